@@ -1,0 +1,1 @@
+"""Storage: matrices that offer products, and rows that offer sums over blocks."""

@@ -1,0 +1,1 @@
+"""The scikit-learn estimators, and the checks on what users pass to them."""

@@ -1,0 +1,1 @@
+"""One proximal Newton loop, and the steps that solve its local model."""
