@@ -1,0 +1,52 @@
+"""The list of commands, and how their errors and warnings reach the user."""
+
+import io
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Annotated, NoReturn
+
+import typer
+
+from logitkit.cli.terminal import note, say, warn
+from logitkit.errors import InputError
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        say(f"logitkit {version('logitkit')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _logitkit(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Logistic regression from a raw file to a decision. To see it work, run: logitkit demo"""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run the command line and exit: with 0 on success, 1 for bad input and 2 for bad usage."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a console that cannot show a label must not stop the run
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: warn(str(message))
+        try:
+            app(arguments, prog_name="logitkit")
+        except InputError as error:
+            _fail(str(error))
+        except OSError as error:
+            _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+        except MemoryError:
+            _fail("There is not enough memory for this. Use fewer rows or columns.")
+
+
+def _fail(message: str) -> NoReturn:
+    note(f"Error: {message}")
+    raise SystemExit(1)

@@ -1,0 +1,1 @@
+"""Results in words and as self-contained HTML pages. Nothing is estimated here."""
