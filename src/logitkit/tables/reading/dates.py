@@ -1,0 +1,222 @@
+"""Dates and times as people write them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from logitkit.arrays import Array, Bools, Ints
+from logitkit.tables.reading.cells import Distinct, mask, matches
+from logitkit.tables.reading.names import shown
+from logitkit.tables.reading.options import DATE_ORDERS
+from logitkit.tables.reading.table import CellFormat, Column
+
+# English, German, French, Spanish, Italian, Portuguese and Dutch. Any start of a name that fits one month will do.
+_MONTH_NAMES = (
+    "january januar jänner janvier enero gennaio janeiro januari",
+    "february februar février febrero febbraio fevereiro februari",
+    "march märz mrz mars marzo março maart mrt",
+    "april avril abril aprile",
+    "may mai mayo maggio maio mei",
+    "june juni juin junio giugno junho",
+    "july juli juillet julio luglio julho",
+    "august août agosto augustus",
+    "september septembre septiembre settembre setembro",
+    "october oktober octobre octubre ottobre outubro",
+    "november novembre noviembre novembro",
+    "december dezember décembre diciembre dicembre dezembro",
+)
+_MONTHS = {
+    name[:length]: month
+    for month, names in enumerate(_MONTH_NAMES, 1)
+    for name in names.split()
+    for length in range(3, len(name) + 1)
+    if name[:length] != "jui"
+}
+_PART, _GAP = r"\d{1,4}|\pL{3,10}", r"(?:st|nd|rd|th|er)?(?: de | of |[-/.,年月년월] ?|\., | )"
+_DATE = (
+    r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
+    rf"(?P<a>{_PART})(?P<gap>{_GAP})(?P<b>{_PART})(?:{_GAP}(?P<c>\d{{1,4}})[日일.]?)?"
+    r"(?:(?:t|,? +| at )(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)? ?(?P<half>[ap]\.?m\.?)?"
+    r" ?(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?)?$"
+)
+_NAT = np.datetime64("NaT", "s")
+
+
+def _integers(strings: pa.StringArray) -> Ints:
+    """Digits as a number, and -1 for anything else."""
+    return np.asarray(pc.if_else(pc.ascii_is_decimal(strings), strings, "-1").cast(pa.int64()).fill_null(-1))
+
+
+def _named_months(strings: pa.StringArray) -> Ints:
+    found = pc.index_in(strings, pa.array(list(_MONTHS))).fill_null(-1).to_numpy()
+    return np.asarray(np.array([*_MONTHS.values(), 0])[found])
+
+
+def _calendar(year: Ints, year_digits: Ints, month: Ints, day: Ints) -> Array:
+    """Days from their parts, NaT where there is no such day. Two-digit years run from 1969 to 2068, as in POSIX."""
+    sound = (year >= 0) & np.isin(year_digits, (2, 4)) & (month >= 1) & (month <= 12) & (day >= 1)
+    year = np.where(year_digits == 2, year + np.where(year < 69, 2000, 1900), year)
+    months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
+    days = months.astype("datetime64[D]") + (day - 1).astype("timedelta64[D]")
+    return np.where(sound & (days.astype("datetime64[M]") == months), days.astype("datetime64[s]"), _NAT)
+
+
+def _time_of_day(parts: dict[str, pa.StringArray]) -> Array:
+    hour, minute, second, zone_hour, zone_minute = (
+        np.maximum(_integers(parts[name]), 0) for name in ("hour", "minute", "second", "zone_hour", "zone_minute")
+    )
+    morning, afternoon = (mask(pc.starts_with(parts["half"], letter)) for letter in "ap")
+    sound = (hour <= np.where(morning | afternoon, 12, 24)) & (minute < 60) & (second <= 60)
+    hour = np.where(morning | afternoon, hour % 12 + 12 * afternoon, hour)
+    zone = (zone_hour * 60 + zone_minute) * np.where(mask(pc.equal(parts["sign"], "-")), -1, 1)
+    seconds = ((hour * 60 + minute - zone) * 60 + second).astype("timedelta64[s]")
+    return np.where(sound, seconds, np.timedelta64("NaT", "s"))
+
+
+@dataclass(frozen=True)
+class Readings:
+    """Values read under each order, NaT where they do not fit. An ISO date or a month's name fits every order."""
+
+    under: dict[str, Array]
+    dotted: Bools
+
+    @classmethod
+    def of(cls, values: pa.StringArray, year_first: bool = False) -> "Readings":
+        """Read tidied values. `year_first` allows 24/01/31, which is otherwise tried only with hyphens."""
+        found = pc.extract_regex(pc.utf8_lower(values), _DATE)
+        parts = dict(zip((part.name for part in found.type), found.flatten(), strict=True))
+        a, b, c = (_integers(parts[name]) for name in "abc")
+        a_digits, b_digits, c_digits = (pc.utf8_length(parts[name]).fill_null(0).to_numpy() for name in "abc")
+        a_month, b_month = _named_months(parts["a"]), _named_months(parts["b"])
+        hyphened, dotted = mask(pc.equal(parts["gap"], "-")), mask(pc.starts_with(parts["gap"], "."))
+        first = np.ones_like(a)
+
+        shapes = [
+            # 2024-01-31 and 2024 Jan 31; then 2024-01; Jan 2024; Jan 31, 2024; 31 Jan 2024.
+            ((a >= 1000) & (c >= 0), _calendar(a, a_digits, np.maximum(b, b_month), c)),
+            ((a >= 1900) & (a < 2100) & hyphened & (b_digits == 2), _calendar(a, a_digits, b, first)),
+            ((a_month > 0) & (c < 0) & (b_digits == 4), _calendar(b, b_digits, a_month, first)),
+            (a_month > 0, _calendar(c, c_digits, a_month, b)),
+            (b_month > 0, _calendar(c, c_digits, b_month, a)),
+        ]
+        # 1.2.10 is a version, and 1 2 10 a list.
+        numeric = (a_digits <= 2) & (b_digits <= 2) & matches(parts["gap"], "[-/.] ?")
+        numeric &= ~dotted | (c_digits == 4) | (a_digits + b_digits == 4)
+        orders = {
+            "dmy": _calendar(c, c_digits, b, a),
+            "mdy": _calendar(c, c_digits, a, b),
+            "ymd": np.where((hyphened | year_first) & (c_digits <= 2), _calendar(a, a_digits, b, c), _NAT),
+        }
+        conditions, days = [shape[0] for shape in shapes], [shape[1] for shape in shapes]
+        time = _time_of_day(parts)
+        under = {order: np.select([*conditions, numeric], [*days, day], _NAT) + time for order, day in orders.items()}
+        return cls(under, dotted)
+
+    def readable(self) -> Bools:
+        """Which values are dates in some order."""
+        return np.asarray(~np.isnat(np.array(list(self.under.values()))).all(axis=0))
+
+    def fitting_orders(self) -> list[str]:
+        """The orders in which every value is a date."""
+        return [order for order, dates in self.under.items() if not np.isnat(dates).any()]
+
+
+def look_like_dates(values: pa.StringArray) -> Bools:
+    """Which tidied values are dates in some order.
+
+    Examples
+    --------
+    >>> look_like_dates(pa.array(["2024-01-31", "3 Feb 2024 9:30 pm", "31/31/2024", "1.2.10"])).tolist()
+    [True, True, False, False]
+    """
+    found = matches(pc.utf8_lower(values), _DATE)
+    if found.any():
+        found[found] = Readings.of(values.filter(found), year_first=True).readable()
+    return found
+
+
+def is_typed_date(kind: pa.DataType) -> bool:
+    """Whether a column of this Arrow type holds dates that need no parsing."""
+    return bool(pa.types.is_timestamp(kind) or pa.types.is_date(kind))
+
+
+def read_dates(column: Column, trained: CellFormat | None = None) -> tuple[Array, CellFormat]:
+    """Read a column as dates, and say how they were written."""
+    if is_typed_date(column.values.type):
+        return column.values.to_numpy(zero_copy_only=False).astype("datetime64[s]"), CellFormat("date")
+    origin = column.table.origin
+    distinct = Distinct.of(column.original())
+    if matches(distinct.values, r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?)?").all():
+        try:
+            return distinct.spread(distinct.values.cast(pa.timestamp("s")).to_numpy(), _NAT), CellFormat("date")
+        except pa.ArrowInvalid:
+            pass  # There is no such day: the general reading below names the cell.
+
+    values = pc.replace_substring_regex(distinct.values, r"^((?:19|20)\d\d)(\d\d)(\d\d)$", r"\1-\2-\3")
+    year_first = "ymd" in (origin.options.date_order, trained and trained.date_order)
+    readings = Readings.of(values, year_first)
+    if not readings.readable().all() and not year_first:
+        readings = Readings.of(values, year_first=True)
+    if not (readable := readings.readable()).all():
+        raise column.error(distinct.first_row(~readable), "is not a date. Write it like 2024-01-31, or leave it blank.")
+
+    settled = origin.formats.get(column.name, CellFormat("date")).date_order
+    order = settled or _date_order(column, distinct, readings, trained)
+    dates = readings.under[order or readings.fitting_orders()[0]]
+    if np.isnat(dates).any():
+        raise column.error(
+            distinct.first_row(np.isnat(dates)),
+            f"does not fit the column, whose other dates were read in the order {order}. "
+            "Correct the cell; if the order is another throughout, give it with --date-order.",
+        )
+    origin.formats[column.name] = CellFormat("date", date_order=order)
+    return distinct.spread(dates, _NAT), origin.formats[column.name]
+
+
+def _date_order(column: Column, distinct: Distinct, readings: Readings, trained: CellFormat | None) -> str | None:
+    """Find the order from the best evidence there is; None if no cell depends on it."""
+    origin = column.table.origin
+    fitting = readings.fitting_orders()
+    if not fitting:
+        counts = distinct.counts()
+        return min(DATE_ORDERS, key=lambda order: counts[np.isnat(readings.under[order])].sum())
+    if len(fitting) == 1:
+        return fitting[0]
+    doubtful = np.any([readings.under[order] != readings.under[fitting[0]] for order in fitting], axis=0)
+    if origin.options.date_order in fitting:
+        return origin.options.date_order if doubtful.any() or len(fitting) < len(DATE_ORDERS) else None
+    if not doubtful.any():
+        return None
+
+    elsewhere = _orders_elsewhere(column) & set(fitting)
+    if len(elsewhere) == 1:
+        order, reason = elsewhere.pop(), "like the other columns"
+    elif "dmy" in fitting and readings.dotted[doubtful].all() and not (trained and trained.date_order == "ymd"):
+        order, reason = "dmy", "as is usual with dots"
+    elif not elsewhere and trained and trained.date_order in fitting:
+        order, reason = str(trained.date_order), "as in training"
+    else:
+        choices = " or ".join(f"--date-order {order}" for order in fitting)
+        raise column.error(
+            distinct.first_row(doubtful), f"could be more than one date, and no cell shows which. Use {choices}."
+        )
+    origin.note(
+        f"Dates in column {shown(column.name)} of {origin.name} were read in the order {order}, {reason}. "
+        "--date-order changes that."
+    )
+    return order
+
+
+def _orders_elsewhere(column: Column) -> set[str]:
+    """The orders that the file's other columns of dates prove."""
+    proven = set()
+    for name in column.table.columns:
+        other = column.table.column(name)
+        if name != column.name and pa.types.is_string(other.values.type):
+            head = Distinct.of(other.values.slice(0, 100)).values
+            if len(head) and look_like_dates(head).all():
+                fitting = Readings.of(Distinct.of(other.values).values).fitting_orders()
+                proven.update(fitting if len(fitting) == 1 else [])
+    return proven

@@ -1,0 +1,89 @@
+"""Column names: tidying them, matching them, and suggesting the nearest."""
+
+import difflib
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+
+from logitkit.errors import InputError
+
+
+def shown(text: object, width: int = 60) -> str:
+    """Quote text from a file for a message: shortened, and with control characters escaped.
+
+    Examples
+    --------
+    >>> print(shown("red\\x1b[31m"))
+    'red\\x1b[31m'
+    """
+    text = str(text)
+    return repr(text if len(text) <= width else text[: width - 3] + "...")
+
+
+def name_key(name: str) -> str:
+    """What is left of a name once letter case, spaces and underscores are ignored."""
+    return re.sub(r"[\s_\ufeff]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def no_such_column(name: str, columns: Sequence[str], source: str = "The table") -> InputError:
+    """Build the error for a column that is not there, suggesting the nearest one.
+
+    Parameters
+    ----------
+    name : str
+        The name that was asked for.
+    columns : sequence of str
+        The names that exist.
+    source : str
+        What holds the columns, as the subject of a sentence.
+
+    Examples
+    --------
+    >>> print(no_such_column("Chrun", ["tenure", "Churn"]))
+    The table has no column 'Chrun'. Did you mean 'Churn'?
+    """
+    by_key = {name_key(column): column for column in columns}
+    nearest = difflib.get_close_matches(name_key(name), by_key, n=1)
+    if are_positional(columns):
+        advice = (
+            f"It was read as having no header, so its columns are c1 to {columns[-1]}; if it has one, use --header."
+        )
+    elif nearest:
+        advice = f"Did you mean {shown(by_key[nearest[0]])}?"
+    else:
+        more = f" and {len(columns) - 12:,} more" if len(columns) > 12 else ""
+        advice = f"Its columns are {', '.join(shown(column, 30) for column in columns[:12])}{more}."
+    return InputError(f"{source} has no column {shown(name)}. {advice}")
+
+
+def are_positional(names: Sequence[str]) -> bool:
+    """Whether these are the names that a file with no header gets."""
+    return bool(names) and all(re.fullmatch(r"c\d+", name) for name in names)
+
+
+def column_names(cells: Sequence[str], expected: Sequence[str] = ()) -> list[str]:
+    """Make header cells into distinct names, in the expected spelling where only case or spacing differs.
+
+    Examples
+    --------
+    >>> column_names(["", " AGE ", "x", "x"], expected=["Age"])
+    ['c1', 'Age', 'x', 'x_2']
+    """
+    names = [" ".join(unicodedata.normalize("NFC", cell).replace("\ufeff", "").split()) for cell in cells]
+    taken, seen = set(names), Counter[str]()
+    for position, name in enumerate(names):
+        stem = name or f"c{position + 1}"
+        if not name or seen[stem]:
+            name = stem
+            while name in taken:
+                seen[stem] = max(seen[stem], 1) + 1
+                name = f"{stem}_{seen[stem]}"
+            names[position] = name
+            taken.add(name)
+        seen[stem] = max(seen[stem], 1)
+
+    wanted = set(expected)
+    absent = {name_key(name): name for name in expected if name not in taken}
+    spare = Counter(name_key(name) for name in names if name not in wanted)
+    return [name if name in wanted or spare[name_key(name)] > 1 else absent.get(name_key(name), name) for name in names]
