@@ -1,0 +1,227 @@
+"""True labels beside predicted probabilities, checked once for every metric and chart."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from logitkit.arrays import Floats, Ints
+from logitkit.errors import InputError
+from logitkit.evaluation.sweep import Sweep
+
+# Loose enough for float32 and for probabilities that were written to a file with four decimals.
+_SUM_TOLERANCE = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    """Rows of positive weight. ``actual``, ``predicted`` and ``positive`` are positions in ``classes``.
+
+    ``positive`` and ``threshold`` are None for three or more classes.
+    """
+
+    classes: tuple[Any, ...]
+    actual: Ints
+    predicted: Ints
+    probabilities: Floats
+    weights: Floats
+    positive: int | None
+    threshold: float | None
+
+    def sweep(self, column: int) -> Sweep:
+        """One class against the rest."""
+        return Sweep.of(self.actual == column, self.probabilities[:, column], self.weights)
+
+    @cached_property
+    def positive_sweep(self) -> Sweep:
+        if self.positive is None:
+            raise InputError(
+                f"A threshold needs two classes, and there are {len(self.classes)}. For one class against the rest, "
+                "pass `y == that_class` and that class's column of probabilities."
+            )
+        return self.sweep(self.positive)
+
+    @cached_property
+    def class_weights(self) -> Floats:
+        return np.bincount(self.actual, self.weights, len(self.classes)).astype(np.float64)
+
+    @cached_property
+    def ranked_classes(self) -> list[int]:
+        """The classes that have a ROC curve: those with rows both in and out of them."""
+        present = np.flatnonzero(self.class_weights).tolist()
+        if len(present) < 2:
+            return []
+        return present if self.positive is None else [self.positive]
+
+    def ranking(self, column: int) -> Sweep:
+        """As ``sweep``, but the one sweep of two classes is kept, while those of many are not held in memory."""
+        return self.positive_sweep if column == self.positive else self.sweep(column)
+
+    @cached_property
+    def confusion(self) -> Floats:
+        """Weighted counts: a row for each actual class, a column for each predicted one."""
+        size = len(self.classes)
+        cells = np.bincount(self.actual * size + self.predicted, self.weights, size * size)
+        return cells.astype(np.float64).reshape(size, size)
+
+
+def read_outcomes(
+    y: ArrayLike,
+    probabilities: ArrayLike,
+    *,
+    classes: ArrayLike | None = None,
+    pos_label: Any = None,
+    sample_weight: ArrayLike | None = None,
+    threshold: float | None = None,
+    predictions: ArrayLike | None = None,
+    label_map: Mapping[Any, Any] | None = None,
+) -> Outcomes:
+    """Check the user's labels, probabilities and weights. Without ``predictions``, ``threshold`` decides each row."""
+    codes, labels = _factorize(y, "y")
+    if label_map is not None:
+        labels = [label_map.get(label, label) for label in labels]
+    table = _read_probabilities(probabilities, codes.size)
+    n_classes = max(2, table.shape[1])
+    known = _infer_classes(labels, n_classes, pos_label) if classes is None else _read_classes(classes, n_classes)
+    positive = _find_positive(known, pos_label)
+    if table.shape[1] == 1:
+        table = np.hstack([1 - table, table] if positive else [table, 1 - table])
+    actual = _positions(labels, known, "y")[codes]
+
+    if threshold is not None:
+        if positive is None:
+            raise InputError(f"threshold needs two classes, and there are {n_classes}: leave it unset.")
+        if not (isinstance(threshold, Real) and 0 <= threshold <= 1):
+            raise InputError(f"threshold must be a probability from 0 to 1, not {threshold!r}.")
+        threshold = float(threshold)
+    if predictions is not None:
+        codes, labels = _factorize(predictions, "the model's predictions")
+        predicted = _positions(labels, known, "the model's predictions")[codes]
+    elif positive is None:
+        predicted = table.argmax(axis=1)
+    else:
+        threshold = 0.5 if threshold is None else threshold
+        predicted = np.where(table[:, positive] >= threshold, positive, 1 - positive)
+
+    weights = _read_weights(sample_weight, actual.size)
+    kept = slice(None) if weights.all() else weights > 0
+    return Outcomes(known, actual[kept], predicted[kept], table[kept], weights[kept], positive, threshold)
+
+
+def read_numbers(values: ArrayLike, name: str) -> Floats:
+    """The values as float64, or an error that names them."""
+    try:
+        return np.asarray(values, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must hold numbers: {error}") from None
+
+
+def _factorize(values: ArrayLike, name: str) -> tuple[Ints, list[Any]]:
+    """Each row's position among the distinct labels, and those labels as plain Python values."""
+    import pandas as pd
+
+    # Left to itself, NumPy would turn a list's NaN, or its numbers among text, into strings.
+    column = np.asarray(values, dtype=object if isinstance(values, Sequence) else None)
+    if column.ndim == 2 and column.shape[1] == 1:
+        column = column[:, 0]
+    if column.ndim != 1 or column.size == 0:
+        raise InputError(f"{name} must hold one label for each row, and at least one; its shape is {column.shape}.")
+    codes, labels = pd.factorize(column)
+    if codes.min() < 0:
+        raise InputError(f"{name} has no label in row {codes.argmin()}: drop that row or fill it in.")
+    return codes, _plain(labels)
+
+
+def _plain(labels: Any) -> list[Any]:
+    return [label.item() if isinstance(label, np.generic) else label for label in labels]
+
+
+def _listed(labels: Sequence[Any], most: int = 10) -> str:
+    return ", ".join(map(repr, labels[:most])) + (f" and {len(labels) - most} more" if len(labels) > most else "")
+
+
+def _read_probabilities(probabilities: ArrayLike, n_rows: int) -> Floats:
+    table = read_numbers(probabilities, "probabilities")
+    if table.ndim not in (1, 2) or len(table) != n_rows or table.size == 0:
+        raise InputError(f"y has {n_rows} rows, but the probabilities have shape {table.shape}: give one row a label.")
+    table = table.reshape(n_rows, -1)
+    if not (table.min() >= 0 and table.max() <= 1):
+        row, column = np.argwhere(~((table >= 0) & (table <= 1)))[0]
+        raise InputError(
+            f"probabilities must lie from 0 to 1, but row {row} holds {table[row, column]}. "
+            "Pass the result of predict_proba, not of decision_function."
+        )
+    if table.shape[1] > 1:
+        sums = table.sum(axis=1)
+        row = np.abs(sums - 1).argmax()
+        if abs(sums[row] - 1) > _SUM_TOLERANCE:
+            raise InputError(
+                f"probabilities in row {row} sum to {sums[row]:.6g}, not 1: give a column for every class."
+            )
+    return table
+
+
+def _read_classes(classes: ArrayLike, n_classes: int) -> tuple[Any, ...]:
+    known = tuple(_plain(np.asarray(classes, dtype=object).ravel()))
+    if len(known) != n_classes or len(set(known)) != n_classes:
+        raise InputError(
+            f"classes must name each of the probabilities' {n_classes} classes once, not {_listed(known)}."
+        )
+    return known
+
+
+def _infer_classes(labels: list[Any], n_classes: int, pos_label: Any) -> tuple[Any, ...]:
+    """The labels in sorted order, as in a fitted model's ``classes_``."""
+    seen = set(labels)
+    if n_classes == 2 and len(seen) == 1:
+        (only,) = seen
+        if pos_label is not None and pos_label != only:
+            seen.add(pos_label)
+        elif only in (0, 1, -1):
+            seen.add(type(only)(only != 1))
+    if len(seen) != n_classes:
+        advice = "Pass `classes`, in the order of the columns." if len(seen) < n_classes else "Give a column for each."
+        raise InputError(
+            f"The probabilities are for {n_classes} classes, but y has {len(seen)}: {_listed(labels)}. {advice}"
+        )
+    try:
+        return tuple(sorted(seen))
+    except TypeError:
+        raise InputError(f"y mixes kinds of label ({_listed(labels)}): make them all text or all numbers.") from None
+
+
+def _find_positive(classes: tuple[Any, ...], pos_label: Any) -> int | None:
+    if pos_label is None:
+        return 1 if len(classes) == 2 else None
+    if len(classes) > 2:
+        raise InputError(f"pos_label needs two classes, and there are {len(classes)}: leave it unset.")
+    if pos_label not in classes:
+        raise InputError(f"pos_label is {pos_label!r}, but it must be one of the classes: {_listed(classes)}.")
+    return classes.index(pos_label)
+
+
+def _positions(labels: list[Any], classes: tuple[Any, ...], name: str) -> Ints:
+    position = {label: index for index, label in enumerate(classes)}
+    if unknown := [label for label in labels if label not in position]:
+        raise InputError(
+            f"Unknown labels in {name}: {_listed(unknown)}. The classes are {_listed(classes)}. If these are other "
+            "spellings of them, map each to its class (`label_map` in evaluate)."
+        )
+    return np.array([position[label] for label in labels], dtype=np.intp)
+
+
+def _read_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
+    if sample_weight is None:
+        return np.ones(n_rows)
+    weights = read_numbers(sample_weight, "sample_weight")
+    if weights.shape != (n_rows,):
+        raise InputError(f"sample_weight must hold one weight for each of {n_rows} rows; its shape is {weights.shape}.")
+    if (bad := np.flatnonzero(~np.isfinite(weights) | (weights < 0))).size:
+        raise InputError(f"sample_weight must be finite and not negative, but row {bad[0]} has {weights[bad[0]]}.")
+    if not weights.any():
+        raise InputError("sample_weight is zero in every row: give at least one row a positive weight.")
+    return weights
