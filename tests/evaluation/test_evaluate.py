@@ -162,3 +162,10 @@ def test_labels_stay_text():
 def test_bad_settings_are_named(fitted, settings):
     with pytest.raises(InputError, match=next(iter(settings))):
         evaluate(*fitted, **settings)
+
+
+def test_decisions_can_be_given_beside_the_probabilities():
+    result = evaluate_probabilities(["no", "yes"], [0.4, 0.3], predicted=["no", "yes"])
+    assert (result.accuracy, result.roc_auc, result.threshold) == (1, 0, None)
+    with pytest.raises(InputError, match="predicted has 1"):
+        evaluate_probabilities(["no", "yes"], [0.4, 0.3], predicted=["no"])

@@ -99,8 +99,10 @@ def read_outcomes(
             raise InputError(f"threshold must be a probability from 0 to 1, not {threshold!r}.")
         threshold = float(threshold)
     if predictions is not None:
-        codes, labels = _factorize(predictions, "the model's predictions")
-        predicted = _positions(labels, known, "the model's predictions")[codes]
+        codes, labels = _factorize(predictions, "predicted")
+        predicted = _positions(labels, known, "predicted")[codes]
+        if predicted.size != actual.size:
+            raise InputError(f"y has {actual.size} rows, but predicted has {predicted.size}: give one label a row.")
     elif positive is None:
         predicted = table.argmax(axis=1)
     else:

@@ -212,6 +212,7 @@ def evaluate_probabilities(
     *,
     classes: ArrayLike | None = None,
     threshold: float | None = None,
+    predicted: ArrayLike | None = None,
     pos_label: Any = None,
     sample_weight: ArrayLike | None = None,
     miss_cost: float | None = None,
@@ -231,6 +232,8 @@ def evaluate_probabilities(
         The labels, in the order of the columns. The default is the sorted labels of ``y``.
     threshold : float, optional
         Flag the positive class from this probability up; 0.5 by default. Of three or more, the likeliest class wins.
+    predicted : array-like of shape (n_rows,), optional
+        The decisions as labels, when no one threshold made them all. ``threshold`` is then only shown.
     pos_label, sample_weight, miss_cost, false_alarm_cost, label_map, level
         As in :func:`evaluate`.
 
@@ -250,6 +253,7 @@ def evaluate_probabilities(
         pos_label=pos_label,
         sample_weight=sample_weight,
         threshold=threshold,
+        predictions=predicted,
         label_map=label_map,
     )
     return _summarise(outcomes, level, read_costs(miss_cost, false_alarm_cost))

@@ -16,6 +16,7 @@ from logitkit.evaluation.sweep import Counts
 if TYPE_CHECKING:
     import pandas as pd
 
+_COUNTS = ("tp", "fp", "fn", "tn")
 _PLAIN_METRICS = ("accuracy", "balanced_accuracy", "youden")
 _F_METRIC = re.compile(r"f(\d+(?:\.\d+)?)")
 _CHOICES = (
@@ -92,17 +93,15 @@ def threshold_table(
         raise InputError(f"thresholds must be a list of probabilities from 0 to 1, not {cuts}.")
     costs = read_costs(miss_cost, false_alarm_cost)
     outcomes = read_outcomes(y, probabilities, classes=classes, pos_label=pos_label, sample_weight=sample_weight)
-    counts = outcomes.positive_sweep.at(cuts)
+    table = pd.DataFrame({"threshold": cuts} | tabulate(outcomes.positive_sweep.at(cuts), costs))
+    return table.astype(dict.fromkeys(_COUNTS, np.int64)) if sample_weight is None else table
 
-    columns: dict[str, Any] = {"threshold": cuts}
-    for name in ("tp", "fp", "fn", "tn"):
-        columns[name] = getattr(counts, name).astype(np.int64 if sample_weight is None else np.float64)
-    for name in ("accuracy", "balanced_accuracy", "precision", "recall", "specificity"):
-        columns[name] = getattr(counts, name)
-    columns |= {"f1": counts.fbeta(1), "youden": counts.youden}
-    if costs:
-        columns["cost"] = counts.cost(*costs)
-    return pd.DataFrame(columns)
+
+def tabulate(counts: Counts, costs: tuple[float, float] | None) -> dict[str, Floats]:
+    """The counts and every metric that follows from them."""
+    names = (*_COUNTS, "accuracy", "balanced_accuracy", "precision", "recall", "specificity")
+    columns = {name: getattr(counts, name) for name in names} | {"f1": counts.fbeta(1), "youden": counts.youden}
+    return columns | {"cost": counts.cost(*costs)} if costs else columns
 
 
 def best_threshold(
