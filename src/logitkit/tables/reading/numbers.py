@@ -20,7 +20,7 @@ _WRAPPED = (
 )
 _OTHER = {".": ",", ",": "."}
 _EITHER_WAY = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
-_PLAIN = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+PLAIN_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _INFINITY = r"(?i)[-+]?(?:inf|infinity|∞)"
 
 
@@ -79,7 +79,7 @@ def look_like_numbers(values: pa.StringArray) -> Bools:
     >>> look_like_numbers(pa.array(["-1.5e3", "(€1.200,50)", "1,2,3", "12 kg"])).tolist()
     [True, True, False, False]
     """
-    found = matches(values, f"{_PLAIN}|(?:{_INFINITY})")
+    found = matches(values, f"{PLAIN_NUMBER}|(?:{_INFINITY})")
     rest = ~found & mask(pc.match_substring_regex(values, r"^.{0,7}\d"))
     fits = Spellings.of(values.filter(rest)).fits
     found[rest] = fits["."] | fits[","]
@@ -114,7 +114,7 @@ def read_plain(column: Column) -> tuple[Floats, CellFormat] | None:
     decimal = column.table.origin.formats.get(column.name, CellFormat("number")).decimal
     strings = column.original()
     head = tidy(strings.slice(0, 256)).drop_null()
-    if decimal == "," or not matches(head, _PLAIN).all():
+    if decimal == "," or not matches(head, PLAIN_NUMBER).all():
         return None
     if (mask(pc.match_substring(head, ".")) & ~matches(head, _EITHER_WAY)).any():
         decimal = "."

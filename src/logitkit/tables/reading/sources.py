@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -13,8 +14,11 @@ import pyarrow as pa
 from logitkit.errors import InputError
 from logitkit.tables.reading import limits
 from logitkit.tables.reading.columnar import frame_table, parquet_tables
+from logitkit.tables.reading.delimited import delimited_tables
+from logitkit.tables.reading.libsvm import libsvm_tables, looks_like_libsvm
 from logitkit.tables.reading.options import ReadOptions
 from logitkit.tables.reading.table import Origin, Table
+from logitkit.tables.reading.text import text_blocks
 
 _BATCH_BYTES = 32_000_000
 _TOO_LARGE = "Train on a sample of its rows; scoring has no such limit."
@@ -146,12 +150,6 @@ def _binary_format(start: bytes) -> str | None:
 
 
 def _text_pieces(file: BinaryIO, origin: Origin, expected: Sequence[str]) -> Iterator[Table]:
-    from itertools import chain
-
-    from logitkit.tables.reading.delimited import delimited_tables
-    from logitkit.tables.reading.libsvm import libsvm_tables, looks_like_libsvm
-    from logitkit.tables.reading.text import text_blocks
-
     origin.row_word = "line"
     blocks = text_blocks(file, origin)
     first = next(blocks, b"")
@@ -159,7 +157,7 @@ def _text_pieces(file: BinaryIO, origin: Origin, expected: Sequence[str]) -> Ite
     if options.format == "libsvm" or (not options.format and not options.delimiter and looks_like_libsvm(first)):
         yield from libsvm_tables(chain([first], blocks), origin)
     else:
-        yield from delimited_tables(first, blocks, origin, expected)
+        yield from delimited_tables(chain([first], blocks), origin, expected)
 
 
 @contextmanager
