@@ -17,13 +17,15 @@ MISSING_AMONG_VALUES = (*MISSING, "none", "nat", "n.a.", "missing", "unknown", "
 
 
 def plain_array(column: pa.ChunkedArray) -> pa.Array:
-    """Join a column's chunks, undoing dictionary coding and giving all kinds of string one type."""
+    """Join a column's chunks, undoing dictionary coding. All strings get one type, and durations become seconds."""
     kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
     if pa.types.is_large_string(kind) or pa.types.is_string_view(kind) or pa.types.is_null(kind):
         kind = pa.string()
     if pa.types.is_dictionary(column.type):
         column = pa.chunked_array([part.dictionary.cast(kind).take(part.indices) for part in column.chunks], kind)
     column = column.cast(kind)
+    if pa.types.is_duration(kind):
+        return pa.array(column.to_numpy() / np.timedelta64(1, "s"), from_pandas=True)
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 

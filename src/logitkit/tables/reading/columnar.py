@@ -28,9 +28,10 @@ def parquet_tables(file: BinaryIO, origin: Origin, expected: Sequence[str]) -> I
         done = 0
         for batch in parquet.iter_batches(batch_size=min(65_536, _BATCH_CELLS // max(len(stored), 1))):
             cells = pa.Table.from_batches([batch]).select(kept).rename_columns(names)
+            cells.validate(full=True)  # Damage can leave text that is not UTF-8.
             yield Table(cells, np.arange(done, done + len(batch)) + 1, origin)
             done += len(batch)
-    except (pa.ArrowException, OSError) as error:
+    except (pa.ArrowException, OSError, UnicodeError) as error:
         raise InputError(f"{origin.name} is not a whole Parquet file: it is cut off or damaged.") from error
 
 
@@ -69,5 +70,5 @@ def _from_pandas(series: Any) -> pa.Array:
     except (pa.ArrowException, OverflowError, TypeError):
         pass
     # Mixed Python objects, periods and intervals are read as they print.
-    text = pa.array(series.astype(object).map(str), pa.string(), mask=series.isna().to_numpy())
+    text = pa.array([str(cell) for cell in series], pa.string(), mask=series.isna().to_numpy())
     return text.dictionary_encode() if isinstance(series.dtype, pd.CategoricalDtype) else text

@@ -34,7 +34,7 @@ _MONTHS = {
     for length in range(3, len(name) + 1)
     if name[:length] != "jui"
 }
-_PART, _GAP = r"\d{1,4}|\pL{3,10}", r"(?:st|nd|rd|th|er)?(?: de | of |[-/.,年月년월] ?|\., | )"
+_PART, _GAP = r"\d{1,4}|[a-zà-ü]{3,10}", r"(?:st|nd|rd|th|er)?(?: de | of |[-/.,年月년월] ?|\., | )"
 _DATE = (
     r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
     rf"(?P<a>{_PART})(?P<gap>{_GAP})(?P<b>{_PART})(?:{_GAP}(?P<c>\d{{1,4}})[日일.]?)?"
@@ -42,6 +42,12 @@ _DATE = (
     r" ?(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?)?$"
 )
 _NAT = np.datetime64("NaT", "s")
+
+
+def _spaced(values: pa.StringArray) -> pa.StringArray:
+    """Lower-case the values, and part SAS's 31JAN2024 and 31JAN2024:09:30."""
+    values = pc.replace_substring_regex(pc.utf8_lower(values), r"^(\d\d[a-z]{3}\d{4}):", r"\1 ")
+    return pc.replace_substring_regex(values, r"^(\d\d)([a-z]{3})(\d{4})", r"\1 \2 \3")
 
 
 def _integers(strings: pa.StringArray) -> Ints:
@@ -85,7 +91,7 @@ class Readings:
     @classmethod
     def of(cls, values: pa.StringArray, year_first: bool = False) -> "Readings":
         """Read tidied values. `year_first` allows 24/01/31, which is otherwise tried only with hyphens."""
-        found = pc.extract_regex(pc.utf8_lower(values), _DATE)
+        found = pc.extract_regex(_spaced(values), _DATE)
         parts = dict(zip((part.name for part in found.type), found.flatten(), strict=True))
         a, b, c = (_integers(parts[name]) for name in "abc")
         a_digits, b_digits, c_digits = (pc.utf8_length(parts[name]).fill_null(0).to_numpy() for name in "abc")
@@ -131,7 +137,7 @@ def look_like_dates(values: pa.StringArray) -> Bools:
     >>> look_like_dates(pa.array(["2024-01-31", "3 Feb 2024 9:30 pm", "31/31/2024", "1.2.10"])).tolist()
     [True, True, False, False]
     """
-    found = matches(pc.utf8_lower(values), _DATE)
+    found = matches(_spaced(values), _DATE)
     if found.any():
         found[found] = Readings.of(values.filter(found), year_first=True).readable()
     return found
@@ -171,6 +177,8 @@ def read_dates(column: Column, trained: CellFormat | None = None) -> tuple[Array
             f"does not fit the column, whose other dates were read in the order {order}. "
             "Correct the cell; if the order is another throughout, give it with --date-order.",
         )
+    if pc.match_substring_regex(values, r"\d{4}").false_count:
+        origin.note(f"Two-digit years in column {shown(column.name)} of {origin.name} were read as 1969 to 2068.")
     origin.formats[column.name] = CellFormat("date", date_order=order)
     return distinct.spread(dates, _NAT), origin.formats[column.name]
 

@@ -97,7 +97,8 @@ class _Parser:
             quotes = np.flatnonzero(np.frombuffer(block, np.uint8) == ord('"'))
             outside = np.searchsorted(quotes, starts) % 2 == 0
             starts, numbers = starts[outside], numbers[outside]
-            if len(starts) == 1 or not matches(slices(block, starts), records.regular_grammar(self.delimiter)).all():
+            closed = block if outside[-1] else block + b'"'  # A cell left open is read with the next block.
+            if not matches(slices(closed, np.array([0, len(closed)])), records.regular_grammar(self.delimiter))[0]:
                 return None
             if not outside.all() and not self._quotes_span_lines(block.decode()):
                 return None

@@ -36,10 +36,10 @@ class _Grid:
 
     def __init__(self, rows: Sequence[Sequence[str]], width: int) -> None:
         flat = pa.array([cell for row in rows for cell in (*row[:width], *[""] * (width - len(row)))], pa.string())
-        strings = tidy(flat, MISSING_AMONG_VALUES).fill_null("")
+        strings = tidy(flat, MISSING_AMONG_VALUES, "NFKC").fill_null("")
         values = look_like_numbers(strings)
         values[~values] = look_like_dates(strings.filter(~values))
-        self.cells = strings.to_numpy(zero_copy_only=False).reshape(-1, width)
+        self.cells = pc.utf8_lower(strings).to_numpy(zero_copy_only=False).reshape(-1, width)
         self.filled = self.cells != ""
         self.values = values.reshape(-1, width)
         self.words = self.filled & ~self.values
@@ -61,14 +61,15 @@ def find_layout(rows: list[list[str]], numbers: Sequence[int], origin: Origin, e
     limits.check_columns(max(map(len, rows)), origin.name)
     after_gap = [index > 0 and is_blank(rows[index - 1]) for index in kept]
     rows = [rows[index] for index in kept]
-    keys = set() if are_positional(expected) and origin.options.header is None else set(map(name_key, expected))
+    keys = set(map(name_key, expected))
     found = [len(keys & set(map(name_key, row))) if keys else 0 for row in rows[:_MOST_TITLES]]
 
-    named = max(found) > 0 and origin.options.header is not False
+    enough = 2 if are_positional(expected) else 1  # One "C1" may well be a cell of a file that has no header.
+    named, likeliest = max(found) >= enough and origin.options.header is not False, found.index(max(found))
     if origin.options.skip is not None:
         top = 0
-    elif named and (found[0] == max(found) or max(found) > 1 or len(keys) == 1):
-        top = found.index(max(found))
+    elif named and (max(found) > 1 or all(_filled(row) < _filled(rows[likeliest]) for row in rows[:likeliest])):
+        top = likeliest
     else:
         top = _count_titles(rows, after_gap)
     if top:
@@ -82,12 +83,21 @@ def find_layout(rows: list[list[str]], numbers: Sequence[int], origin: Origin, e
     if has_header is None:
         by_name = named and top < len(found) and found[top] >= min(2, len(keys), len(first))
         has_header = by_name or _is_header(first, body, expected, origin, numbers[kept[top]])
+    origin.has_header = has_header
     if not has_header:
         width = usual_width(rows[top:])
         by_order = origin.options.header is False and len(expected) == width and not are_positional(expected)
         return Layout(kept[top], list(expected) if by_order else column_names([""] * width), None)
+    if len(body) > 1 and len(first) > 1 and re.fullmatch(r"[-=\s]+", "".join(body[0])):
+        top, body = top + 1, body[1:]
+        origin.note(f"Skipped a row of dashes under the header ({origin.place(numbers[kept[top]])}).")
     header = _fit_header(first, body, origin)
     return Layout(kept[top] + 1, column_names(header, expected), header)
+
+
+def _filled(row: list[str]) -> int:
+    """The number of different things in a row: a merged cell's copies count once."""
+    return len({cell.strip() for cell in row} - {""})
 
 
 def _count_titles(rows: list[list[str]], after_gap: list[bool]) -> int:
@@ -95,7 +105,7 @@ def _count_titles(rows: list[list[str]], after_gap: list[bool]) -> int:
     width = usual_width(rows)
     width = max(width, len(rows[-1])) if width == 1 or len(rows) < 2 * _MOST_TITLES else width
     grid = _Grid(rows, width)
-    filled = [len({cell.strip() for cell in row} - {""}) for row in rows[: _MOST_TITLES + 1]]
+    filled = [_filled(row) for row in rows[: _MOST_TITLES + 1]]
     fullest = int(grid.filled.sum(axis=1).max())
 
     def is_short(row: int) -> bool:
@@ -103,7 +113,8 @@ def _count_titles(rows: list[list[str]], after_gap: list[bool]) -> int:
 
     # Spreadsheets pad titles to the table's width, so they look like sparse rows, until a clear header follows them.
     for row in range(1, min(len(rows) - 1, _MOST_TITLES + 1)):
-        most = filled[row] - 1 if after_gap[row] else filled[row] / 2
+        groups_above = row == 1 and not grid.values[0].any() and grid.filled[0, 0] and grid.filled[1].all()
+        most = filled[row] - 1 if after_gap[row] or groups_above else filled[row] / 2
         sparse = all(is_short(above) or filled[above] <= most for above in range(row))
         clear = grid.heads_values(row) or (after_gap[row] and not grid.values[row].any())
         if sparse and clear and not is_short(row) and filled[row] > fullest / 2:
@@ -112,9 +123,12 @@ def _count_titles(rows: list[list[str]], after_gap: list[bool]) -> int:
     top = 0
     while top < min(len(rows) - 1, _MOST_TITLES):
         lone_word = filled[top] == 1 and grid.words[top, 0] and (fullest > 2 or after_gap[top + 1]) and fullest > 1
-        if not (is_short(top) or (lone_word and rows[top][0].strip() not in grid.cells[top + 1 :, 0])):
+        if not (is_short(top) or (lone_word and grid.cells[top, 0] not in grid.cells[top + 1 :, 0])):
             break
         top += 1
+    # Several cells right on top of the data are a header or a row of the wrong width, and must be refused.
+    if top and filled[top - 1] > 1 and grid.values[top].any() and not after_gap[top] and rows[top - 1][0][:1] != "#":
+        return top - 1
     return top
 
 

@@ -37,7 +37,7 @@ def looks_like_libsvm(block: bytes) -> bool:
 
 def libsvm_tables(blocks: Iterable[bytes], origin: Origin) -> Iterator[Table]:
     """Stream a LIBSVM file, given as blocks of whole lines."""
-    line = 1
+    line, origin.has_header = 1, False
     for block in blocks:
         lines = _without_comments(slices(block, line_starts(block)), block)
         numbers = line + np.arange(len(lines))

@@ -110,13 +110,17 @@ def read_numbers(column: Column, trained: CellFormat | None = None) -> tuple[Flo
 
 
 def read_plain(column: Column) -> tuple[Floats, CellFormat] | None:
-    """Read numbers as programs write them, in one cast; None if the column needs a closer look."""
+    """Read numbers without separators or units in one cast; None if the column needs a closer look."""
     decimal = column.table.origin.formats.get(column.name, CellFormat("number")).decimal
     strings = column.original()
-    head = tidy(strings.slice(0, 256)).drop_null()
-    if decimal == "," or not matches(head, PLAIN_NUMBER).all():
+    if decimal == "," and not pc.match_substring(strings, ".").true_count:
+        strings = pc.replace_substring(strings, ",", ".")
+    elif decimal == ",":
         return None
-    if (mask(pc.match_substring(head, ".")) & ~matches(head, _EITHER_WAY)).any():
+    head = tidy(strings.slice(0, 256)).drop_null()
+    if not matches(head, PLAIN_NUMBER).all():
+        return None
+    if decimal is None and (mask(pc.match_substring(head, ".")) & ~matches(head, _EITHER_WAY)).any():
         decimal = "."
     if decimal is None and pc.match_substring(strings, ".").true_count:
         return None
@@ -160,7 +164,7 @@ def _decimal_mark(column: Column, distinct: Distinct, spellings: Spellings, trai
     if origin.options.decimal:
         return origin.options.decimal
 
-    row = distinct.first_row(doubtful)
+    row, value = distinct.first_row(doubtful), int(doubtful.argmax())
     only_points = not pc.match_substring(spellings.bodies, ",").true_count
     # Where the decimal mark is a comma, spreadsheets separate cells with semicolons and never with commas.
     customary = {",": ".", ";": ","}.get(origin.delimiter or "")
@@ -177,17 +181,13 @@ def _decimal_mark(column: Column, distinct: Distinct, spellings: Spellings, trai
         raise column.error(
             row, "could have a decimal mark or a thousands separator. Say which with --decimal '.' or --decimal ','."
         )
-    if decimal != "." or not only_points or not (elsewhere or customary or trained):
+    if decimal != "." or not only_points or reason.startswith("as every"):
         origin.note(
             f"Column {shown(column.name)} of {origin.name} was read with {decimal!r} as the decimal mark, {reason}, so "
-            f"{shown(distinct.values[int(distinct.codes[row])])} is {_example(spellings, distinct, row, decimal):g}. "
+            f"{shown(distinct.values[value])} is {spellings.numbers(decimal)[value]:.12g}. "
             "--decimal changes that."
         )
     return decimal
-
-
-def _example(spellings: Spellings, distinct: Distinct, row: int, decimal: str) -> float:
-    return float(spellings.numbers(decimal)[distinct.codes[row]])
 
 
 def _marks_elsewhere(column: Column) -> set[str]:

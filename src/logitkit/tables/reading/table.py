@@ -51,6 +51,7 @@ class Origin:
     options: ReadOptions
     row_word: str = "row"
     delimiter: str | None = None
+    has_header: bool = True
     remarks: list[str] = field(default_factory=list)
     formats: dict[str, CellFormat] = field(default_factory=dict)
     proven_marks: set[str] | None = None
@@ -123,6 +124,11 @@ class Table:
     def source(self) -> str:
         """The file's name, safe to print, or ``"the DataFrame"``."""
         return self.origin.name
+
+    @property
+    def has_header(self) -> bool:
+        """Whether the names come from the file, rather than from the columns' positions."""
+        return self.origin.has_header
 
     @property
     def label(self) -> str | None:

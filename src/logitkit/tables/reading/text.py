@@ -3,9 +3,10 @@
 import codecs
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Iterator
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +16,15 @@ from logitkit.errors import InputError
 from logitkit.tables.reading import limits
 from logitkit.tables.reading.table import Origin
 
+if TYPE_CHECKING:
+    from charset_normalizer import CharsetMatch
+
 BLOCK_BYTES = 1 << 22
+# What Windows and spreadsheets save besides UTF-8: Unicode, then code pages, commonest first.
+_ENCODINGS = [
+    *("utf_16", "utf_32", "utf_16_le", "utf_16_be", "cp1252"),
+    *("cp1250", "cp1251", "cp932", "gb18030", "cp949", "cp950", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257"),
+]
 _CONTROL_BYTES = bytes([*range(2, 9), *range(14, 26)])
 
 
@@ -110,21 +119,29 @@ def _decoded(chunks: Iterator[bytes], origin: Origin) -> Iterator[bytes]:
 def _encoding_of(chunk: bytes, origin: Origin) -> str:
     as_utf8 = chunk.decode(errors="ignore")
     stray_bytes = len(chunk) - len(as_utf8.encode())
-    wide = chunk.count(0) > len(chunk) / 4
+    wide = chunk.count(0) > len(chunk) / 4 or chunk.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     # Other encodings hardly ever make valid UTF-8 by chance, so a few stray bytes among it are damage.
     if not wide and stray_bytes * 2 <= len(chunk) - len(as_utf8) - stray_bytes:
         return "utf-8"
 
     from charset_normalizer import from_bytes
 
-    if not wide and b"\0" not in chunk:
-        chunk = b"\n".join([line for line in chunk.splitlines() if not line.isascii()][:2000])
-    best = from_bytes(chunk, preemptive_behaviour=False).best()
-    if best is None:
+    telling = [chunk[:65_536]] if wide else [line for line in chunk.splitlines() if not line.isascii()][:2000]
+    candidates = [name for name in _ENCODINGS if name.startswith("cp") != wide]
+    found = from_bytes(b"\n".join(telling), cp_isolation=candidates, preemptive_behaviour=False, threshold=1.0)
+    if not found:
         raise _not_text(origin.name)
-    if not best.encoding.startswith("utf"):
-        origin.note(f"{origin.name} was read as {best.encoding} text. If letters look wrong, use --encoding.")
-    return best.encoding
+    encoding = min(map(_ranked, found))[1]
+    if not encoding.startswith("utf"):
+        origin.note(f"{origin.name} was read as {encoding} text. If letters look wrong, use --encoding.")
+    return encoding
+
+
+def _ranked(match: "CharsetMatch") -> tuple[float, str]:
+    """Score a reading, lower being likelier. A few accents fit many code pages, so the commoner one is favoured."""
+    encoding = min(match.could_be_from_charset, key=_ENCODINGS.index)
+    has_prices = encoding == "cp1252" and re.search(r"[£€] ?\d", str(match))  # Symbols would count as a sign of error.
+    return (0.0 if has_prices else match.chaos) + 0.02 * _ENCODINGS.index(encoding), encoding
 
 
 def _not_text(name: str) -> InputError:
