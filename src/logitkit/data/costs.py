@@ -1,0 +1,28 @@
+"""The cost model: rough seconds on one core. Only their ratios matter, and they choose a method, never an answer."""
+
+from logitkit.data.matrix import Shape
+
+CALL = 3e-5  # the Python around one sum over the rows
+_ROW = 3e-9  # a loss, or a curvature
+_DENSE_ENTRY = 4e-10  # read from memory
+_SPARSE_ENTRY = 1.4e-9  # read, gathered and scattered
+_FLOP = 2.5e-11  # in a matrix product
+_CELL = 4e-9  # allocating, scaling and copying one cell of a Gram
+
+
+def pass_seconds(shape: Shape, outputs: int) -> float:
+    """The loss and its gradient."""
+    entries = shape.dense_width * _DENSE_ENTRY * max(1, outputs / 4) + shape.sparse_width * _SPARSE_ENTRY * outputs**0.7
+    return shape.rows * (entries + outputs * _ROW)
+
+
+def gram_seconds(shape: Shape) -> float:
+    """One weighted Gram."""
+    dense, sparse = shape.dense_width, shape.sparse_width
+    row = dense * (dense * _FLOP + 2 * _DENSE_ENTRY) + sparse * (sparse / 2 + dense / 4) * _SPARSE_ENTRY
+    return shape.rows * (row + _ROW) + shape.columns**2 * _CELL
+
+
+def factor_seconds(size: int) -> float:
+    """One Cholesky factor."""
+    return size**3 / 3 * _FLOP + size**2 * _CELL

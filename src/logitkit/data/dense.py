@@ -1,0 +1,103 @@
+"""A dense matrix of float32 or float64, in either order."""
+
+import numpy as np
+
+from logitkit.arrays import Array, Floats, Ints
+from logitkit.data.matrix import Columns, Matrix, Shape, Targets, read_only
+from logitkit.kernels import dense, link
+
+_CACHE_CELLS = 1 << 16  # half a megabyte of float64
+
+
+def typical_rows(n_rows: int, weights: Floats) -> Ints:
+    """Five rows, evenly spread among those that count."""
+    if weights.size and not weights.all():
+        counted = np.flatnonzero(weights)
+        return counted[np.arange(1, 10, 2) * len(counted) // 10]
+    return np.arange(1, 10, 2) * n_rows // 10
+
+
+def centre_of(X: Array, weights: Floats) -> Floats:
+    """A median of a few rows: no pass is spent on it, an outlier does not move it, and a constant becomes zero."""
+    return np.sort(X[typical_rows(len(X), weights)], axis=0)[2].astype(np.float64)
+
+
+class Dense(Matrix):
+    def __init__(self, X: Array, centre: Floats, first: int = 0, end: int | None = None) -> None:
+        if not (X.flags.forc and X.flags.aligned):
+            X = X.copy(order="K")
+        self._X, self.centre, self._first = X, centre, first
+        self._end = len(X) if end is None else end
+        self.shape = Shape(self._end - first, X.shape[1], X.shape[1], 0.0)
+        self._by_row = X.flags.c_contiguous
+        self._lines = read_only(X if self._by_row else X.T)
+        self._centres = (centre[None], None) if self._by_row else (None, centre[None])
+
+    def window(self, first: int, end: int) -> "Dense":
+        return Dense(self._X, self.centre, self._first + first, self._first + end)
+
+    def take_rows(self, rows: Ints) -> "Dense":
+        taken = self._lines.take(rows + self._first, axis=0 if self._by_row else 1)
+        return Dense(taken if self._by_row else taken.T, self.centre)
+
+    def take_columns(self, columns: Ints) -> "Dense":
+        rows = self._X[self._first : self._end]
+        return Dense(rows.take(columns, axis=1) if self._by_row else rows.T[columns].T, self.centre[columns])
+
+    def add_scores(self, coef: Floats, out: Floats) -> None:
+        dense.add_scores(self._lines, self._first, self._end, *self._centres, coef, out, len(coef) > 1 or None)
+
+    def transposed(self, values: Floats) -> Floats:
+        out = np.zeros((len(values), self.shape.columns))
+        dense.add_transposed(self._lines, self._first, self._end, *self._centres, values, out, len(out) > 1 or None)
+        return out
+
+    def loss_and_gradient(self, theta: Floats, targets: Targets, softmax: bool) -> Floats:
+        outputs, columns = len(theta), self.shape.columns
+        rows = min(max(8192 // columns // 32 * 32, 32), 256) if self._by_row else 512
+        sums = np.zeros((outputs, columns + 2))
+        room = np.empty((outputs + link.SCRATCH_LINES, rows))
+        dense.fused_pass(
+            self._lines, self._first, self._end, *self._centres, outputs > 1 or None,
+            theta, *targets, softmax or None, room[:outputs], room[outputs:], sums,
+        )  # fmt: skip
+        return sums
+
+    def _scaled(self, first: int, scales: Floats) -> Floats:
+        """diag(scales) @ [X 1] for the rows from `first`."""
+        shape = (len(scales), self.shape.columns + 1)
+        out = np.empty(shape if self._by_row else shape[::-1])
+        dense.scaled_rows(self._lines, self._first + first, *self._centres, scales[None], out)
+        return out if self._by_row else out.T
+
+    def moments(self, weights: Floats) -> Floats:
+        rows = max(_CACHE_CELLS // (self.shape.columns + 1), 32)
+        out = np.zeros((2, len(weights), self.shape.columns + 1))
+        for first in range(0, self.shape.rows, rows):
+            some = weights[:, first : first + rows]
+            tile = self._scaled(first, np.ones(some.shape[1]))
+            out[0] += some @ tile
+            out[1] += some @ np.square(tile, out=tile)
+        return out[:, :, :-1]
+
+    def gram(self, weights: Floats) -> Floats:
+        columns, roots = self.shape.columns + 1, np.sqrt(weights)
+        rows = max(_CACHE_CELLS // columns, 2 * min(columns, 1024))
+        tile = self._scaled(0, roots[:rows])
+        gram = tile.T @ tile
+        for first in range(rows, self.shape.rows, rows):
+            tile = self._scaled(first, roots[first : first + rows])
+            gram += tile.T @ tile
+        return gram
+
+    def scaled_columns(self, columns: Ints, scales: Floats) -> Columns:
+        out = np.empty((len(columns), self.shape.rows))
+        if self._by_row or self.shape.rows < len(self._X):
+            taken = np.ascontiguousarray(self._X[self._first : self._end].take(columns, axis=1).T)
+            dense.scaled_columns(read_only(taken), np.arange(len(columns)), self.centre[columns], scales, out)
+        else:
+            dense.scaled_columns(self._lines, columns, self.centre, scales, out)
+        return Columns(out.reshape(-1), None, np.arange(len(columns) + 1) * self.shape.rows)
+
+    def to_host(self) -> Floats:
+        return self._X[self._first : self._end] - self.centre

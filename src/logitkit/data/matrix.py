@@ -1,0 +1,125 @@
+"""What a solver may ask of any kind of storage."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from logitkit.arrays import Array, Floats, Ints
+from logitkit.kernels import link
+
+NO_WEIGHTS: Floats = np.empty(0)
+NO_OFFSET: Floats = np.empty((0, 1))
+_CACHED_ROWS = 8192
+
+
+def read_only(array: Array) -> Array:
+    """A view that cannot change the user's data, and gives kernels one signature whether that is writable or not."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+class Targets(NamedTuple):
+    """What goes with each row of a matrix."""
+
+    labels: Ints  # int32, from 0
+    weights: Floats = NO_WEIGHTS
+    offset: Floats = NO_OFFSET  # (rows, 1) or (rows, outputs)
+
+    def take(self, rows: slice | Ints) -> "Targets":
+        return Targets(self.labels[rows], *(part[rows] if part.size else part for part in self[1:]))
+
+    def weighted(self, values: Floats) -> Floats:
+        return values * self.weights if self.weights.size else values
+
+
+class Shape(NamedTuple):
+    """All that the cost model knows about a matrix."""
+
+    rows: int
+    columns: int
+    dense_width: int  # entries a row that are stored densely
+    sparse_width: float  # and the mean number stored with an index
+
+
+class Columns(NamedTuple):
+    """Columns stored one after another, for coordinate descent. `rows` is None where they are dense."""
+
+    values: Array
+    rows: Ints | None
+    starts: Ints
+
+
+class Matrix(ABC):
+    """X - centre, where the centre is near enough to each column's values to keep their digits in products.
+
+    Coefficients are (outputs, columns + 1) with the intercept last, and scores are (outputs, rows).
+    """
+
+    shape: Shape
+    centre: Floats
+
+    @abstractmethod
+    def window(self, first: int, end: int) -> "Matrix":
+        """A run of rows, without a copy."""
+
+    @abstractmethod
+    def take_rows(self, rows: Ints) -> "Matrix": ...
+
+    @abstractmethod
+    def take_columns(self, columns: Ints) -> "Matrix":
+        """The given columns, which are in increasing order."""
+
+    @abstractmethod
+    def add_scores(self, coef: Floats, out: Floats) -> None:
+        """out += coef[:, :columns] @ X.T"""
+
+    @abstractmethod
+    def transposed(self, values: Floats) -> Floats:
+        """values @ X"""
+
+    @abstractmethod
+    def moments(self, weights: Floats) -> Floats:
+        """The weighted sums of each column and of its squares: (2, len(weights), columns)."""
+
+    @abstractmethod
+    def gram(self, weights: Floats) -> Floats:
+        """[X 1].T @ diag(weights) @ [X 1], for weights that are not negative."""
+
+    @abstractmethod
+    def to_host(self) -> Any:
+        """The values as a NumPy array or a SciPy CSR array."""
+
+    def scaled_columns(self, columns: Ints, scales: Floats) -> Columns:
+        """diag(scales) @ X[:, columns]"""
+        from scipy import sparse
+
+        stored = sparse.csc_array(self.take_columns(columns).to_host())
+        stored.sum_duplicates()
+        return Columns(
+            stored.data * scales[stored.indices], stored.indices.astype(np.uint32), stored.indptr.astype(int)
+        )
+
+    def windows(self, rows: int) -> Iterator[tuple[slice, "Matrix"]]:
+        for first in range(0, self.shape.rows, rows):
+            end = min(first + rows, self.shape.rows)
+            yield slice(first, end), self.window(first, end)
+
+    def scores(self, theta: Floats, offset: Floats = NO_OFFSET) -> Floats:
+        out = np.empty((len(theta), self.shape.rows))
+        out[:] = theta[:, -1:] + offset.T if offset.size else theta[:, -1:]
+        self.add_scores(theta, out)
+        return out
+
+    def loss_and_gradient(self, theta: Floats, targets: Targets, softmax: bool) -> Floats:
+        """(outputs, columns + 2): the gradient, then the loss, which for a softmax stands in the first line."""
+        sums = np.zeros((len(theta), self.shape.columns + 2))
+        scratch = np.empty((link.SCRATCH_LINES, _CACHED_ROWS))
+        for span, matrix in self.windows(_CACHED_ROWS):
+            labels, weights, offset = targets.take(span)
+            scores = matrix.scores(theta, offset)
+            link.residuals(scores, labels, weights, softmax or None, scratch, sums)
+            sums[:, :-2] += matrix.transposed(scores)
+        return sums

@@ -1,0 +1,141 @@
+"""Rows of data wherever they live: all that a solver can do with them is sum over blocks, and sample."""
+
+import math
+import operator
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from logitkit.arrays import Array, Floats, Ints
+from logitkit.data import costs
+from logitkit.data.matrix import Matrix, Shape, Targets
+from logitkit.data.threads import fold
+from logitkit.kernels.sampling import pick_rows
+
+Result = TypeVar("Result")
+
+_LONGEST_TASK = 0.15  # seconds: what Ctrl-C may have to wait for
+_WORTH_A_THREAD = 3e-4  # seconds: waking one costs about a fifth of this
+
+
+class Block(NamedTuple):
+    matrix: Matrix
+    targets: Targets
+
+    def window(self, first: int, end: int) -> "Block":
+        return Block(self.matrix.window(first, end), self.targets.take(slice(first, end)))
+
+    def one_against_rest(self, label: int) -> "Block":
+        labels, weights, offset = self.targets
+        own = offset if offset.shape[1] == 1 else offset[:, label : label + 1].copy()
+        return Block(self.matrix, Targets((labels == label).astype(np.int32), weights, own))
+
+    def sample(self, rates: Floats, seed: int) -> tuple["Block", float]:
+        """Rows drawn with chance weight * rates[label] and weighted up to match, and the largest such factor."""
+        labels, weights, _ = self.targets
+        room = np.empty(len(labels), np.intp)
+        rows = room[: pick_rows(labels, weights, rates, seed, room)]
+        taken = self.targets.take(rows)
+        factors = 1 / np.minimum(taken.weighted(rates[taken.labels]), 1)
+        block = Block(self.matrix.take_rows(rows), taken._replace(weights=taken.weighted(factors)))
+        return block, float(factors.max(initial=1))
+
+
+class Sample(NamedTuple):
+    rows: "MemoryRows"
+    inflation: float  # no row's weight was raised by more than this
+
+
+class Rows(ABC):
+    shape: Shape
+    centre: Floats
+    class_weights: Floats  # the total weight of each class
+    has_offset: bool
+    latency: float = costs.CALL  # seconds that any sum over the rows costs, beyond its arithmetic
+    whole: Block | None = None  # every row as one block, where they are in this process
+    largest_sample: float = math.inf  # rows
+
+    @abstractmethod
+    def reduce(
+        self, function: Callable[..., Result], *args: Any, seconds: float, combine: Callable[..., Any] = operator.add
+    ) -> Result:
+        """Combine function(block, *args) over the blocks, in a fixed order. `seconds` is the rough cost of it all."""
+
+    @abstractmethod
+    def sample(self, size: int) -> Sample:
+        """About `size` rows whose weighted sums estimate the whole's. The same rows for the same data."""
+
+    @abstractmethod
+    def one_against_rest(self, label: int) -> "Rows":
+        """The same rows with two classes: the others, and this one."""
+
+    def sampling_rates(self, size: int) -> Floats:
+        """Rare classes are drawn more densely, since their rows carry most of the curvature."""
+        roots = np.sqrt(self.class_weights)
+        return size / roots.sum() / np.where(roots > 0, roots, 1)
+
+
+class MemoryRows(Rows):
+    whole: Block
+
+    def __init__(self, block: Block, n_classes: int, threads: int, class_weights: Floats | None = None) -> None:
+        self.whole, self.threads = block, threads
+        self.shape, self.centre = block.matrix.shape, block.matrix.centre
+        labels, weights, offset = block.targets
+        self.class_weights = class_totals(labels, weights, n_classes) if class_weights is None else class_weights
+        self.has_offset = offset.size > 0
+        self._splits = {1: [block]}
+        self._samples: dict[int, Sample] = {}
+
+    def reduce(
+        self, function: Callable[..., Result], *args: Any, seconds: float, combine: Callable[..., Any] = operator.add
+    ) -> Result:
+        if seconds < 2 * _WORTH_A_THREAD:
+            return function(self.whole, *args)
+        threads = min(self.threads, int(seconds / _WORTH_A_THREAD))
+        count = min(threads * math.ceil(seconds / threads / _LONGEST_TASK), math.ceil(self.shape.rows / 32))
+        if count not in self._splits:
+            edges = [self.shape.rows * index // count for index in range(count + 1)]
+            self._splits[count] = [self.whole.window(edges[index], edges[index + 1]) for index in range(count)]
+        return fold(lambda block: function(block, *args), self._splits[count], combine, threads)
+
+    def sample(self, size: int) -> Sample:
+        if size not in self._samples:
+            block, inflation = self.whole.sample(self.sampling_rates(size), size % (1 << 30))
+            self._samples = {size: Sample(MemoryRows(block, len(self.class_weights), self.threads), inflation)}
+        return self._samples[size]
+
+    def one_against_rest(self, label: int) -> "MemoryRows":
+        return MemoryRows(self.whole.one_against_rest(label), 2, self.threads)
+
+    def take_columns(self, columns: Ints) -> "MemoryRows":
+        block = Block(self.whole.matrix.take_columns(columns), self.whole.targets)
+        return MemoryRows(block, len(self.class_weights), self.threads, self.class_weights)
+
+
+def class_totals(labels: Ints, weights: Floats, n_classes: int) -> Floats:
+    if n_classes == 2 and not weights.size:
+        events = np.count_nonzero(labels)
+        return np.array([len(labels) - events, events], np.float64)
+    return np.bincount(labels, weights if weights.size else None, n_classes).astype(np.float64)
+
+
+def over_windows(block: Block, function: Callable[[Block], Array], seconds: float, threads: Callable[[], int]) -> Array:
+    """`function` of each run of rows, joined. The runs are short, so that what it builds for one stays in cache."""
+    rows = block.matrix.shape.rows
+    count = min(math.ceil(seconds / (4 * _WORTH_A_THREAD)), math.ceil(rows / 1024))
+    if count <= 1:
+        return function(block)
+    edges = [rows * index // count for index in range(count + 1)]
+    first = function(block.window(0, edges[1]))
+    out = np.empty((rows, *first.shape[1:]), first.dtype)
+    out[: edges[1]] = first
+
+    def fill(index: int) -> int:
+        out[edges[index] : edges[index + 1]] = function(block.window(edges[index], edges[index + 1]))
+        return index
+
+    fold(fill, range(1, count), max, threads())
+    return out

@@ -1,0 +1,125 @@
+"""A matrix stored by its non-zero entries: SciPy's CSR, or the codes of categorical columns."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse as scipy_sparse
+
+from logitkit.arrays import Array, Floats, Ints
+from logitkit.data.dense import typical_rows
+from logitkit.data.matrix import Matrix, Shape, Targets, read_only
+from logitkit.kernels import link, sparse
+
+_TILE_ROWS = 128
+
+
+class Sparse(Matrix):
+    """`values` is None where every entry is one. They are already centred: `centre` only records by how much."""
+
+    def __init__(self, values: Array | None, indices: Ints, starts: Ints, centre: Floats) -> None:
+        self._values = None if values is None else read_only(np.ascontiguousarray(values))
+        self._indices = read_only(np.ascontiguousarray(indices).view(f"u{indices.itemsize}"))
+        self._starts = starts.astype(np.uint64, copy=False)
+        self.centre = centre
+        rows = len(starts) - 1
+        self.shape = Shape(rows, len(centre), 0, int(starts[-1] - starts[0]) / max(rows, 1))
+
+    @classmethod
+    def from_csr(cls, X: Any, centre: Floats) -> "Sparse":
+        """Only columns with an entry in every row may have a centre; the values are copied if any has."""
+        values = X.data - centre[X.indices] if centre.any() else X.data
+        return cls(values, X.indices, X.indptr, centre)
+
+    @classmethod
+    def from_codes(cls, codes: Sequence[Ints], levels: Sequence[int]) -> "Sparse":
+        """A column for each level of each categorical column, stored as one index a cell."""
+        indices = np.empty((len(codes[0]), len(codes)), np.uint32)
+        firsts = np.cumsum([0, *levels], dtype=np.uint32)
+        for start in range(0, len(indices), 8192):  # a run of rows that stays in cache while every column fills it
+            for place, column in enumerate(codes):
+                run = slice(start, start + 8192)
+                np.add(column[run], firsts[place], out=indices[run, place], casting="unsafe")
+        starts = np.arange(0, indices.size + 1, len(codes), dtype=np.uint64)
+        return cls(None, indices.reshape(-1), starts, np.zeros(firsts[-1]))
+
+    @property
+    def _stored(self) -> tuple[Array | None, Ints, Ints]:
+        return self._values, self._indices, self._starts
+
+    def window(self, first: int, end: int) -> "Sparse":
+        return Sparse(self._values, self._indices, self._starts[first : end + 1], self.centre)
+
+    def take_rows(self, rows: Ints) -> "Sparse":
+        firsts = self._starts[rows].astype(np.intp)
+        lengths = self._starts[rows + 1].astype(np.intp) - firsts
+        starts = np.concatenate([[0], np.cumsum(lengths)])
+        entries = np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], lengths)
+        values = None if self._values is None else self._values[entries]
+        return Sparse(values, self._indices[entries], starts, self.centre)
+
+    def take_columns(self, columns: Ints) -> "Sparse":
+        places = np.full(self.shape.columns, -1, np.int32)
+        places[columns] = np.arange(len(columns))
+        starts = np.zeros(len(self._starts), np.uint64)
+        sparse.count_kept(self._indices, self._starts, places, starts)
+        values, indices = np.empty(int(starts[-1]) + 1), np.empty(int(starts[-1]) + 1, np.int32)
+        sparse.copy_kept(*self._stored, places, values, indices)
+        return Sparse(values[:-1], indices[:-1], starts, self.centre[columns])
+
+    def add_scores(self, coef: Floats, out: Floats) -> None:
+        sparse.add_scores(*self._stored, np.ascontiguousarray(coef.T), out, _room_for_row(len(coef)))
+
+    def transposed(self, values: Floats) -> Floats:
+        out = np.zeros((self.shape.columns, len(values)))
+        sparse.add_transposed(*self._stored, values, out, _room_for_row(len(values)))
+        return out.T
+
+    def loss_and_gradient(self, theta: Floats, targets: Targets, softmax: bool) -> Floats:
+        outputs = len(theta)
+        gradient, totals = np.zeros((self.shape.columns + 2, outputs)), np.zeros((outputs, 2))
+        room = np.empty((outputs + link.SCRATCH_LINES, _TILE_ROWS))
+        sparse.fused_pass(
+            *self._stored, np.ascontiguousarray(theta.T), gradient, _room_for_row(outputs),
+            theta, *targets, softmax or None, room[:outputs], room[outputs:], totals,
+        )  # fmt: skip
+        gradient[-2:] = totals.T
+        return gradient.T
+
+    def moments(self, weights: Floats) -> Floats:
+        out = np.zeros((len(weights), self.shape.columns, 2))
+        for line, sums in zip(weights, out, strict=True):
+            sparse.add_moments(*self._stored, line, sums)
+        return out.transpose(2, 0, 1)
+
+    def gram(self, weights: Floats) -> Floats:
+        half = np.zeros((self.shape.columns + 1,) * 2)
+        sparse.add_half_gram(*self._stored, weights, half)
+        return half + half.T
+
+    def to_host(self) -> Any:
+        entries = slice(int(self._starts[0]), int(self._starts[-1]))
+        indices = self._indices[entries].astype(f"i{self._indices.itemsize}")
+        values = np.ones(len(indices)) if self._values is None else self._values[entries].astype(np.float64)
+        starts = (self._starts - self._starts[0]).astype(np.int64)
+        return scipy_sparse.csr_array((values, indices, starts), shape=self.shape[:2])
+
+
+def _room_for_row(outputs: int) -> Floats | None:
+    return np.empty((1, outputs)) if outputs > 1 else None
+
+
+def sparse_centre_of(X: Any, weights: Floats) -> Floats:
+    """Zero, but for full columns (times, years) whose values share so many digits that products would lose the rest."""
+    centre = np.zeros(X.shape[1])
+    spans = [slice(X.indptr[row], X.indptr[row + 1]) for row in typical_rows(X.shape[0], weights)]
+    common, first, last = np.intersect1d(X.indices[spans[0]], X.indices[spans[-1]], return_indices=True)
+    values, others = X.data[spans[0]][first], X.data[spans[-1]][last]
+    far = (np.abs(values - others) < 1e-2 * np.abs(values)) & ((values != others) | (np.abs(values) > 100))
+    if far.any():
+        suspects = X[:, common[far]].tocsc()
+        entries = np.diff(suspects.indptr)
+        suspects.sum_duplicates()
+        full = (entries == X.shape[0]) & (np.diff(suspects.indptr) == X.shape[0])
+        centre[common[far][full]] = values[far][full]
+    return centre

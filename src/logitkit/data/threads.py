@@ -1,0 +1,99 @@
+"""The threads that share a pass over the rows."""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, reduce
+from typing import Any, TypeVar
+
+from joblib import cpu_count
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_MOST_THREADS = 256
+
+
+@cache
+def _cores() -> int:
+    return int(cpu_count())
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """The threads for `n_jobs`. joblib's worker processes state their share of the cores in OMP_NUM_THREADS."""
+    if n_jobs is not None:
+        return min(n_jobs, _MOST_THREADS) if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
+    limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return min(int(limit), _cores()) if limit.isdecimal() and int(limit) > 0 else _cores()
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(_MOST_THREADS, "logitkit")
+
+
+def fold(
+    function: Callable[[Item], Result],
+    items: Sequence[Item],
+    combine: Callable[[Result, Result], Result],
+    threads: int,
+) -> Result:
+    """Combine `function` of every item. Each thread takes a fixed run of items, so the bits never depend on timing."""
+    if len(items) == 1:
+        return function(items[0])
+    threads = min(threads, len(items))
+    abandoned = threading.Event()
+
+    def share(index: int) -> Result:
+        first, *rest = items[index * len(items) // threads : (index + 1) * len(items) // threads]
+        return reduce(combine, (function(item) for item in rest if not abandoned.is_set()), function(first))
+
+    try:
+        others = [_pool().submit(share, index) for index in range(1, threads)]
+        return reduce(combine, (other.result() for other in others), share(0))
+    finally:
+        abandoned.set()  # after Ctrl-C or an error, the other threads stop at their next item
+
+
+@cache
+def _blas_libraries() -> list[Any]:
+    import scipy.linalg  # noqa: F401  (SciPy loads a BLAS of its own)
+
+    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
+
+
+class _SerialBlas:
+    """Holds BLAS to one thread while any fit runs. Its idle threads spin, and would take the cores from ours."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+        self._before: list[tuple[Any, int]] = []
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if self._users == 0:
+                self._before = [(library, library.get_num_threads()) for library in _blas_libraries()]
+                for library, _ in self._before:
+                    library.set_num_threads(1)
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if self._users == 0:
+                for library, threads in self._before:
+                    library.set_num_threads(threads)
+
+    def renew_lock(self) -> None:
+        self._lock = threading.Lock()
+
+
+serial_blas = _SerialBlas()
+
+if hasattr(os, "register_at_fork"):
+    # A child inherits the pool but not its threads, and perhaps a lock that one of them held.
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+    os.register_at_fork(after_in_child=serial_blas.renew_lock)

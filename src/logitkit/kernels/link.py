@@ -1,0 +1,141 @@
+"""From scores to losses, residuals and curvatures.
+
+Scores are laid out (outputs, rows), so that every loop runs along the rows and vectorises. An empty `weights` or
+`offset` stands for none.
+"""
+
+import math
+
+import numpy as np
+
+from logitkit.arrays import Floats, Ints
+from logitkit.kernels.compile import kernel, part
+from logitkit.kernels.simd import bits_of_float, float_from_bits
+
+# Below exp(-230) = 1e-100 a probability is taken as zero, which keeps slow subnormal numbers out of the products.
+_LOWEST_EXPONENT = -230.0
+_LN2 = math.log(2.0)
+_EXP_SERIES = tuple(1 / math.factorial(power) for power in range(13, -1, -1))
+_ATANH_SERIES = tuple(2 / power for power in range(21, 0, -2))
+SCRATCH_LINES = 3
+
+
+@part
+def _exp(x: float) -> float:
+    """exp(x) for x <= 0, as 2^k * exp(r) with |r| <= ln(2) / 2. Unlike libm's, it vectorises."""
+    clamped = x if x > _LOWEST_EXPONENT else _LOWEST_EXPONENT
+    k = np.int32(clamped * (1 / _LN2) - 0.5)
+    r = clamped - k * _LN2
+    c = _EXP_SERIES
+    high = (((((c[0] * r + c[1]) * r + c[2]) * r + c[3]) * r + c[4]) * r + c[5]) * r + c[6]
+    series = ((((((high * r + c[7]) * r + c[8]) * r + c[9]) * r + c[10]) * r + c[11]) * r + c[12]) * r + c[13]
+    value: float = series * float_from_bits((np.int64(k) + 1023) << 52)
+    return value if x > _LOWEST_EXPONENT else 0.0
+
+
+@part
+def _log1p(x: float) -> float:
+    """log(1 + x) for x >= 0. With 1 + x = 2^k * (1 + f), it is k ln(2) + 2 atanh(f / (2 + f))."""
+    k = (bits_of_float((1.0 + x) * math.sqrt(2.0)) >> 52) - 1023
+    f: float = x if k == 0 else (1.0 + x) * float_from_bits((1023 - k) << 52) - 1.0
+    s = f / (2.0 + f)
+    t = s * s
+    c = _ATANH_SERIES
+    high = ((((c[0] * t + c[1]) * t + c[2]) * t + c[3]) * t + c[4]) * t + c[5]
+    return float(np.int32(k)) * _LN2 + s * (((((high * t + c[6]) * t + c[7]) * t + c[8]) * t + c[9]) * t + c[10])
+
+
+@part
+def _binomial(scores: Floats, k: int, count: int, labels: Ints, scratch: Floats) -> None:
+    for i in range(count):
+        sign = 1.0 if labels[i] == 1 else -1.0
+        margin = sign * scores[k, i]
+        e = _exp(-abs(margin))
+        scratch[0, i] = _log1p(e) + (0.0 if margin > 0.0 else -margin)
+        scores[k, i] = -sign * (e if margin > 0.0 else 1.0) / (1.0 + e)
+
+
+@part
+def _multinomial(scores: Floats, count: int, labels: Ints, scratch: Floats) -> None:
+    """The other classes are summed apart from a row's own, so that a tiny loss keeps its digits."""
+    own, top, others = scratch[0], scratch[1], scratch[2]
+    for i in range(count):
+        own[i], top[i], others[i] = 0.0, scores[0, i], 0.0
+    for k in range(scores.shape[0]):
+        for i in range(count):
+            top[i] = scores[k, i] if scores[k, i] > top[i] else top[i]
+            own[i] += scores[k, i] if labels[i] == k else 0.0
+    for k in range(scores.shape[0]):
+        for i in range(count):
+            scores[k, i] = _exp(scores[k, i] - top[i])
+            others[i] += 0.0 if labels[i] == k else scores[k, i]
+    for i in range(count):
+        shortfall = top[i] - own[i]
+        e = _exp(-shortfall)
+        own[i] = shortfall + _log1p(others[i] if shortfall == 0.0 else others[i] + e - 1.0)
+        top[i] = 1.0 / (others[i] + e)
+    for k in range(scores.shape[0]):
+        for i in range(count):
+            scores[k, i] = (-others[i] if labels[i] == k else scores[k, i]) * top[i]
+
+
+@part
+def start_scores(scores: Floats, theta: Floats, offset: Floats, first: int, count: int) -> None:
+    """Fill a tile with the intercept and the offset of rows `first` to `first + count`."""
+    for k in range(scores.shape[0]):
+        intercept = theta[k, theta.shape[1] - 1]
+        for i in range(count):
+            scores[k, i] = intercept
+        if offset.size:
+            shifts = offset[first:]
+            for i in range(count):
+                scores[k, i] += shifts[i, k if offset.shape[1] > 1 else 0]
+
+
+@part
+def _weighted_sum(values: Floats, k: int, count: int, weights: Floats) -> float:
+    total = 0.0
+    if weights.size:
+        for i in range(count):
+            values[k, i] *= weights[i]
+    for i in range(count):
+        total += values[k, i]
+    return total
+
+
+@part
+def finish_scores(
+    scores: Floats, count: int, labels: Ints, weights: Floats, softmax: bool | None, scratch: Floats, sums: Floats
+) -> None:
+    """Turn a tile of scores into weighted residuals.
+
+    `sums` is (outputs, columns + 2): the gradient, the intercept's gradient, and the loss. Without `softmax`, which
+    is None so that its code is not compiled, each output is a binomial model of its own.
+    """
+    last = sums.shape[1] - 1
+    if softmax is not None:
+        _multinomial(scores, count, labels, scratch)
+    for k in range(scores.shape[0]):
+        if softmax is None:
+            _binomial(scores, k, count, labels, scratch)
+        if softmax is None or k == 0:
+            sums[k, last] += _weighted_sum(scratch, np.intp(0), count, weights)  # type: ignore[arg-type]
+        sums[k, last - 1] += _weighted_sum(scores, k, count, weights)
+
+
+@kernel
+def residuals(
+    scores: Floats, labels: Ints, weights: Floats, softmax: bool | None, scratch: Floats, sums: Floats
+) -> None:
+    """`finish_scores`, for a matrix that has no fused pass."""
+    finish_scores(scores, scores.shape[1], labels, weights, softmax, scratch, sums)
+
+
+@kernel
+def binomial_curvature(scores: Floats, weights: Floats) -> None:
+    """Replace each score by weight * p * (1 - p)."""
+    for i in range(scores.size):
+        e = _exp(-abs(scores[i]))
+        scores[i] = e / ((1.0 + e) * (1.0 + e))
+    for i in range(weights.size):
+        scores[i] *= weights[i]

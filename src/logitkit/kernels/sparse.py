@@ -1,0 +1,149 @@
+"""Products with a CSR matrix, whose entries may be unsorted or repeated.
+
+Indices are unsigned, which spares a check for negative ones at every entry. `values` is None where all are one, as for
+the codes of categorical columns. Coefficients and gradients are laid out (columns, outputs), so that one entry touches
+one cache line.
+"""
+
+import numpy as np
+
+from logitkit.arrays import Array, Floats, Ints
+from logitkit.kernels.compile import kernel, part
+from logitkit.kernels.link import finish_scores, start_scores
+from logitkit.kernels.simd import WIDTH, load, multiply_add, splat, store
+
+Values = Array | None
+
+
+@part
+def _value(values: Values, entry: int) -> float:
+    if values is None:
+        return 1.0
+    return np.float64(values[entry])
+
+
+@part
+def _scores(values: Values, indices: Ints, starts: Ints, coef: Floats, out: Floats, row: Floats | None) -> None:
+    """`row` is room for one row's outputs, or None where there is one output."""
+    outputs = out.shape[0]
+    for i in range(starts.size - 1):
+        if row is None:
+            flat, total = coef.reshape(-1), 0.0
+            for entry in range(starts[i], starts[i + 1]):
+                total += _value(values, entry) * flat[indices[entry]]
+            out[0, i] += total
+        else:
+            for k in range(0, outputs, WIDTH):
+                sums = splat(0.0)
+                for entry in range(starts[i], starts[i + 1]):
+                    sums = multiply_add(splat(_value(values, entry)), load(coef, indices[entry], k, outputs), sums)
+                store(row, 0, k, outputs, sums)
+            for k in range(outputs):
+                out[k, i] += row[0, k]
+
+
+@part
+def _gradient(values: Values, indices: Ints, starts: Ints, residuals: Floats, out: Floats, row: Floats | None) -> None:
+    outputs = residuals.shape[0]
+    for i in range(starts.size - 1):
+        if row is None:
+            flat, residual = out.reshape(-1), residuals[0, i]
+            for entry in range(starts[i], starts[i + 1]):
+                flat[indices[entry]] += _value(values, entry) * residual
+        else:
+            for k in range(outputs):
+                row[0, k] = residuals[k, i]
+            for k in range(0, outputs, WIDTH):
+                run = load(row, 0, k, outputs)
+                for entry in range(starts[i], starts[i + 1]):
+                    j = indices[entry]
+                    store(out, j, k, outputs, multiply_add(splat(_value(values, entry)), run, load(out, j, k, outputs)))
+
+
+@kernel
+def add_scores(values: Values, indices: Ints, starts: Ints, coef: Floats, out: Floats, row: Floats | None) -> None:
+    """out += (X @ coef).T"""
+    _scores(values, indices, starts, coef, out, row)
+
+
+@kernel
+def add_transposed(
+    values: Values, indices: Ints, starts: Ints, residuals: Floats, out: Floats, row: Floats | None
+) -> None:
+    """out += (residuals @ X).T"""
+    _gradient(values, indices, starts, residuals, out, row)
+
+
+@kernel
+def fused_pass(
+    values: Values,
+    indices: Ints,
+    starts: Ints,
+    coef: Floats,
+    gradient: Floats,
+    row: Floats | None,
+    theta: Floats,
+    labels: Ints,
+    weights: Floats,
+    offset: Floats,
+    softmax: bool | None,
+    tile: Floats,
+    scratch: Floats,
+    sums: Floats,
+) -> None:
+    """The loss and gradient, a tile of rows at a time. `sums` gets the loss and the intercept's gradient only."""
+    for start in range(0, starts.size - 1, tile.shape[1]):
+        stop = min(start + tile.shape[1], starts.size - 1)
+        start_scores(tile, theta, offset, start, stop - start)
+        _scores(values, indices, starts[start : stop + 1], coef, tile, row)
+        finish_scores(tile, stop - start, labels[start:], weights[start:], softmax, scratch, sums)
+        _gradient(values, indices, starts[start : stop + 1], tile, gradient, row)
+
+
+@kernel
+def add_moments(values: Values, indices: Ints, starts: Ints, weights: Floats, out: Floats) -> None:
+    """out[j] += the weighted sum of column j, and of its squares. Repeated entries are squared one by one."""
+    flat, two = out.reshape(-1), np.uintp(2)
+    for i in range(starts.size - 1):
+        weight = weights[i]
+        for entry in range(starts[i], starts[i + 1]):
+            x, place = _value(values, entry), two * indices[entry]
+            flat[place] += weight * x
+            flat[place + np.uintp(1)] += weight * x * x
+
+
+@kernel
+def add_half_gram(values: Values, indices: Ints, starts: Ints, weights: Floats, out: Floats) -> None:
+    """Add H to `out`, where H + H.T is the weighted Gram of X with a last column of ones."""
+    ones = out.shape[0] - 1
+    for i in range(starts.size - 1):
+        if weights[i] == 0.0:
+            continue
+        out[ones, ones] += 0.5 * weights[i]
+        for first in range(starts[i], starts[i + 1]):
+            j, x = indices[first], _value(values, first)
+            scaled = weights[i] * x
+            out[ones, j] += scaled
+            out[j, j] += 0.5 * scaled * x
+            for second in range(starts[i], first):
+                out[j, indices[second]] += scaled * _value(values, second)
+
+
+@kernel
+def count_kept(indices: Ints, starts: Ints, places: Ints, new_starts: Ints) -> None:
+    """The row starts of the matrix that keeps the columns whose place is not negative."""
+    total = 0
+    for i in range(starts.size - 1):
+        for entry in range(starts[i], starts[i + 1]):
+            total += places[indices[entry]] >= 0
+        new_starts[i + 1] = total
+
+
+@kernel
+def copy_kept(values: Values, indices: Ints, starts: Ints, places: Ints, new_values: Floats, new_indices: Ints) -> None:
+    """Its entries. The outputs have one spare slot, so that the loop needs no branch."""
+    kept = np.uintp(0)
+    for entry in range(starts[0], starts[starts.size - 1]):
+        place = places[indices[entry]]
+        new_values[kept], new_indices[kept] = _value(values, entry), place
+        kept += np.uintp(place >= 0)
