@@ -1,0 +1,65 @@
+"""What one block of rows adds to each sum that a solver asks for. Only coefficient-sized results leave a block."""
+
+import numpy as np
+
+from logitkit.arrays import Floats, Ints
+from logitkit.data.rows import Block
+from logitkit.objective.loss import Loss, Multinomial
+
+
+def _scores(block: Block, theta: Floats) -> Floats:
+    return block.matrix.scores(theta, block.targets.offset)
+
+
+def loss_and_gradient(block: Block, theta: Floats, softmax: bool) -> Floats:
+    return block.matrix.loss_and_gradient(theta, block.targets, softmax)
+
+
+def hessian(block: Block, loss: Loss, theta: Floats, columns: Ints | None) -> Floats:
+    """Over `columns` and the intercept, where `theta` is zero in every other column."""
+    if columns is not None:
+        block, theta = Block(block.matrix.take_columns(columns), block.targets), theta.take([*columns, -1], axis=1)
+    return loss.hessian(block.matrix, _scores(block, theta), block.targets)
+
+
+def _moments(block: Block, weights: Floats) -> Floats:
+    out = np.empty((2, len(weights), block.matrix.shape.columns + 1))
+    out[:, :, :-1] = block.matrix.moments(weights)
+    out[:, :, -1] = weights.sum(axis=1)
+    return out
+
+
+def weighted_moments(block: Block) -> Floats:
+    """The sums of [X 1] and of its squares, by sample weight."""
+    return _moments(block, block.targets.weighted(np.ones((1, block.matrix.shape.rows))))
+
+
+def curvature_moments(block: Block, loss: Loss, theta: Floats) -> Floats:
+    """The same by each output's curvature: the Hessian's intercept line, and its diagonal."""
+    return _moments(block, loss.curvatures(_scores(block, theta), block.targets))
+
+
+def kronecker_factors(block: Block, loss: Multinomial, theta: Floats) -> Floats:
+    """The sum of the rows' class covariances, then the Gram weighted by their traces, flattened."""
+    p = loss.probabilities(_scores(block, theta))
+    weighted = block.targets.weighted(p)
+    classes = np.diag(weighted.sum(axis=1)) - weighted @ p.T
+    traces = np.maximum((weighted * (1 - p)).sum(axis=0), 0)
+    return np.concatenate([classes.ravel(), block.matrix.gram(traces).ravel()])
+
+
+def hessian_times(block: Block, loss: Loss, theta: Floats, direction: Floats) -> Floats:
+    moves = loss.curvature_times(_scores(block, theta), block.matrix.scores(direction), block.targets)
+    return np.column_stack([block.matrix.transposed(moves), moves.sum(axis=1)])
+
+
+def reaches(block: Block, loss: Loss, theta: Floats, directions: list[Floats]) -> Floats:
+    """How far each direction moves any row's log-odds from those at `theta`. Combine these by their maximum."""
+    weights = block.targets.weights
+    counted = weights > 0 if weights.size and not weights.all() else slice(None)
+    scores = _scores(block, theta)[:, counted]
+    return np.array([loss.reach(scores, block.matrix.scores(direction)[:, counted]) for direction in directions])
+
+
+def largest_score(block: Block, theta: Floats) -> float:
+    return float(np.abs(_scores(block, theta)).max(initial=0))

@@ -1,0 +1,43 @@
+"""Solving with a Gram matrix that may be badly scaled or singular."""
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from logitkit.arrays import Floats
+
+_DAMPING = 1e-12  # just above the rounding in a Gram with a unit diagonal
+
+
+def equilibrate(matrix: Floats, diagonal: Floats) -> Floats:
+    """Scale `matrix` in place so that `diagonal`, which replaces its own, becomes ones. Returns the scales.
+
+    A zero on the diagonal gets scale zero, so that its variable never moves.
+    """
+    scales = np.divide(1, np.sqrt(diagonal), out=np.zeros(len(diagonal)), where=diagonal > 0)
+    matrix *= scales
+    matrix *= scales[:, None]
+    matrix.reshape(-1)[:: len(matrix) + 1] = 1
+    return scales
+
+
+class Cholesky:
+    """The factor of a matrix with a unit diagonal, to which `damping` is added if it is singular."""
+
+    def __init__(self, matrix: Floats) -> None:
+        self.damping = 0.0
+        self.lower, failed = lapack.dpotrf(matrix.T, 1, 0)
+        failed = failed or self.lower.diagonal().min() ** 2 < _DAMPING
+        while failed:
+            self.damping = self.damping * 100 or _DAMPING
+            self.lower[:] = matrix.T
+            np.fill_diagonal(self.lower, 1 + self.damping)
+            self.lower, failed = lapack.dpotrf(self.lower, 1, 0, 1)
+
+    def solve(self, vector: Floats) -> Floats:
+        # Two triangular solves: for one right-hand side, LAPACK's dpotrs repacks the whole factor.
+        solution: Floats = blas.dtrsv(self.lower, blas.dtrsv(self.lower, vector, 1, 0, 1), 1, 0, 1, 1)
+        return solution
+
+    def hidden_gain(self, solution: Floats) -> float:
+        """What damping may have kept out of a decrement, for curvatures down to a millionth of the damping."""
+        return 0.5e6 * self.damping * float(solution @ solution)

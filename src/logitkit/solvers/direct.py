@@ -1,0 +1,122 @@
+"""Steps that hold the Hessian itself, of every row or of a sample."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from logitkit.arrays import Bools, Floats, Ints
+from logitkit.objective.problem import Centring, Point, Problem
+from logitkit.solvers.cholesky import Cholesky, equilibrate
+from logitkit.solvers.gram_lasso import minimise_lasso
+from logitkit.solvers.quasi_newton import Preconditioner, QuasiNewtonStep, new_history
+from logitkit.solvers.step import Proposal, Step, floor_curvature, newton_bound, wants_other_columns
+
+
+class Hessian(Preconditioner):
+    """The smooth part's Hessian at one point, over `columns` (None: all), scaled to a unit diagonal.
+
+    `source` has the problem's own rows or a sample of them, whose weights were raised by at most `inflation`.
+    """
+
+    def __init__(self, source: Problem, inflation: float, point: Point, columns: Ints | None, seconds: float) -> None:
+        self._source, self._inflation, self._point = source, inflation, point
+        self.kept = slice(None) if columns is None else np.append(columns, -1)
+        self.matrix = source.hessian(point.theta, columns, seconds)
+        outputs = len(point.theta)
+        blocks = self.matrix.reshape(outputs, -1, outputs, len(self.matrix) // outputs)
+        self._intercept_lines = blocks[:, -1].diagonal().T.copy()
+        l2, slope = source.penalty.l2[self.kept], point.slope[:, self.kept]
+        if source.loss.softmax:
+            # Adding the same to every class changes no probability. Where no L1 penalty prefers a shift, the slope is
+            # zero that way, so any curvature there gives the same step and makes the matrix definite.
+            places = np.flatnonzero(source.penalty.l1[self.kept] == 0)
+            typical = self.matrix.diagonal().reshape(outputs, -1).min(axis=0)[places]
+            blocks[:, places, :, places] += typical[:, None, None]
+        diagonal = floor_curvature(self.matrix.diagonal().reshape(outputs, -1) + l2, slope, point.value)
+        self.scales = equilibrate(self.matrix, diagonal.ravel())
+
+    @cached_property
+    def centring(self) -> Centring:  # type: ignore[override]
+        lines = np.zeros_like(self._point.theta)
+        lines[:, self.kept] = self._intercept_lines
+        return Centring.of(lines)
+
+    @cached_property
+    def factor(self) -> Cholesky:
+        return Cholesky(self.matrix)
+
+    def solve(self, slope: Floats, movable: Bools | None = None) -> Floats:
+        return (self.scales * self.factor.solve(self.scales * slope.ravel())).reshape(slope.shape)
+
+    def bound(self, point: Point, newton: Proposal, goal: float) -> float:
+        """The sampled rows are among the real ones, so the real Hessian is at least this one over `inflation`."""
+        decrement = newton.gain * self._inflation
+        if decrement > goal:
+            return math.inf
+        moved = [] if point is self._point else [point.theta - self._point.theta]
+        return newton_bound(
+            decrement, *self._source.reaches(self._point.theta, self._inflation * newton.direction, *moved)
+        )
+
+
+class CholeskyStep(QuasiNewtonStep):
+    """Newton's step for a smooth penalty, and L-BFGS from there while the factor is kept."""
+
+    def __init__(self, problem: Problem, hessian: Hessian) -> None:
+        super().__init__(problem.penalty, hessian, new_history(len(hessian.matrix)))
+        self._hessian = hessian
+        self.is_singular = hessian.factor.damping > 0
+
+    def bound(self, point: Point, proposal: Proposal, goal: float) -> float:
+        scales, factor = self._hessian.scales, self._hessian.factor
+        slope = scales * point.slope.ravel()
+        solution = factor.solve(slope)
+        gain = 0.5 * float(slope @ solution) + factor.hidden_gain(solution)
+        return self._hessian.bound(point, Proposal((-scales * solution).reshape(point.theta.shape), gain), goal)
+
+
+class GramLassoStep(Step):
+    """The proximal Newton step for an L1 penalty, with BFGS updates to the matrix while it is kept."""
+
+    def __init__(self, problem: Problem, hessian: Hessian, columns: Ints | None) -> None:
+        self._penalty, self._hessian, self._columns = problem.penalty, hessian, columns
+        self._matrix = hessian.matrix
+        self._units = np.where(hessian.scales > 0, hessian.scales, 1)
+        self._l1 = np.tile(problem.penalty.l1[hessian.kept], problem.loss.outputs) * self._units
+        self.centring = hessian.centring
+
+    def _scaled(self, point: Point) -> tuple[Floats, Floats]:
+        kept = self._hessian.kept
+        return point.theta[:, kept].ravel() / self._units, point.slope[:, kept].ravel() * self._hessian.scales
+
+    def _solve(self, matrix: Floats, point: Point, exact_below: float) -> Proposal:
+        start, slope = self._scaled(point)
+        end, gain, self.is_singular = minimise_lasso(matrix, self._l1, start, slope, exact_below)
+        direction = np.zeros_like(point.theta)
+        kept = self._hessian.kept
+        change = np.where(end == 0, -point.theta[:, kept].ravel(), (end - start) * self._units)
+        direction[:, kept] = change.reshape(len(direction), -1)
+        return Proposal(direction, gain)
+
+    def propose(self, point: Point, goal: float) -> Proposal:
+        return self._solve(self._matrix, point, goal)
+
+    def learn(self, before: Point, after: Point) -> None:
+        (start, slope), (end, new_slope) = self._scaled(before), self._scaled(after)
+        move, change = end - start, new_slope - slope
+        expected = self._matrix @ move
+        if 1e-8 * (move @ move) < move @ change and 1e-8 * (move @ move) < move @ expected:
+            gained, lost = change / math.sqrt(move @ change), expected / math.sqrt(move @ expected)
+            self._matrix = self._matrix + np.array([gained, -lost]).T @ np.array([gained, lost])
+
+    def covers(self, point: Point) -> bool:
+        return self._columns is None or not wants_other_columns(point, self._penalty, self._columns)
+
+    def bound(self, point: Point, proposal: Proposal, goal: float) -> float:
+        if not self.covers(point):
+            return math.inf
+        is_exact = self._matrix is self._hessian.matrix and proposal.gain <= goal
+        return self._hessian.bound(
+            point, proposal if is_exact else self._solve(self._hessian.matrix, point, math.inf), goal
+        )

@@ -1,0 +1,186 @@
+"""Which step to use. They form a ladder, from cheap and rough to dear and exact.
+
+Start on the highest rung that costs only a few passes. Climb when the passes spent, and those still to come at the
+present rate, would both pay for the next one: renting until the rent equals the price costs at most twice the best.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+from logitkit.arrays import Ints
+from logitkit.data import costs
+from logitkit.data.matrix import Shape
+from logitkit.data.rows import Sample
+from logitkit.objective.problem import Point, Problem
+from logitkit.solvers.conjugate import ConjugateStep
+from logitkit.solvers.coordinate import CoordinateStep
+from logitkit.solvers.direct import CholeskyStep, GramLassoStep, Hessian
+from logitkit.solvers.preconditioners import Diagonal, Kronecker
+from logitkit.solvers.quasi_newton import History, Preconditioner, QuasiNewtonStep, new_history
+from logitkit.solvers.step import Step, working_set
+
+_LARGEST_HESSIAN = 3000  # parameters: 72 MB a copy
+_AFFORDABLE = 8  # passes
+_ROWS_PER_PARAMETER = 40  # with these in a sample, each pass over all the rows cuts the gap about fortyfold
+
+
+class Rung(NamedTuple):
+    name: str
+    passes: float  # what building it costs
+    build: Callable[[Point], Step]
+    is_exact: bool = False
+
+
+def _narrowed(shape: Shape, columns: int) -> Shape:
+    """The shape of a working set. The columns that matter tend to be the fuller ones."""
+    share = columns / max(shape.columns, 1)
+    return Shape(shape.rows, columns, min(shape.dense_width, columns), shape.sparse_width * share**0.3)
+
+
+def sample_size(problem: Problem) -> int | None:
+    """How many rows give a good Hessian for about the price of a pass, or None where sampling would not pay."""
+    shape, outputs = problem.rows.shape, problem.loss.outputs
+    parameters = outputs * (shape.columns + 1)
+    passes = problem.hessian_seconds(shape) / (problem.pass_seconds + problem.rows.latency)
+    thinness = shape.columns / max(shape.dense_width + shape.sparse_width, 1e-9)
+    size = max(_ROWS_PER_PARAMETER * parameters * thinness, shape.rows / max(25, 2 * passes), 1000)
+    size = min(size, problem.rows.largest_sample)
+    worthwhile = size <= shape.rows / 4 and parameters <= _LARGEST_HESSIAN and problem.pass_seconds > 5 * costs.CALL
+    return int(size) if worthwhile and size >= 10 * parameters * thinness else None
+
+
+class Ladder:
+    def __init__(self, problem: Problem, sample: Sample | None) -> None:
+        self._problem, self._sample = problem, sample
+        self._pass_seconds = problem.pass_seconds + problem.rows.latency + costs.CALL
+        self._history: History | None = None
+        self._preconditioner: Preconditioner | None = None
+        self._smooth_rungs: list[Rung] = []
+        self.rung: Rung | None = None
+        self.names: list[str] = []
+        self._gains: list[float] = []  # since the step was built
+        self._spent = 0.0  # passes on this rung
+        self._built_value = math.inf
+
+    def _rungs(self, point: Point) -> list[Rung]:
+        """Under an L1 penalty the costs follow the working set, so they are worked out afresh."""
+        if self._smooth_rungs:
+            return self._smooth_rungs
+        problem, shape = self._problem, self._problem.rows.shape
+        outputs, is_smooth = problem.loss.outputs, problem.penalty.is_smooth
+        rungs = [Rung("l-bfgs", 2, self._diagonal_step)]
+        columns = None
+        if not is_smooth and (shape.columns > 300 or (shape.columns > 40 and self._sample is None)):
+            columns = working_set(point, problem.penalty, spare=0.1)
+            shape = _narrowed(shape, len(columns))
+        if outputs > 1 and is_smooth and outputs * shape.columns**2 <= 2 * _LARGEST_HESSIAN**2:
+            seconds = costs.gram_seconds(shape)
+            passes = (seconds + outputs * (costs.factor_seconds(shape.columns) + costs.CALL)) / self._pass_seconds
+            rungs.append(
+                Rung("kronecker-l-bfgs", passes + 1, lambda at: self._quasi_newton(Kronecker(problem, at, seconds)))
+            )
+        if outputs == 1 and columns is not None and (block := problem.rows.whole) is not None:
+            # Its sweeps run on one thread and touch rows at random, so on long columns it costs many passes.
+            passes = 4 + 30 * costs.pass_seconds(shape, 1) / self._pass_seconds * (shape.rows > 20_000)
+            rungs.append(Rung("coordinate-descent", passes, lambda at: CoordinateStep(problem, block, at, columns)))
+        if outputs * (shape.columns + 1) <= _LARGEST_HESSIAN:
+            if self._sample is not None:
+                source = Problem(self._sample.rows, problem.penalty, problem.fit_intercept)
+                part = shape._replace(rows=source.rows.shape.rows)
+                rungs.append(self._hessian_rung("sampled-newton", source, self._sample.inflation, part, columns))
+            rungs.append(self._hessian_rung("newton", problem, 1.0, shape, columns))
+        if is_smooth or not rungs[-1].is_exact:
+            rungs.append(Rung("newton-cg", max(100, rungs[-1].passes), self._conjugate_step, is_exact=True))
+        if is_smooth:
+            self._smooth_rungs = rungs
+        return rungs
+
+    def _hessian_rung(self, name: str, source: Problem, inflation: float, shape: Shape, columns: Ints | None) -> Rung:
+        problem, seconds = self._problem, source.hessian_seconds(shape)
+
+        def build(point: Point) -> Step:
+            hessian = Hessian(source, inflation, point, columns, seconds)
+            if not problem.penalty.is_smooth:
+                return GramLassoStep(problem, hessian, columns)
+            self._preconditioner = hessian if source is problem else None
+            return CholeskyStep(problem, hessian)
+
+        factoring = costs.factor_seconds(problem.loss.outputs * (shape.columns + 1))
+        total = seconds + factoring * (1 if problem.penalty.is_smooth else 4) + source.pass_seconds / 2
+        return Rung(name, (total + source.rows.latency) / self._pass_seconds, build, is_exact=source is problem)
+
+    def _quasi_newton(self, preconditioner: Preconditioner) -> Step:
+        """What the last moves showed about the curvature still holds under a new preconditioner."""
+        if self._history is None:
+            self._history = new_history(self._problem.null_theta.size)
+        self._preconditioner = preconditioner
+        return QuasiNewtonStep(self._problem.penalty, preconditioner, self._history)
+
+    def _diagonal_step(self, point: Point) -> Step:
+        return self._quasi_newton(Diagonal(self._problem, point))
+
+    def _conjugate_step(self, point: Point) -> Step:
+        kept = self._preconditioner
+        return ConjugateStep(
+            self._problem, Diagonal(self._problem, point) if kept is None or isinstance(kept, Diagonal) else kept
+        )
+
+    def _build(self, rung: Rung, point: Point) -> Step:
+        if self.rung is None or rung.name != self.rung.name:
+            self._spent = 0
+        if rung.name not in self.names:
+            self.names.append(rung.name)
+        self.rung, self._gains, self._built_value = rung, [], point.value
+        return rung.build(point)
+
+    def _place(self, rungs: list[Rung]) -> int:
+        """Where the present rung is. If the working set has outgrown it, the highest that is left below the top."""
+        names = [rung.name for rung in rungs]
+        return names.index(self.rung.name) if self.rung and self.rung.name in names else max(len(rungs) - 2, 0)
+
+    def first(self, point: Point) -> Step:
+        rungs = self._rungs(point)
+        sampled = [rung for rung in rungs if rung.name == "sampled-newton" and rung.passes < 10 * _AFFORDABLE]
+        return self._build(sampled[0] if sampled else [rung for rung in rungs if rung.passes <= _AFFORDABLE][-1], point)
+
+    def exact(self, point: Point, beyond: bool = False) -> Step | None:
+        """A fresh step on the lowest exact rung that is not below the present one; with `beyond`, on one above it."""
+        rungs = self._rungs(point)
+        higher = [rung for rung in rungs[self._place(rungs) + beyond :] if rung.is_exact]
+        return self._build(higher[0], point) if higher else None
+
+    def record(self, gain: float) -> None:
+        self._gains.append(max(gain, 1e-300))
+        self._spent += 1
+
+    @property
+    def is_exact(self) -> bool:
+        return self.rung is not None and self.rung.is_exact
+
+    def _passes_left(self, goal: float) -> float:
+        recent = self._gains[-6:]
+        if len(recent) < 2:
+            return 0.0
+        rate = math.log(recent[0] / recent[-1]) / (len(recent) - 1)
+        return math.log(max(recent[-1] / goal, 2.0)) / rate if rate > 0 else math.inf
+
+    def next(self, step: Step, before: Point, point: Point, goal: float) -> Step:
+        """The step to use at a new point: the same, the same rebuilt, or one from the next rung."""
+        assert self.rung is not None
+        age, passes, left = len(self._gains), self.rung.passes, self._passes_left(goal)
+        is_stale = self._built_value > 1.02 * point.value or (self.rung.is_exact and left > passes + 3)
+        if not (rebuild := not step.covers(point) or (is_stale and age >= passes / 2)) or not self.rung.is_exact:
+            step.learn(before, point)
+        if rebuild or (left > 4 and age >= 3):
+            rungs = self._rungs(point)
+            place = self._place(rungs)
+            if isinstance(step, CoordinateStep):
+                self._spent += rungs[place].passes + step.sweeps / 8
+                left = math.inf
+            for higher in rungs[place + 1 : place + 2]:
+                if self._spent >= higher.passes / 2 and left > higher.passes / 2 + 4:
+                    return self._build(higher, point)
+            if rebuild:
+                return self._build(rungs[place], point)
+        return step
