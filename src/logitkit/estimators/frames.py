@@ -1,0 +1,81 @@
+"""DataFrames, as numbers and codes."""
+
+from collections.abc import Collection
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+
+from logitkit.arrays import Array, Ints
+from logitkit.errors import InputError
+
+Coded = tuple[Ints, list[Any]]  # each row's place among the levels, and the levels
+
+
+def split_frame(X: Any, categorical: Collection[int] | None) -> tuple[list[Any], Any, dict[int, Coded]]:
+    """The column names, the numeric columns as one matrix, and the others by position.
+
+    `categorical` says which columns a fitted model takes as categories. None: decide by their types.
+    """
+    is_pandas = nw.dependencies.is_pandas_dataframe(X)
+    if is_pandas and X.shape[1] and not categorical:
+        kinds = set(X.dtypes)
+        if all(type(kind).__name__ == "SparseDtype" and kind.fill_value == 0 for kind in kinds):
+            return list(X.columns), X.sparse.to_coo(), {}
+        if all(isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in kinds):
+            single = kinds == {np.dtype(np.float32)}
+            return list(X.columns), X.to_numpy(np.float32 if single else np.float64), {}  # a view, if it is one block
+    frame = nw.from_native(X, eager_only=True)
+    columns = list(frame.iter_columns())
+    if categorical is None:
+        categorical = [place for place, column in enumerate(columns) if _holds_categories(column)]
+    numeric = [column for place, column in enumerate(columns) if place not in categorical]
+    dtype = np.float32 if all(column.dtype == nw.Float32 for column in numeric) else np.float64
+    numbers = np.empty((len(frame), len(numeric)), dtype, order="F")
+    for place, column in enumerate(numeric):
+        numbers[:, place] = _numbers(column, is_pandas)
+    return frame.columns, numbers, {place: _codes(columns[place], is_pandas) for place in categorical}
+
+
+def _holds_categories(column: nw.Series[Any]) -> bool:
+    if column.dtype != nw.String:
+        return column.dtype in (nw.Categorical, nw.Enum)
+    from pandas import to_numeric
+
+    texts = column.drop_nulls().head(10_000).unique(maintain_order=True).to_numpy()
+    is_number = ~np.isnan(to_numeric(texts, errors="coerce").astype(np.float64))
+    if is_number.mean() > 0.5 if len(texts) else False:
+        example = "" if is_number.all() else f", and also {texts[is_number.argmin()]!r}"
+        raise InputError(
+            f"Column {column.name!r} holds numbers stored as text{example}. "
+            "Convert it to numbers, or to a categorical type if they are codes."
+        )
+    return True
+
+
+def _numbers(column: nw.Series[Any], is_pandas: bool) -> Array:
+    kind = column.dtype
+    if kind.is_temporal() or kind in (nw.Categorical, nw.Enum, nw.String):
+        raise InputError(f"Column {column.name!r} holds {kind.base_type().__name__} values. Convert it to numbers.")
+    try:
+        if is_pandas:
+            return np.asarray(column.to_native().to_numpy(np.float64, na_value=np.nan))
+        return np.asarray(column.cast(nw.Float64).to_numpy())
+    except Exception as error:  # each DataFrame library has error types of its own
+        raise InputError(f"Column {column.name!r} is neither numeric nor categorical: {error}") from None
+
+
+def _codes(column: nw.Series[Any], is_pandas: bool) -> Coded:
+    if (missing := column.is_null()).any():
+        raise InputError(
+            f"Column {column.name!r} is missing (NaN) in row {missing.arg_true()[0]} (counting from 0). "
+            "Drop the row, or give missing values a category of their own."
+        )
+    if is_pandas:
+        categories = column.to_native().astype("category").array
+        return categories.codes, categories.categories.tolist()
+    # Polars shares one list of categories among all its Categorical columns, so only an Enum has an order of its own.
+    declared = list(column.dtype.categories) if isinstance(column.dtype, nw.Enum) else None
+    plain = column if column.dtype.is_numeric() or column.dtype == nw.Boolean else column.cast(nw.String)
+    levels = declared or plain.unique().sort().to_list()
+    return plain.replace_strict(levels, list(range(len(levels))), return_dtype=nw.Int32).to_numpy(), levels

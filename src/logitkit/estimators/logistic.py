@@ -1,0 +1,197 @@
+"""`LogisticRegression`."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from logitkit.arrays import Floats
+from logitkit.estimators import parameters
+from logitkit.estimators.base import LinearClassifier
+from logitkit.estimators.training_set import TrainingSet, centred, penalty_factors, penalty_scales, prepare, uncentred
+from logitkit.estimators.verdicts import print_progress, warn_unless_converged
+from logitkit.objective.penalty import Penalty
+from logitkit.objective.problem import Problem
+from logitkit.solvers.solve import Solution, settings_for, solve
+
+
+class ExactClassifier(LinearClassifier):
+    """An estimator whose coefficients come from the Newton solver, with its verdict on them."""
+
+    def _store_solutions(self, data: TrainingSet, solutions: list[Solution]) -> None:
+        """One solution, or one for each class against the rest."""
+        for label, solution in enumerate(solutions):
+            if not solution.converged:
+                classes = data.classes.tolist()
+                which = f" of class {classes[label]!r} against the rest" if data.one_vs_rest else ""
+                warn_unless_converged(solution, data.layout, [0, 1] if data.one_vs_rest else classes, which)
+        self._store(data, *uncentred(np.concatenate([solution.theta for solution in solutions]), data.rows.centre))
+        self.n_iter_ = np.array([solution.iterations for solution in solutions], np.int32)
+        self.converged_ = all(solution.converged for solution in solutions)
+        self.gap_ = float(max(solution.gap for solution in solutions))
+        self.solver_ = "+".join(dict.fromkeys(name for solution in solutions for name in solution.solver.split("+")))
+        self.separation_ = next((solution.separation for solution in solutions if solution.separation), None)
+
+
+class LogisticRegression(ExactClassifier):
+    """Logistic regression, solved to its optimum on data in any units.
+
+    It minimises scikit-learn's objective, with an intercept that is never penalised::
+
+        sum(weight * log_loss) + sum(factor * (l1_ratio * |w| + (1 - l1_ratio) / 2 * w**2)) / C
+
+    Parameters
+    ----------
+    penalty : {"auto", "l2", "l1", "elasticnet", "none"} or None, default="auto"
+        "auto" follows `l1_ratio`, and is L2 if that is unset. With "l1" or "l2", `l1_ratio` is not read.
+    C : float, optional
+        The inverse of the penalty's strength: 1 if neither it nor `alpha` is given, and `inf` for no penalty.
+    alpha : float, optional
+        `1 / C`. Give one of the two at most.
+    l1_ratio : float, optional
+        The L1 share of the penalty, from 0 (ridge) to 1 (lasso).
+    fit_intercept : bool, default=True
+    class_weight : dict or "balanced", optional
+        Multiplies the weight of each class's rows. "balanced" gives every class the same total weight.
+    multi_class : {"auto", "multinomial", "ovr"}, default="auto"
+        For three or more classes: a softmax, or with "ovr" each class against the rest, normalised.
+    threshold : float, default=0.5
+        With two classes, `predict` gives `classes_[1]` where its probability is at least this.
+    standardize : bool, default=False
+        Penalise as if every column had unit variance. `coef_` stays in the data's units.
+    penalty_factor : array, optional
+        A multiple of the penalty for each column of X, or for each coefficient. Zero leaves a column unpenalised.
+    solver : str, default="auto"
+        scikit-learn's names are accepted and mean "auto": there is one optimum, and the method follows the data.
+    tol : float, default=1e-8
+        How far the objective may be from its minimum, as a share of it. At 1e-8 or less, a problem of up to about
+        100,000 cells is then polished to rounding. Values under 1e-15 count as 1e-15.
+    max_iter : int, default=1000
+        A safety limit on the number of steps.
+    warm_start : bool, default=False
+        Start from the last fit's coefficients. This changes the time taken, and not the optimum.
+    n_jobs : int, optional
+        Threads. None is every core, within `OMP_NUM_THREADS` and joblib's limit inside a parallel search.
+    random_state : optional
+        Accepted for scikit-learn's sake. The same input and thread count always give the same bits.
+    verbose : int, default=0
+        If not zero, each step is printed to standard error.
+
+    Attributes
+    ----------
+    coef_ : array of shape (1, n_coefficients), or (n_classes, n_coefficients) for three classes or more
+        A categorical column has one coefficient for each level, in column and category order.
+    intercept_ : array of shape (1,) or (n_classes,)
+    classes_ : array
+        The sorted labels. A class whose rows all have weight zero is left out.
+    converged_ : bool
+        Whether the objective is within `tol` of its minimum. If not, a warning has said why.
+    gap_ : float
+        An upper bound on the objective's relative distance from its minimum.
+    n_iter_ : array of shape (1,), or (n_classes,) with "ovr"
+    solver_ : str
+        The steps that ran.
+    separation_ : object or None
+        If unpenalised columns separate the classes, their `columns` and `classes`, by index.
+    n_features_in_ : int
+    feature_names_in_ : array of str
+        Only if X had column names.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from logitkit import LogisticRegression
+    >>> X = pd.DataFrame({"age": [23, 35, 47, 52, 61, 30], "plan": pd.Categorical(list("aabbab"))})
+    >>> model = LogisticRegression().fit(X, ["stay", "stay", "leave", "leave", "stay", "stay"])
+    >>> model.converged_, list(model.coef_table().sort_index().index)
+    (True, ['age', 'plan=a', 'plan=b'])
+    >>> model.predict(X.head(1)).tolist()
+    ['stay']
+    """
+
+    def __init__(
+        self,
+        penalty: str | None = "auto",
+        *,
+        C: float | None = None,
+        alpha: float | None = None,
+        l1_ratio: float | None = None,
+        fit_intercept: bool = True,
+        class_weight: Any = None,
+        multi_class: str = "auto",
+        threshold: float = 0.5,
+        standardize: bool = False,
+        penalty_factor: Any = None,
+        solver: str = "auto",
+        tol: float = 1e-8,
+        max_iter: int = 1000,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.penalty = penalty
+        self.C = C
+        self.alpha = alpha
+        self.l1_ratio = l1_ratio
+        self.fit_intercept = fit_intercept
+        self.class_weight = class_weight
+        self.multi_class = multi_class
+        self.threshold = threshold
+        self.standardize = standardize
+        self.penalty_factor = penalty_factor
+        self.solver = solver
+        self.tol = tol
+        self.max_iter = max_iter
+        self.warm_start = warm_start
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
+        """Find the optimum. X is never changed, and after an error an earlier fit is still whole.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or DataFrame of shape (n_rows, n_features)
+            Categorical and text columns of a DataFrame get one coefficient for each level.
+        y : array of shape (n_rows,)
+            Class labels of any one type.
+        sample_weight : array of shape (n_rows,), optional
+            A weight of 2 equals a repeated row, and a weight of 0 a dropped one.
+        offset : array of shape (n_rows,), or (n_rows, n_classes) for three classes or more, optional
+            A known part of each row's score.
+
+        Examples
+        --------
+        >>> from logitkit import LogisticRegression
+        >>> X, y = [[0], [0], [1], [1]], [0, 1, 0, 1]
+        >>> LogisticRegression(penalty=None).fit(X, y, sample_weight=[30, 10, 5, 20]).coef_.round(4)  # log(12)
+        array([[2.4849]])
+        """
+        alpha, l1_ratio = parameters.strength(self.penalty, self.C, self.alpha, self.l1_ratio)
+        tol, max_iter = parameters.tolerance(self.tol), parameters.whole_number("max_iter", self.max_iter, 0)
+        progress = print_progress if parameters.whole_number("verbose", self.verbose, 0) else None
+        parameters.choice("solver", self.solver, parameters.SOLVERS)
+        self._decision_threshold()
+        data = prepare(
+            X, y, sample_weight, offset,
+            fit_intercept=self.fit_intercept, class_weight=self.class_weight, multi_class=self.multi_class,
+            n_jobs=self.n_jobs,
+        )  # fmt: skip
+        factors = penalty_factors(self.penalty_factor, data.layout, data.rows.shape.columns)
+        settings = settings_for(data.rows, tol, max_iter, progress)
+        with data.naming_bad_cells():
+            penalty = Penalty.elastic_net(alpha, l1_ratio, factors, penalty_scales(data.rows, self.standardize))
+            solutions = [
+                solve(Problem(rows, penalty, self.fit_intercept), settings, self._warm_theta(data, task))
+                for task, rows in enumerate(data.tasks())
+            ]
+        self._store_solutions(data, solutions)
+        return self
+
+    def _warm_theta(self, data: TrainingSet, task: int) -> Floats | None:
+        shape = (len(data.classes) if len(data.classes) > 2 else 1, data.rows.shape.columns)
+        if not parameters.flag("warm_start", self.warm_start) or np.shape(getattr(self, "coef_", None)) != shape:
+            return None
+        theta = centred(self.coef_, self.intercept_, data.rows.centre)
+        return theta[task : task + 1] if data.one_vs_rest else theta

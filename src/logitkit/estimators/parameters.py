@@ -1,0 +1,71 @@
+"""Checks on the parameters that the estimators share."""
+
+import math
+from collections.abc import Callable, Collection
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from logitkit.errors import InputError
+
+SOLVERS = (
+    "auto", "lbfgs", "liblinear", "newton-cd", "newton-cd-gram", "newton-cg", "newton-cholesky", "sag", "saga",
+)  # fmt: skip
+MULTI_CLASS = ("auto", "multinomial", "ovr")
+PENALTIES = ("auto", "l2", "l1", "elasticnet", "none", None)
+
+
+def number(name: str, value: Any, is_valid: Callable[[float], bool], expected: str) -> float:
+    if isinstance(value, bool) or not isinstance(value, float | int | Real) or not is_valid(float(value)):
+        raise InputError(f"{name} must be {expected}, not {value!r}.")
+    return float(value)
+
+
+def whole_number(name: str, value: Any, least: int) -> int:
+    if not isinstance(value, int | Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}.")
+    return int(value)
+
+
+def share(name: str, value: Any) -> float:
+    return number(name, value, lambda x: 0 <= x <= 1, "a number from 0 to 1")
+
+
+def tolerance(value: Any) -> float:
+    return number("tol", value, lambda x: 0 <= x < math.inf, "a number, zero or more")
+
+
+def flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
+
+
+def choice(name: str, value: Any, options: Collection[str | None]) -> None:
+    if not isinstance(value, str | None) or value not in options:
+        raise InputError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}.")
+
+
+def job_count(value: Any) -> int | None:
+    if value is not None and (not isinstance(value, Integral) or value == 0):
+        raise InputError(f"n_jobs must be a number of threads, or -1 or None for every core, not {value!r}.")
+    return None if value is None else int(value)
+
+
+def strength(penalty: Any, C: Any, alpha: Any, l1_ratio: Any) -> tuple[float, float]:
+    """`alpha` and `l1_ratio`, however the user spelled them."""
+    choice("penalty", penalty, PENALTIES)
+    if C is not None and alpha is not None:
+        raise InputError("Give C or alpha, not both: alpha is 1 / C.")
+    if alpha is not None:
+        alpha = number("alpha", alpha, lambda x: 0 <= x < math.inf, "a finite number, zero (no penalty) or more")
+    else:
+        alpha = 1.0 if C is None else 1 / number("C", C, lambda x: x > 1e-300, "a number above zero (inf: no penalty)")
+    if penalty in (None, "none"):
+        return 0.0, 0.0
+    if penalty in ("l1", "l2"):
+        return alpha, float(penalty == "l1")
+    if l1_ratio is None and penalty == "elasticnet":
+        raise InputError("penalty='elasticnet' needs l1_ratio, the L1 share of the penalty: try l1_ratio=0.5.")
+    return alpha, 0.0 if l1_ratio is None else share("l1_ratio", l1_ratio)
