@@ -191,6 +191,7 @@ def test_an_accent_late_in_a_file_chooses_the_encoding(read):
     [
         ("cp1252", ["São Paulo", "España", "crème"]),
         ("cp1252", ["£3", "£45", "£6"]),
+        ("cp1252", ["20 °C", "3 °C", "none"]),
         ("cp1251", ["Москва", "Казань", "Самара"]),
         ("cp932", ["東京", "大阪です", "京都"]),
     ],

@@ -6,6 +6,7 @@ import io
 import re
 import zlib
 from collections.abc import Iterator
+from itertools import islice
 from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
@@ -126,9 +127,11 @@ def _encoding_of(chunk: bytes, origin: Origin) -> str:
 
     from charset_normalizer import from_bytes
 
-    telling = [chunk[:65_536]] if wide else [line for line in chunk.splitlines() if not line.isascii()][:2000]
+    # Cells of plain ASCII would only dilute the evidence. No code page uses these separators within a letter.
+    cells = (cell for cell in dict.fromkeys(re.split(rb'[,;"\t\r\n]', chunk)) if not cell.isascii())
+    sample = chunk[:65_536] if wide else b" ".join(islice(cells, 2000))
     candidates = [name for name in _ENCODINGS if name.startswith("cp") != wide]
-    found = from_bytes(b"\n".join(telling), cp_isolation=candidates, preemptive_behaviour=False, threshold=1.0)
+    found = from_bytes(sample, cp_isolation=candidates, preemptive_behaviour=False, threshold=1.0)
     if not found:
         raise _not_text(origin.name)
     encoding = min(map(_ranked, found))[1]
@@ -140,8 +143,9 @@ def _encoding_of(chunk: bytes, origin: Origin) -> str:
 def _ranked(match: "CharsetMatch") -> tuple[float, str]:
     """Score a reading, lower being likelier. A few accents fit many code pages, so the commoner one is favoured."""
     encoding = min(match.could_be_from_charset, key=_ENCODINGS.index)
-    has_prices = encoding == "cp1252" and re.search(r"[£€] ?\d", str(match))  # Symbols would count as a sign of error.
-    return (0.0 if has_prices else match.chaos) + 0.02 * _ENCODINGS.index(encoding), encoding
+    # The library takes symbols for a sign of error, but beside digits they are the opposite.
+    has_units = encoding == "cp1252" and re.search(r"[£€] ?\d|\d ?[€°]", str(match))
+    return (0.0 if has_units else match.chaos) + 0.02 * _ENCODINGS.index(encoding), encoding
 
 
 def _not_text(name: str) -> InputError:

@@ -76,10 +76,10 @@ def _choose_sheet(workbook: CalamineWorkbook, origin: Origin, expected: Sequence
             choices |= {name_key(name): name for name in names} | {name: name for name in names}
         if (name := choices.get(str(wanted)) or choices.get(name_key(str(wanted)))) is None:
             raise InputError(f"{origin.name} has no sheet {shown(wanted)}. --sheet can be {_listed(names)}.")
-        return workbook.get_sheet_by_name(name)
+        return workbook.get_sheet_by_name(name, load_merged_cells=False)
 
-    visible = [workbook.get_sheet_by_name(sheet.name) for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
-    filled = [sheet for sheet in visible if sheet.height]
+    visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+    filled = [sheet for name in visible if (sheet := workbook.get_sheet_by_name(name, load_merged_cells=False)).height]
     if not filled:
         raise InputError(f"There are no rows of data in {origin.name}.")
     # A cover or a page of notes has one row or one column.
