@@ -8,10 +8,20 @@ from typing import Annotated, NoReturn
 
 import typer
 
+from logitkit.cli.demo import demo_command
+from logitkit.cli.evaluate import evaluate_command
+from logitkit.cli.fit import fit_command
+from logitkit.cli.infer import infer_command
+from logitkit.cli.predict import predict_command
 from logitkit.cli.terminal import note, say, warn
 from logitkit.errors import InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command("fit")(fit_command)
+app.command("predict")(predict_command)
+app.command("evaluate")(evaluate_command)
+app.command("demo")(demo_command)
+app.command("infer")(infer_command)
 
 
 def _show_version(asked: bool) -> None:

@@ -1,0 +1,101 @@
+"""Find the estimate: by the shared engine, or by Firth's method. Refuse one that does not exist."""
+
+from typing import NoReturn
+
+import numpy as np
+
+from logitkit.arrays import Floats
+from logitkit.errors import InputError, SeparationError
+from logitkit.inference import engine
+from logitkit.inference.basis import Basis
+from logitkit.inference.columns import listed
+from logitkit.inference.design import Design
+from logitkit.inference.likelihood import FirthLikelihood, Likelihood, inverse_root
+from logitkit.inference.refits import Estimate, Point, climb
+from logitkit.inference.sample import Sample
+from logitkit.solvers.separation import Separation, find_separation
+
+# A Newton step that moves a typical score by less than this changes the information by too little to show.
+_SETTLED = 1e-9
+# Under separation every Newton step moves some score by one or more, so a much shorter step rules it out.
+_RUNNING_AWAY = 0.1
+_TOO_EXTREME = "The probabilities are too near 0 and 1: check the columns and any offset for extreme values."
+_MOST_NEWTON_STEPS = 20
+
+
+def firth_estimate(basis: Basis, sample: Sample) -> Estimate:
+    """The maximum of the penalised likelihood, which is finite whatever the data."""
+    likelihood = FirthLikelihood(basis.Z, sample)
+    point = Point.at(likelihood, np.zeros(likelihood.size))
+    for precision in (1e-2, 1e-10):  # the curvature at zero is only a rough guide, so it is renewed near the top
+        point = climb(likelihood, point, _root(likelihood, likelihood.scores(point.theta)), precision)
+    scores = likelihood.scores(point.theta)
+    return Estimate(likelihood, point.theta, scores, _root(likelihood, scores), point.value)
+
+
+def maximum_likelihood(basis: Basis, design: Design, sample: Sample) -> Estimate:
+    """The maximum of the likelihood, or a `SeparationError`."""
+    likelihood = Likelihood(basis.Z, sample)
+    has_intercept = design.has_intercept and len(basis.kept) > 1
+    theta, separation = engine.fit(basis.Z, sample, has_intercept)
+    estimate, reach = (None, np.inf) if separation else _polished(likelihood, theta)
+    if reach > _RUNNING_AWAY:
+        # The basis may have mixed the columns, so the causes are sought among the formula's own.
+        rows, targets = engine.single_draws(sample)
+        columns = basis.kept[int(has_intercept) :]
+        X = design.matrix(sample.frame)[rows][:, columns]
+        if found := find_separation(X, targets.labels, len(sample.classes), fit_intercept=has_intercept) or separation:
+            _refuse(found, [columns[column] for column in found.columns], design, sample)
+    if estimate is None:
+        raise InputError(f"The fit did not converge. {_TOO_EXTREME}")
+    return estimate
+
+
+def _polished(likelihood: Likelihood, theta: Floats) -> tuple[Estimate | None, float]:
+    """Newton steps, nearly free as the information is needed anyway; and how far the last one moved any score."""
+    scores = likelihood.scores(theta)
+    # Standard errors shrink as the root of the number of draws.
+    settled = _SETTLED * np.sqrt(likelihood.draws.sum())
+    for _ in range(_MOST_NEWTON_STEPS):
+        try:
+            root = inverse_root(likelihood.information(scores))
+        except np.linalg.LinAlgError:
+            break
+        step = root.T @ likelihood.gradient(scores)
+        theta = theta + root @ step
+        before, scores = scores, likelihood.scores(theta)
+        if np.linalg.norm(step) <= settled:
+            return Estimate(likelihood, theta, scores, root, likelihood.unpenalised(scores)), np.abs(
+                scores - before
+            ).max()
+    return None, np.inf
+
+
+def _root(likelihood: Likelihood, scores: Floats) -> Floats:
+    try:
+        return inverse_root(likelihood.information(scores))
+    except np.linalg.LinAlgError as error:
+        raise InputError(f"No standard error can be computed. {_TOO_EXTREME}") from error
+
+
+def _refuse(separation: Separation, columns: list[int], design: Design, sample: Sample) -> NoReturn:
+    names = []
+    for term in design.terms:
+        own = [design.names[column] for column in term.columns if column in columns]
+        names += [term.name] if len(own) > 3 else own
+    kind = "Complete" if separation.complete else "Quasi-complete"
+    if len(sample.classes) == 2:
+        effect = f"the outcome of {'every row' if separation.complete else 'some rows'} follows with certainty from"
+        remedy = "Use Firth's method (firth=True, or --firth on the command line), drop the term, or pool its levels."
+    else:
+        classes = [sample.classes[label] for label in separation.classes]
+        noun = "classes" if len(classes) > 1 else "class"
+        effect = f"the {noun} {listed(classes)} can be ruled in or out with certainty by"
+        remedy = (
+            "Drop the term, pool its levels or merge classes. Firth's method (firth=True, or --firth) takes two "
+            f"classes, such as I({sample.formula.outcome.expr} == {classes[0]!r})."
+        )
+    raise SeparationError(
+        f"{kind} separation: {effect} {listed(names, 12)}. No finite estimate exists, so any odds ratio or p-value "
+        f"would be false. {remedy}"
+    )

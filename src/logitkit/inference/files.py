@@ -1,0 +1,43 @@
+"""A file's columns, through the reader that the other commands use. It is imported only when a path is given."""
+
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from logitkit.errors import InputError
+from logitkit.inference.columns import Columns, RowNames
+from logitkit.tables.fields import BLANK, read_levels
+from logitkit.tables.reading import Table, no_such_column, read_table
+
+
+class FileColumns(Columns):
+    """Only the columns that are used get parsed, so a flaw in another is no obstacle."""
+
+    def __init__(self, source: Any) -> None:
+        self._table: Table = read_table(source)
+        if self._table.matrix is not None:
+            raise InputError(
+                "A LIBSVM file has no column names for a formula. Use a CSV or Parquet file, or a workbook."
+            )
+        self.names = list(self._table.columns)
+        self.rows = RowNames(pd.RangeIndex(self._table.n_rows), self._table.place)
+
+    def column(self, name: str) -> Any:
+        column = self._table.column(name)
+        if pa.types.is_boolean(column.values.type):
+            return column.values.to_pandas()
+        kind = "text" if column.is_categorical else column.detect().kind
+        if kind == "text":
+            return self.labels(name)
+        return pd.Series(column.dates() if kind == "date" else column.numbers())
+
+    def labels(self, name: str) -> Any:
+        """Spellings that differ only in case or spacing are one level."""
+        levels = read_levels(self._table.column(name).text())
+        names = [None if key == BLANK else label for key, label in zip(levels.keys, levels.names, strict=True)]
+        categories = pd.Categorical(names, categories=[label for label in names if label is not None])
+        return pd.Series(categories[levels.codes])
+
+    def advice(self, name: str) -> str:
+        return str(no_such_column(name, self.names, self._table.source))
