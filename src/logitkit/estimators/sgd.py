@@ -1,0 +1,264 @@
+"""`SGDLogisticRegression`."""
+
+import math
+import warnings
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from logitkit.arrays import Floats
+from logitkit.errors import InputError
+from logitkit.estimators import parameters
+from logitkit.estimators.base import LinearClassifier
+from logitkit.estimators.chunks import prepare_chunk
+from logitkit.estimators.training_set import TrainingSet, prepare
+from logitkit.objective.penalty import Penalty
+from logitkit.objective.problem import Problem
+from logitkit.solvers.descent import FAR, Descent, History, Verdict
+from logitkit.solvers.walk import Method, Progress, Walk
+
+
+class SGDLogisticRegression(LinearClassifier):
+    """Logistic regression by stochastic, mini-batch or batch gradient descent, with a record of how it went.
+
+    The objective is `LogisticRegression`'s, which finds its optimum faster and in any units. Use this one to watch a
+    descent, or to learn from a stream. Standardise the columns first.
+
+    Parameters
+    ----------
+    penalty, C, alpha, l1_ratio, fit_intercept, class_weight, threshold
+        As in `LogisticRegression`. So `alpha` is `1 / C`, and not `SGDClassifier`'s strength for each row.
+    learning_rate : float or "auto", default="auto"
+        The length of the first step, as a multiple of the batch's mean gradient. "auto" takes it from the rows' sizes.
+    schedule : {"auto", "constant", "decaying"}, default="auto"
+        "constant" is the textbook's descent. "decaying" divides the step by about `sqrt(1 + steps / 100)`. "auto"
+        cancels the noise of small batches with one exact gradient an epoch (SVRG) and, unless `learning_rate` is
+        given, tunes the step as it goes. In `partial_fit` it means "decaying".
+    n_epochs : int, default=1000
+        The most passes over the rows.
+    batch_size : int or None, default=1
+        Rows in a step. None is all of them.
+    shuffle : bool, default=True
+        Visit the rows in a new order in each epoch.
+    tol : float, default=1e-4
+        Stop once the objective is within this share of its minimum. 0 runs every epoch.
+    record_coefs : bool, default=False
+        Keep the coefficients after each epoch.
+    record_losses : list of int, optional
+        The epochs, counted from 1, at which to keep each row's loss.
+    random_state : int, RandomState or None, default=0
+        Seeds the shuffling.
+
+    Attributes
+    ----------
+    coef_, intercept_, classes_, n_features_in_, feature_names_in_
+        As in `LogisticRegression`.
+    cost_history_ : array of shape (n_iter_,)
+        For each epoch, the mean of each row's loss just before its step, plus the penalty at the epoch's start over the
+        number of rows (with weights, over their total).
+    coef_history_, intercept_history_ : arrays of length n_iter_ + 1
+        With `record_coefs`: the start, then `coef_` and `intercept_` after each epoch.
+    row_losses_ : dict
+        From each epoch of `record_losses` that was reached to each row's loss just before its step.
+    n_iter_ : int
+        The epochs that ran.
+    learning_rate_ : float
+        The first step's length.
+    gap_ : float
+        The objective's relative distance from its minimum. Above 0.01, a warning has said so. NaN after `partial_fit`.
+    converged_, diverged_ : bool
+        Whether `gap_` is within `tol`, and whether the step was so long that the cost rose.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from sklearn.preprocessing import scale
+    >>> from logitkit import SGDLogisticRegression
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> model = SGDLogisticRegression().fit(scale(X), y)
+    >>> model.converged_, model.cost_history_[-1].round(3).item()
+    (True, 0.066)
+    """
+
+    def __init__(
+        self,
+        penalty: str | None = "auto",
+        *,
+        C: float | None = None,
+        alpha: float | None = None,
+        l1_ratio: float | None = None,
+        learning_rate: float | str = "auto",
+        schedule: str = "auto",
+        n_epochs: int = 1000,
+        batch_size: int | None = 1,
+        shuffle: bool = True,
+        threshold: float = 0.5,
+        tol: float = 1e-4,
+        fit_intercept: bool = True,
+        class_weight: Any = None,
+        record_coefs: bool = False,
+        record_losses: Any = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.penalty = penalty
+        self.C = C
+        self.alpha = alpha
+        self.l1_ratio = l1_ratio
+        self.learning_rate = learning_rate
+        self.schedule = schedule
+        self.n_epochs = n_epochs
+        self.batch_size = batch_size
+        self.shuffle = shuffle
+        self.threshold = threshold
+        self.tol = tol
+        self.fit_intercept = fit_intercept
+        self.class_weight = class_weight
+        self.record_coefs = record_coefs
+        self.record_losses = record_losses
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Descend from zero, whatever was fitted before. The parameters are those of `LogisticRegression.fit`.
+
+        Examples
+        --------
+        >>> from logitkit import SGDLogisticRegression
+        >>> model = SGDLogisticRegression(None, learning_rate=1.0, schedule="constant", batch_size=None, tol=0)
+        >>> model.fit([[-2], [-1], [1], [2]], [0, 1, 0, 1]).cost_history_[:3].round(3)
+        array([0.693, 0.65 , 0.643])
+        """
+        n_epochs, tol = parameters.whole_number("n_epochs", self.n_epochs, 1), parameters.tolerance(self.tol)
+        method = self._method()
+        data = prepare(X, y, sample_weight, fit_intercept=self.fit_intercept, class_weight=self.class_weight)
+        with data.naming_bad_cells():
+            walk = self._walk(data, method, self._fresh_start(data), 1.0)
+            first_rate, descent = walk.rate, self._descent(walk, 0)
+            verdict = descent.fit(n_epochs, tol)
+        self._warn(walk, verdict, len(descent.history.costs), tol)
+        self._history, self.learning_rate_ = descent.history, first_rate
+        return self._store_walk(data, walk, verdict, tol)
+
+    def partial_fit(
+        self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None, *, total_rows: float | None = None
+    ) -> Self:
+        """Take one epoch over these rows, from where the last call or `fit` stopped.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As in `fit`. A categorical column's first chunk must declare all of its categories.
+        classes : array, optional
+            Every label that `y` will ever hold. Required in the first call.
+        total_rows : float, optional
+            The size (or total weight) of the whole set, against which the penalty is weighed. The default, every row
+            seen so far, suits a stream. Give it when the same rows come round again.
+
+        Examples
+        --------
+        >>> from logitkit import SGDLogisticRegression
+        >>> model = SGDLogisticRegression().partial_fit([[-1]], ["no"], classes=["no", "yes"])
+        >>> model.partial_fit([[1]], ["yes"]).predict([[-3], [3]]).tolist()
+        ['no', 'yes']
+        """
+        method, is_first = self._method(), not hasattr(self, "_progress")
+        method = replace(method, schedule="decaying") if method.schedule == "auto" else method
+        if total_rows is not None:
+            parameters.number("total_rows", total_rows, lambda x: 0 < x < math.inf, "a number above zero")
+        if not is_first:
+            validate_data(self, X, reset=False, skip_check_array=True)
+        known = None if is_first else self.classes_
+        data = prepare_chunk(X, y, sample_weight, self.class_weight, classes, known, self._layout)
+        before = self._fresh_start(data) if is_first else self._progress
+        weight = float(data.rows.class_weights.sum())
+        with data.naming_bad_cells():
+            walk = self._walk(data, method, before, weight / (total_rows or before.weight + weight))
+            descent = self._descent(walk, 0 if is_first else self.n_iter_)
+            verdict = descent.one_epoch()
+        self._warn(walk, verdict, 1, 0.0)
+        if is_first:
+            self._history, self.learning_rate_ = History(), walk.rate
+        self._history.extend(descent.history)
+        return self._store_walk(data, walk, verdict, 0.0)
+
+    @property
+    def cost_history_(self) -> Floats:
+        check_is_fitted(self)
+        return np.array(self._history.costs)
+
+    @property
+    def coef_history_(self) -> Floats:
+        return self._thetas()[:, :, :-1]
+
+    @property
+    def intercept_history_(self) -> Floats:
+        return self._thetas()[:, :, -1]
+
+    def _thetas(self) -> Floats:
+        check_is_fitted(self)
+        if not self._history.thetas:
+            raise AttributeError("The coefficients of each epoch are kept only with record_coefs=True.")
+        return np.array(self._history.thetas)
+
+    def _method(self) -> Method:
+        self._decision_threshold()
+        parameters.choice("schedule", self.schedule, ("auto", "constant", "decaying"))
+        rate = None
+        if not (isinstance(self.learning_rate, str) and self.learning_rate == "auto"):
+            expected = "'auto' or a number above zero"
+            rate = parameters.number("learning_rate", self.learning_rate, lambda x: 0 < x < math.inf, expected)
+        batch_size = None if self.batch_size is None else parameters.whole_number("batch_size", self.batch_size, 1)
+        return Method(self.schedule, rate, batch_size, parameters.flag("shuffle", self.shuffle))
+
+    def _fresh_start(self, data: TrainingSet) -> Progress:
+        try:
+            seed = int(check_random_state(self.random_state).randint(2**63, dtype=np.int64))
+        except ValueError as error:
+            raise InputError(f"random_state must be a whole number, a RandomState or None: {error}") from None
+        outputs = len(data.classes) if len(data.classes) > 2 else 1
+        return Progress(np.zeros((outputs, data.rows.shape.columns + 1)), seed)
+
+    def _walk(self, data: TrainingSet, method: Method, before: Progress, share: float) -> Walk:
+        """These rows bear `share` of the penalty."""
+        alpha, l1_ratio = parameters.strength(self.penalty, self.C, self.alpha, self.l1_ratio)
+        penalty = Penalty.elastic_net(alpha * share, l1_ratio, np.ones(data.rows.shape.columns))
+        problem = Problem(data.rows, penalty, parameters.flag("fit_intercept", self.fit_intercept))
+        X = data.features.matrix().to_host() if data.features.codes else data.features.numbers
+        return Walk(problem, data.rows, X, method, before)
+
+    def _descent(self, walk: Walk, epochs_done: int) -> Descent:
+        wanted = [] if self.record_losses is None else np.ravel(self.record_losses).tolist()
+        epochs = {parameters.whole_number("Each epoch in record_losses", epoch, 1) - epochs_done for epoch in wanted}
+        return Descent(walk, parameters.flag("record_coefs", self.record_coefs), epochs)
+
+    def _store_walk(self, data: TrainingSet, walk: Walk, verdict: Verdict, tol: float) -> Self:
+        self._progress = walk.progress
+        self._store(data, self._progress.theta[:, :-1].copy(), self._progress.theta[:, -1].copy())
+        self.n_iter_, self.row_losses_ = len(self._history.costs), self._history.row_losses
+        self.gap_, self.converged_, self.diverged_ = verdict.gap, verdict.gap <= tol, verdict.diverged
+        return self
+
+    @staticmethod
+    def _warn(walk: Walk, verdict: Verdict, epochs: int, tol: float) -> None:
+        if verdict.diverged:
+            message = (
+                f"The descent diverged: with a step of {walk.rate:.3g} the cost rose. Try "
+                f"learning_rate={min(walk.safe_rate, walk.rate / 4):.2g}, or 'auto', and standardise the columns."
+            )
+        elif verdict.gap == math.inf:
+            message = (
+                "The descent ended far from any optimum: the classes appear to be separated, so the coefficients "
+                "would grow for ever. The model still classifies. Use a penalty (the default)."
+            )
+        elif verdict.gap > max(FAR, tol):
+            message = (
+                f"The descent ended far from the optimum: after {epochs:,} epochs its cost is {verdict.gap:,.1%} above "
+                "the lowest found. Standardise the columns, raise n_epochs, or leave learning_rate and schedule at "
+                "'auto'. LogisticRegression needs none of these."
+            )
+        else:
+            return
+        warnings.warn(message, ConvergenceWarning, stacklevel=3)
