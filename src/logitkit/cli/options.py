@@ -8,6 +8,10 @@ from typing import Annotated, Any
 
 import typer
 
+ModelPath = Annotated[Path, typer.Argument(metavar="MODEL.json", help="A model that `fit --out` saved.")]
+AllowBlanks = Annotated[
+    bool, typer.Option("--allow-blanks", help="Go on even if a column is blank far more often than in training.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]
 Report = Annotated[Path | None, typer.Option(metavar="REPORT.html", help="Write a report, as one page.")]
 LabelRules = Annotated[
@@ -41,7 +45,7 @@ def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
     def wrapper(**arguments: Any) -> None:
         from logitkit.tables.reading import ReadOptions
 
-        reading = ReadOptions(**{name: arguments.pop(name) for name in _READING})
+        reading = ReadOptions(**{name: arguments.pop(name, None) for name in _READING})
         command(**arguments, reading=reading)
 
     parameters = [parameter for name, parameter in inspect.signature(command).parameters.items() if name != "reading"]

@@ -22,12 +22,21 @@ def say(text: str = "") -> None:
 
 def note(text: str) -> None:
     """Print a remark that is not part of the result."""
+    sys.stdout.flush()  # keeps the order where both streams go to one file
     print(_lines(text), file=sys.stderr)
 
 
 def warn(text: str) -> None:
     """Print a warning."""
     note(f"Warning: {text}")
+
+
+def tell_remarks(notes: list[str], warnings: list[str]) -> None:
+    """Print notes and warnings. They go last, so that they are still on the screen at the end."""
+    for text in notes:
+        note(f"Note: {text}")
+    for text in warnings:
+        warn(text)
 
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[object]], align: str = "") -> None:

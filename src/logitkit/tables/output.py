@@ -3,8 +3,8 @@
 import os
 import shutil
 import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from logitkit.errors import InputError
@@ -14,9 +14,9 @@ PathLike = str | os.PathLike[str]
 
 def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike | None] = ()) -> None:
     """Refuse outputs that cannot be written or would destroy something. Call it before long work; None is skipped."""
-    sources = [Path(path) for path in inputs if path is not None]
+    sources = [Path(path).expanduser() for path in inputs if path is not None]
     taken: list[Path] = []
-    for output in (Path(path) for path in outputs if path is not None):
+    for output in (Path(path).expanduser() for path in outputs if path is not None):
         if any(_same_file(output, source) for source in sources):
             raise InputError(f"{output} is an input of this run, so it is not overwritten. Choose another name.")
         if any(_same_file(output, other) for other in taken):
@@ -36,10 +36,11 @@ def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike 
 def atomic_output(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` only if the block ends without an error."""
     check_outputs([path], inputs)
-    if _is_stream(Path(path)):
-        yield Path(path)
+    path = Path(path).expanduser()
+    if _is_stream(path):
+        yield path
         return
-    target = Path(path).resolve()
+    target = path.resolve()
     scratch = target.with_name(f".logitkit-{uuid.uuid4().hex}.part")
     try:
         scratch.touch()
@@ -55,8 +56,14 @@ def atomic_output(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> Ite
 
 def write_text(path: PathLike, text: str, inputs: Iterable[PathLike | None] = ()) -> None:
     """Write `text` to `path` as UTF-8, atomically, unless `path` is one of `inputs`."""
-    with atomic_output(path, inputs) as scratch:
-        scratch.write_text(text, encoding="utf-8", newline="\n")
+    write_texts({Path(path): text}, list(inputs))
+
+
+def write_texts(texts: Mapping[Path, str], inputs: Collection[PathLike | None] = ()) -> None:
+    """Write several files, none of which appears until all are complete."""
+    with ExitStack() as stack:
+        for path, text in texts.items():
+            stack.enter_context(atomic_output(path, inputs)).write_text(text, encoding="utf-8", newline="\n")
 
 
 def _same_file(one: Path, other: Path) -> bool:

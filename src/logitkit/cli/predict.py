@@ -1,0 +1,61 @@
+"""`logitkit predict`"""
+
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from logitkit.cli.options import AllowBlanks, ModelPath, with_reading_options
+from logitkit.cli.terminal import note, progress_bar, tell_remarks
+from logitkit.tables.output import check_outputs
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from logitkit.tables.reading import ReadOptions
+
+
+@with_reading_options
+def predict_command(
+    model: ModelPath,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The rows to score. Columns are matched by name.")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="SCORED.csv", help="A .csv, .csv.gz or .parquet. Default: standard output.")
+    ] = None,
+    explain: Annotated[bool, typer.Option("--explain", help="Add each row's three strongest contributions.")] = False,
+    reasons: Annotated[int, typer.Option(metavar="N", show_default=False, help="Explain with N of them.")] = 0,
+    keep: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Copy it too. Repeatable.")] = None,
+    allow_blanks: AllowBlanks = False,
+    *,
+    reading: "ReadOptions",
+) -> None:
+    """Score every row of a file, in order, with a saved model."""
+    check_outputs([out], [model, file])
+
+    from logitkit.tables.model_file import read_model_file
+    from logitkit.tables.scoring import Scorer
+    from logitkit.tables.writing import write_csv, write_rows
+
+    scorer = Scorer(read_model_file(model), file, reading, allow_blanks)
+
+    def batches() -> Iterator["pa.Table"]:
+        with progress_bar() as progress:
+            for batch in scorer.outputs(reasons or explain, keep or ()):
+                progress(f"Scored {scorer.rows:,} rows", 0, None)
+                yield batch
+
+    if out is None:
+        # A fault may come to light only at the last row, and a pipe cannot take back what it has been given.
+        with tempfile.TemporaryFile() as held:
+            write_csv(batches(), held, for_terminal=True)
+            held.seek(0)
+            shutil.copyfileobj(held, sys.stdout.buffer)
+            sys.stdout.buffer.flush()
+    else:
+        write_rows(batches(), out, [model, file])
+        note(f"Wrote {scorer.rows:,} row{'s' * (scorer.rows > 1)} to {out}")
+    tell_remarks(scorer.notes, scorer.warnings)

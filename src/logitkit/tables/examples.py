@@ -1,0 +1,98 @@
+"""The first step of training: a table's labelled rows, with a role for each column."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from logitkit.arrays import Array, Ints
+from logitkit.errors import InputError
+from logitkit.tables.assessment import left_out_warnings
+from logitkit.tables.fields import BLANK, Fields, read_fields, read_levels
+from logitkit.tables.folds import Plan, plan_by_group, plan_by_row, plan_by_time
+from logitkit.tables.labels import LabelMap, class_codes, find_classes, listed, read_labels
+from logitkit.tables.reading import Column, Table, shown
+from logitkit.tables.roles import assign_roles, check_role
+from logitkit.tables.schema import ColumnRole, Label
+
+_FEWEST_ROWS = 6
+_FEW_OF_A_CLASS = 10
+
+
+@dataclass(frozen=True)
+class Examples:
+    """`table`, `fields` and `y` hold only the rows that have a label. `y` is a position among the `classes`."""
+
+    table: Table
+    target: str
+    classes: list[Label]
+    positive_reason: str
+    columns: list[ColumnRole]
+    fields: Fields
+    y: Ints
+    rows_left_out: int
+
+    def plan(self, group: str | None, time: str | None, seed: int) -> Plan:
+        """Cut the rows into folds."""
+        if group is not None:
+            column = self.table.column(self.table.find(group))
+            groups = read_levels(column.text())
+            _refuse_blanks(column, np.equal(groups.keys[0], BLANK) & (groups.codes == 0), "--group")
+            return plan_by_group(self.y, groups.codes, shown(column.name), seed)
+        if time is not None:
+            column = self.table.column(self.table.find(time))
+            kind = column.detect().kind
+            if kind not in ("number", "date"):
+                raise InputError(f"--time needs a column of dates or numbers, and {shown(column.name)} is not one.")
+            times = column.dates() if kind == "date" else column.numbers()
+            _refuse_blanks(column, np.isnan(times), "--time")
+            return plan_by_time(times, shown(column.name))
+        return plan_by_row(self.y, seed)
+
+    def warnings(self, is_grouped: bool) -> list[str]:
+        """What is doubtful about the rows themselves."""
+        found = left_out_warnings(self.rows_left_out, self.target, self.table.source)
+        if rare := [label for label, n in zip(self.classes, np.bincount(self.y), strict=True) if n < _FEW_OF_A_CLASS]:
+            found.append(
+                f"Fewer than {_FEW_OF_A_CLASS} rows have the class {listed(rare)}, so its figures are unreliable. "
+                "If it is another spelling of a class, merge them with --map OLD=NEW."
+            )
+        for column in (column for column in self.columns if column.role == "id" and not is_grouped):
+            cells = self.table.column(column.name).text().drop_null()
+            if len(cells.unique()) < 0.7 * len(cells):
+                found.append(
+                    f"The id {shown(column.name)} repeats, so rows that share one may be on both sides of the test. "
+                    f"If the model is meant for new ones, add --group {shown(column.name)}."
+                )
+        return found
+
+
+def read_examples(
+    table: Table, target: str | None, roles: Mapping[str, str], positive: Any, label_map: LabelMap | None
+) -> Examples:
+    """Find the classes, drop the rows without one, and parse the rest. `roles` has the user's own choices."""
+    if target is None and table.label is None:
+        raise InputError(f"Name the column to predict with --target. {table.source} has {listed(table.columns, 30)}.")
+    target = table.label or table.find(str(target))
+    for name, role in roles.items():
+        check_role(name, role)
+    chosen = {table.find(name): role for name, role in roles.items()}
+    if chosen.get(target, "categorical") != "categorical":
+        raise InputError(f"{shown(target)} is the target, so it cannot also be ignored, grouped by or given a role.")
+
+    column = table.column(target)
+    labels = read_labels(column, label_map)
+    classes, reason = find_classes(column, labels, positive, trusted=target in chosen)
+    y = class_codes(column, labels, classes)
+    labelled = table if y.min() >= 0 else table.take(y >= 0)
+    if labelled.n_rows < _FEWEST_ROWS:
+        raise InputError(f"{table.source} has {labelled.n_rows} labelled rows. To fit and test takes {_FEWEST_ROWS}.")
+    columns = assign_roles(labelled, target, chosen)
+    fields = read_fields(labelled, columns)
+    return Examples(labelled, target, classes, reason, columns, fields, y[y >= 0], table.n_rows - labelled.n_rows)
+
+
+def _refuse_blanks(column: Column, blank: Array, option: str) -> None:
+    if blank.any():
+        raise column.error(int(blank.argmax()), f"is blank, and {option} needs a value in every row. Fill it in.")

@@ -1,0 +1,142 @@
+"""The target column: its classes, which of them is positive, and each row's."""
+
+import difflib
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from logitkit.arrays import Ints
+from logitkit.errors import InputError
+from logitkit.tables.fields import BLANK, Levels, level_key, positions_in, read_levels
+from logitkit.tables.reading import Column, shown
+from logitkit.tables.schema import Label
+
+# A mapping, or rules written "old=new" as on the command line.
+LabelMap = Mapping[Any, Any] | Sequence[str]
+
+MAX_CLASSES = 1_000
+_MOST_NUMBERED_CLASSES = 20
+_YES = {"1", "true", "yes", "positive", "pos"}
+_YES_BESIDE = {"n": "y", "f": "t"}
+_INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,17})([.,]00?)?")
+_NUMBER = re.compile(r"[-+(]?\W? ?[.,]?\d[\d.,' ]*(e[-+]?\d+)? ?\W?")
+
+
+def read_labels(column: Column, label_map: LabelMap | None) -> Levels:
+    """Each row's label, after the mapping. A row without one has the key `BLANK`."""
+    labels = read_levels(column.text())
+    if not label_map:
+        return labels
+    rules = _rules(label_map, labels.keys)
+    renamed = [rules.get(key, name) for key, name in zip(labels.keys, labels.names, strict=True)]
+    return read_levels(pa.array(renamed, pa.string()).take(labels.codes))
+
+
+def find_classes(column: Column, labels: Levels, positive: Any, trusted: bool) -> tuple[list[Label], str]:
+    """The classes, with the positive one of two last, and why it is positive. `trusted` allows any numbers."""
+    counts = labels.counts()
+    found = [index for index, key in enumerate(labels.keys) if key != BLANK]
+    keys, name = [labels.keys[index] for index in found], shown(column.name)
+    if len(found) < 2:
+        held = f"only {shown(labels.names[found[0]])}" if found else "nothing"
+        raise InputError(f"The target {name} holds {held}. A model needs rows of at least two classes.")
+    _check_discrete(column, keys, trusted)
+    if counts[found].min() < 2:
+        lone = found[counts[found].argmin()]
+        raise column.error(
+            int(np.argmax(labels.codes == lone)),
+            "is the only row of its class, so it cannot be both learned and tested. If it is a slip, correct it or use "
+            "--map OLD=NEW; with nothing after the = its row is left out.",
+        )
+
+    typed = _typed([labels.names[index] for index in found], pa.types.is_boolean(column.values.type))
+    order = sorted(range(len(keys)), key=lambda index: typed[index] if isinstance(typed[index], int) else keys[index])
+    classes, keys = [typed[index] for index in order], [keys[index] for index in order]
+    if len(classes) > 2:
+        if positive is not None:
+            raise InputError(f"--positive needs two classes, and {name} has {len(classes)}. --map OLD=NEW merges some.")
+        return classes, ""
+    index, reason = _positive(keys, counts[found][order], positive, classes)
+    return [classes[1 - index], classes[index]], reason
+
+
+def class_codes(column: Column, labels: Levels, classes: Sequence[Label]) -> Ints:
+    """Each row's position among the classes, or -1 where it has no label. An unknown label is refused."""
+    keys = [level_key(str(label)) for label in classes]
+    positions = positions_in(keys, labels.keys)
+    unknown = [index for index, key in enumerate(labels.keys) if positions[index] < 0 and key != BLANK]
+    if unknown:
+        nearest = (difflib.get_close_matches(labels.keys[index][:100], keys, n=1) for index in unknown[:5])
+        rules = [
+            "--map " + shlex.quote(f"{labels.names[index][:60]}={classes[keys.index(near[0])] if near else 'CLASS'}")
+            for index, near in zip(unknown, nearest, strict=False)
+        ]
+        first = column.table.place(int(np.argmax(np.isin(labels.codes, unknown))))
+        raise InputError(
+            f"Column {shown(column.name)} has labels that the model does not know, first on {first}: "
+            f"{listed([labels.names[index] for index in unknown])}. Its classes are {listed(classes)}. "
+            f"If they are other spellings, add {' '.join(rules)} (in Python, label_map=)."
+        )
+    return positions[labels.codes]
+
+
+def listed(items: Sequence[Any], most: int = 5) -> str:
+    """The first few of some names or labels, quoted.
+
+    >>> listed("abc", most=2)
+    "'a', 'b' and 1 more"
+    """
+    return ", ".join(map(shown, items[:most])) + (f" and {len(items) - most:,} more" if len(items) > most else "")
+
+
+def _rules(label_map: LabelMap, keys: list[str]) -> dict[str, str]:
+    if isinstance(label_map, Mapping):
+        return {level_key(str(old)): BLANK if new is None else str(new) for old, new in label_map.items()}
+    rules = {}
+    for rule in label_map:
+        if "=" not in rule:
+            raise InputError(f"--map takes OLD=NEW, such as 'Y=Yes', not {shown(rule)}.")
+        # Labels may hold "=" themselves, as "<=50K" does. The right one has a label of the file before it.
+        cuts = [found.start() for found in re.finditer("=", rule) if level_key(rule[: found.start()]) in keys]
+        if cuts:
+            rules[level_key(rule[: cuts[-1]])] = rule[cuts[-1] + 1 :].strip()
+    return rules
+
+
+def _check_discrete(column: Column, keys: list[str], trusted: bool) -> None:
+    are_numbers = len(keys) > 2 and not trusted and all(map(_NUMBER.fullmatch, keys))
+    if are_numbers and (len(keys) > _MOST_NUMBERED_CLASSES or not all(map(_INTEGER.fullmatch, keys))):
+        raise InputError(
+            f"The target {shown(column.name)} looks continuous: it has {len(keys):,} different numbers. Logistic "
+            "regression predicts classes, so choose another column or cut this one into bands. If the numbers "
+            f"are classes, add --role {shown(column.name + '=categorical')}."
+        )
+    if len(keys) > MAX_CLASSES:
+        raise InputError(
+            f"The target {shown(column.name)} has {len(keys):,} different values; the limit is {MAX_CLASSES:,} "
+            "classes. Is it the right column?"
+        )
+
+
+def _typed(names: list[str], are_booleans: bool) -> list[Any]:
+    """Whole numbers become integers, so that a CSV and a DataFrame of the same data give the same classes."""
+    if are_booleans and set(names) == {"true", "false"}:
+        return [name == "true" for name in names]
+    return [int(level_key(name)) for name in names] if all(map(_INTEGER.fullmatch, names)) else names
+
+
+def _positive(keys: list[str], counts: Ints, asked: Any, classes: list[Label]) -> tuple[int, str]:
+    if asked is not None:
+        if level_key(str(asked)) not in keys:
+            raise InputError(f"--positive is {shown(asked)}, but the classes are {listed(classes)}.")
+        return keys.index(level_key(str(asked))), "as asked"
+    obvious = [index for index, key in enumerate(keys) if key in _YES or _YES_BESIDE.get(keys[1 - index]) == key]
+    if len(obvious) == 1:
+        return obvious[0], "the obvious one"
+    if counts[0] == counts[1]:
+        return 1, "the later in sorted order, as both are equally common"
+    return int(counts.argmin()), "the rarer one"
