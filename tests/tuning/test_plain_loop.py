@@ -4,6 +4,7 @@ import tracemalloc
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from reference import make_data
 from scipy import sparse
@@ -91,7 +92,7 @@ def test_options_reach_each_fold(options):
 
 
 @pytest.mark.parametrize("scoring", ["neg_log_loss", "neg_brier_score"])
-@pytest.mark.parametrize("kind", ["sparse", "fortran", "categories", "text"])
+@pytest.mark.parametrize("kind", ["sparse", "fortran", "categories", "text", "polars"])
 @pytest.mark.filterwarnings("ignore:Column 'town' has a category not seen")
 def test_every_kind_of_matrix(kind, scoring):
     X, y = make_data(3, 150, 5)
@@ -99,6 +100,7 @@ def test_every_kind_of_matrix(kind, scoring):
     towns[:2] = "east", "west"  # so that held-out rows hold a level that the training rows lack
     frame = pd.DataFrame({"a": X[:, 1], "town": towns, "b": X[:, 2]})
     kinds = {"sparse": sparse.csc_array(X * (X > 0)), "fortran": np.asfortranarray(X), "text": frame}
+    kinds["polars"] = pl.DataFrame({"a": X[:, 1], "town": pl.Series(towns, dtype=pl.Categorical)})
     assert_equals_loop(kinds.get(kind, frame.astype({"town": "category"})), y, scoring=scoring)
 
 

@@ -115,6 +115,7 @@ def test_a_pickle_holds_no_rows():
         ({"l1_ratios": 0.5}, "l1_ratios must be a list"),
         ({"rule": "min"}, "rule must be"),
         ({"penalty": None}, "penalty must be"),
+        ({"penalty": "elasticnet"}, "needs l1_ratios"),
         ({"scoring": "log_loss"}, "scoring must be"),
         ({"scoring": ["f1", "accuracy"]}, "one scorer"),
         ({"scoring": lambda model, X, y: {"a": 1}}, "one number"),

@@ -15,6 +15,7 @@ from logitkit.estimators import parameters
 from logitkit.estimators.fold_scores import Scoring, WithScorer, negative_log_loss, read_scorer, takes_weights
 from logitkit.estimators.folds import Folds, read_splits
 from logitkit.estimators.grid import Grid, grid_from_data, number_list, read_grid
+from logitkit.estimators.location import require_in_memory
 from logitkit.estimators.logistic import ExactClassifier
 from logitkit.estimators.search import Search, best_points, choose, warn_of_unscored_folds
 from logitkit.estimators.targets import encode_labels, label_array, row_weights
@@ -147,6 +148,7 @@ class LogisticRegressionCV(ExactClassifier):
         >>> LogisticRegressionCV(cv=2).fit(X, y, groups=list("aabbccdd")).predict([[3]])
         array([1])
         """
+        require_in_memory(X, "LogisticRegressionCV")
         asked, l1_ratios = read_grid(self.Cs, self.alphas), self._l1_ratios()
         tol, max_iter = parameters.tolerance(self.tol), parameters.whole_number("max_iter", self.max_iter, 0)
         verbose = parameters.whole_number("verbose", self.verbose, 0) > 0
@@ -195,6 +197,8 @@ class LogisticRegressionCV(ExactClassifier):
         if self.penalty in ("l1", "l2"):
             return [float(self.penalty == "l1")]
         ratios = number_list("l1_ratios", self.l1_ratios, "a list of numbers from 0 to 1, such as [0.5]").tolist()
+        if self.penalty == "elasticnet" and not any(ratios):
+            raise InputError("penalty='elasticnet' needs l1_ratios, the L1 shares to try: say l1_ratios=[0.1, 0.5, 1].")
         return [parameters.share(f"l1_ratios[{place}]", ratio) for place, ratio in enumerate(ratios)]
 
     def _plan(

@@ -9,6 +9,7 @@ from logitkit.arrays import Array, Bools, Floats
 from logitkit.estimators import parameters
 from logitkit.estimators.features import Layout
 from logitkit.estimators.grid import Grid, grid_from_data, read_grid
+from logitkit.estimators.location import require_in_memory
 from logitkit.estimators.training_set import penalty_factors, penalty_scales, prepare
 from logitkit.estimators.verdicts import warn_unless_converged
 from logitkit.objective.penalty import Penalty
@@ -107,6 +108,7 @@ def logistic_path(
     >>> (path.coefs != 0).sum(axis=(1, 2)).tolist()
     [0, 8, 16]
     """
+    require_in_memory(X, "logistic_path")
     asked, l1_ratio = read_grid(Cs, alphas), parameters.share("l1_ratio", l1_ratio)
     tol, max_iter = parameters.tolerance(tol), parameters.whole_number("max_iter", max_iter, 0)
     data = prepare(

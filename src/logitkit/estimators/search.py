@@ -9,7 +9,7 @@ from itertools import islice
 import numpy as np
 from scipy.special import expit
 
-from logitkit.arrays import Bools, Floats, Ints
+from logitkit.arrays import Array, Bools, Floats, Ints
 from logitkit.errors import InputError
 from logitkit.estimators.fold_scores import Candidate, Scoring, held_out_scores
 from logitkit.estimators.folds import Fold, Folds
@@ -40,7 +40,7 @@ class Search:
     verbose: bool
     alphas: Floats = field(init=False)
     scores: Floats = field(init=False)
-    iterations: Ints = field(init=False)
+    iterations: Array = field(init=False)
     _weakest: dict[tuple[int, int, int], Floats] = field(default_factory=dict)  # the fit that each path ended on
     _has_warned: bool = False
 
