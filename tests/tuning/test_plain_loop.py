@@ -168,3 +168,14 @@ def test_folds_do_not_copy_the_matrix():
     finally:
         tracemalloc.stop()
     assert peak < X.nbytes / 2
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(90, 1200), (40_000, 20)], ids=["screened", "sampled"])
+def test_held_out_labels_never_reach_a_fit_through_the_solvers_shortcuts(rows, columns):
+    X, y = make_data(10, rows, columns)
+    train, test = np.arange(rows // 2), np.arange(rows // 2, rows)
+    y[test] = 1 - y[test]
+    model = LogisticRegressionCV(Cs=4, l1_ratios=[1], cv=[(train, test)], tol=1e-12).fit(X, y)
+    for C, score in zip(model.Cs_, model.scores_.ravel(), strict=True):
+        fit = LogisticRegression(C=C, l1_ratio=1, tol=1e-12).fit(X[train], y[train])
+        assert score == pytest.approx(-metrics.log_loss(y[test], fit.predict_proba(X[test])), rel=1e-5)
