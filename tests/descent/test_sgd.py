@@ -118,6 +118,14 @@ def test_ending_far_from_the_optimum_is_reported_even_when_progress_has_stalled(
     assert model.gap_ == pytest.approx(distance(model, X * change, Y), rel=1e-2)
 
 
+def test_a_cost_that_leaps_about_has_diverged_wherever_it_happens_to_end():
+    X, y = datasets.load_breast_cancer(return_X_y=True)
+    for epochs in range(40, 46):
+        model = SGDLogisticRegression(learning_rate=30, schedule="constant", batch_size=32, n_epochs=epochs)
+        with pytest.warns(ConvergenceWarning, match="diverged"):
+            model.fit(scale(X), y)
+
+
 def test_separated_classes_have_no_optimum_to_reach():
     with pytest.warns(ConvergenceWarning, match="separated"):
         model = SGDLogisticRegression(None).fit(X, X[:, 0] > 0)

@@ -12,7 +12,8 @@ from scipy.special import expit, softmax
 from logitkit import SGDLogisticRegression
 from logitkit.solvers import walk
 
-pytestmark = pytest.mark.filterwarnings("ignore:The descent ended far")
+# The arithmetic must agree however poor the settings are.
+pytestmark = pytest.mark.filterwarnings("ignore:The descent")
 
 
 def by_hand(X, y, weights, *, alpha, l1_ratio, learning_rate, schedule, batch_size, n_epochs, fit_intercept):

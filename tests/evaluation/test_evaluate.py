@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from statsmodels.stats.proportion import proportion_confint
 
-from logitkit import InputError, evaluate
+from logitkit import InputError, LogisticRegression, evaluate
 from logitkit.evaluation import evaluate_probabilities
 from logitkit.evaluation.sweep import Sweep
 
@@ -118,6 +118,20 @@ def test_a_pipeline_decides_by_its_own_threshold(fitted):
     flipped = evaluate(model, X, y, pos_label="no")
     assert (flipped.accuracy, flipped.threshold, flipped.positive) == (result.accuracy, 0.7, "no")
     assert flipped.pr_auc == pytest.approx(metrics.average_precision_score(y == "no", model.predict_proba(X)[:, 0]))
+
+
+def test_a_threshold_is_shown_only_if_it_made_the_decisions(fitted):
+    _, X, y = fitted
+    model = GaussianNB().fit(X, y)
+    assert evaluate(model, X, y).threshold == 0.5
+    model.threshold = 0.9  # In some estimators the name means something else.
+    assert evaluate(model, X, y).threshold is None
+
+
+def test_offsets_reach_the_model(fitted):
+    _, X, y = fitted
+    model = LogisticRegression().fit(X[:, 1:], y, offset=X[:, 0])
+    assert evaluate(model, X[:, 1:], y, offset=X[:, 0]).accuracy == model.score(X[:, 1:], y, offset=X[:, 0])
 
 
 def test_unknown_labels_are_named_and_can_be_mapped(fitted):

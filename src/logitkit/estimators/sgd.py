@@ -15,6 +15,7 @@ from logitkit.errors import InputError
 from logitkit.estimators import parameters
 from logitkit.estimators.base import LinearClassifier
 from logitkit.estimators.chunks import prepare_chunk
+from logitkit.estimators.location import require_in_memory
 from logitkit.estimators.training_set import TrainingSet, prepare
 from logitkit.objective.penalty import Penalty
 from logitkit.objective.problem import Problem
@@ -131,6 +132,7 @@ class SGDLogisticRegression(LinearClassifier):
         >>> model.fit([[-2], [-1], [1], [2]], [0, 1, 0, 1]).cost_history_[:3].round(3)
         array([0.693, 0.65 , 0.643])
         """
+        require_in_memory(X, "SGDLogisticRegression")
         n_epochs, tol = parameters.whole_number("n_epochs", self.n_epochs, 1), parameters.tolerance(self.tol)
         method = self._method()
         data = prepare(X, y, sample_weight, fit_intercept=self.fit_intercept, class_weight=self.class_weight)
@@ -164,6 +166,7 @@ class SGDLogisticRegression(LinearClassifier):
         >>> model.partial_fit([[1]], ["yes"]).predict([[-3], [3]]).tolist()
         ['no', 'yes']
         """
+        require_in_memory(X, "SGDLogisticRegression")
         method, is_first = self._method(), not hasattr(self, "_progress")
         method = replace(method, schedule="decaying") if method.schedule == "auto" else method
         if total_rows is not None:
@@ -238,7 +241,11 @@ class SGDLogisticRegression(LinearClassifier):
         self._progress = walk.progress
         self._store(data, self._progress.theta[:, :-1].copy(), self._progress.theta[:, -1].copy())
         self.n_iter_, self.row_losses_ = len(self._history.costs), self._history.row_losses
-        self.gap_, self.converged_, self.diverged_ = verdict.gap, verdict.gap <= tol, verdict.diverged
+        self.gap_, self.converged_, self.diverged_ = (
+            float(verdict.gap),
+            bool(verdict.gap <= tol),
+            bool(verdict.diverged),
+        )
         return self
 
     @staticmethod

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from logitkit.arrays import Floats, Ints
 from logitkit.errors import InputError
+from logitkit.estimators.targets import row_weights
 from logitkit.evaluation.sweep import Sweep
 
 # Loose enough for float32 and for probabilities that were written to a file with four decimals.
@@ -109,7 +110,7 @@ def read_outcomes(
         threshold = 0.5 if threshold is None else threshold
         predicted = np.where(table[:, positive] >= threshold, positive, 1 - positive)
 
-    weights = _read_weights(sample_weight, actual.size)
+    weights = np.ones(actual.size) if sample_weight is None else row_weights(sample_weight, actual.size)
     kept = slice(None) if weights.all() else weights > 0
     return Outcomes(known, actual[kept], predicted[kept], table[kept], weights[kept], positive, threshold)
 
@@ -214,16 +215,3 @@ def _positions(labels: list[Any], classes: tuple[Any, ...], name: str) -> Ints:
             "spellings of them, map each to its class (`label_map` in evaluate)."
         )
     return np.array([position[label] for label in labels], dtype=np.intp)
-
-
-def _read_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
-    if sample_weight is None:
-        return np.ones(n_rows)
-    weights = read_numbers(sample_weight, "sample_weight")
-    if weights.shape != (n_rows,):
-        raise InputError(f"sample_weight must hold one weight for each of {n_rows} rows; its shape is {weights.shape}.")
-    if (bad := np.flatnonzero(~np.isfinite(weights) | (weights < 0))).size:
-        raise InputError(f"sample_weight must be finite and not negative, but row {bad[0]} has {weights[bad[0]]}.")
-    if not weights.any():
-        raise InputError("sample_weight is zero in every row: give at least one row a positive weight.")
-    return weights

@@ -199,8 +199,8 @@ def evaluate(
         predictions=model.predict(X, **offsets) if threshold is None else None,
         label_map=label_map,
     )
-    if threshold is None and outcomes.positive is not None and (own := threshold_of(model)) is not None:
-        outcomes = replace(outcomes, threshold=own if outcomes.positive == 1 else 1 - own)
+    if threshold is None and outcomes.positive is not None:
+        outcomes = replace(outcomes, threshold=_own_threshold(model, outcomes))
     if train is not None and (train.outcomes.classes, train.outcomes.positive) != (outcomes.classes, outcomes.positive):
         raise InputError("train must be an evaluation with the same classes and the same pos_label.")
     return replace(_summarise(outcomes, level, read_costs(miss_cost, false_alarm_cost)), train=train)
@@ -266,13 +266,16 @@ def final_estimator(model: Any) -> Any:
     return final_estimator(model.steps[-1][1]) if hasattr(model, "steps") else model
 
 
-def threshold_of(model: Any) -> float | None:
-    """The probability of ``classes_[1]`` at which a model says that it changes its answer, if it does say."""
+def _own_threshold(model: Any, outcomes: Outcomes) -> float | None:
+    """The threshold that the model states, or else 0.5, provided that it explains the model's decisions."""
     classifier = final_estimator(model)
-    for name in ("threshold", "threshold_", "best_threshold_"):
-        if isinstance(threshold := getattr(classifier, name, None), Real):
-            return float(threshold)
-    return None
+    stated = (getattr(classifier, name, None) for name in ("threshold", "threshold_", "best_threshold_"))
+    threshold = next((float(value) for value in stated if isinstance(value, Real)), 0.5)
+    chances = outcomes.probabilities[:, 1]
+    disagrees = ((chances >= threshold) != outcomes.predicted) & (np.abs(chances - threshold) > 1e-7)
+    if disagrees.any() or not 0 <= threshold <= 1:
+        return None
+    return threshold if outcomes.positive == 1 else 1 - threshold
 
 
 def _summarise(outcomes: Outcomes, level: float, costs: tuple[float, float] | None) -> Evaluation:

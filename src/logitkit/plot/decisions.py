@@ -9,10 +9,9 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from logitkit.errors import InputError
-from logitkit.evaluation import Evaluation
+from logitkit.evaluation import Evaluation, evaluate
 from logitkit.evaluation.display import count_text
-from logitkit.evaluation.outcomes import read_numbers, read_outcomes
-from logitkit.evaluation.summary import threshold_of
+from logitkit.evaluation.outcomes import read_numbers
 from logitkit.evaluation.sweep import ratio
 from logitkit.evaluation.thresholds import read_costs, tabulate
 from logitkit.plot import canvas
@@ -47,7 +46,7 @@ def probabilities(
     if outcomes.threshold is not None:
         ax.axhline(outcomes.threshold, color="black", linestyle="--", label=f"threshold {outcomes.threshold:.3g}")
     ax.set_ylim(-0.04, 1.04)
-    ax.locator_params(axis="x", integer=True)
+    ax.locator_params(axis="x", integer=True, nbins=4)
     canvas.legend(ax, "center left", bbox_to_anchor=(1, 0.5))
     return ax
 
@@ -71,7 +70,7 @@ def metrics_by_threshold(
     metrics : sequence of str, default=("accuracy", "precision", "recall", "f1")
         Columns of ``threshold_table``.
     miss_cost, false_alarm_cost : float, optional
-        Add the mean ``"cost"`` of a row to the metrics.
+        Add the mean cost of a row: as a share of its highest or, with ``metrics=["cost"]``, in its own units.
 
     Returns
     -------
@@ -80,7 +79,7 @@ def metrics_by_threshold(
     Examples
     --------
     >>> metrics_by_threshold([0, 1], [0.2, 0.7], metrics=["recall"], miss_cost=5).get_legend_handles_labels()[1]
-    ['recall', 'cost', 'threshold 0.5']
+    ['recall', 'cost, over its highest', 'threshold 0.5']
     """
     outcomes = canvas.outcomes_of(y, probabilities, options)
     sweep, costs = outcomes.positive_sweep, read_costs(miss_cost, false_alarm_cost)
@@ -93,8 +92,12 @@ def metrics_by_threshold(
 
     positive = canvas.text(outcomes.classes[outcomes.positive or 0])
     ax = canvas.prepare(ax, "Metrics by threshold", f"Threshold on the probability of {positive}", "Value")
-    for index, name in enumerate(dict.fromkeys([*names, "cost"] if costs else names)):
-        ax.plot(cuts, table[name], label=name.replace("_", " "), **canvas.line_style(index))
+    names = list(dict.fromkeys([*names, "cost"] if costs else names))
+    for index, name in enumerate(names):
+        values, label = table[name], name.replace("_", " ")
+        if name == "cost" and len(names) > 1:  # In its own units it could flatten the shares beside it.
+            values, label = ratio(values, values.max()), "cost, over its highest"
+        ax.plot(cuts, values, label=label, **canvas.line_style(index))
     if outcomes.threshold is not None:
         ax.axvline(outcomes.threshold, label=f"threshold {outcomes.threshold:.3g}", **canvas.GUIDE)
     ax.set_xlim(0, 1)
@@ -159,7 +162,7 @@ def decision_boundary(model: Any, X: Any, y: ArrayLike, *, ax: Axes | None = Non
     points = read_numbers(X, "X")
     if points.ndim != 2 or points.shape[1] != 2:
         raise InputError(f"A decision boundary is drawn for two features, but X has shape {points.shape}.")
-    outcomes = read_outcomes(y, model.predict_proba(X), classes=model.classes_)
+    outcomes = evaluate(model, X, y).outcomes
     low, high = points.min(axis=0), points.max(axis=0)
     margin = np.where(high > low, 0.06 * (high - low), 1.0)
     across, up = np.linspace(low - margin, high + margin, _GRID_POINTS).T
@@ -171,7 +174,7 @@ def decision_boundary(model: Any, X: Any, y: ArrayLike, *, ax: Axes | None = Non
         names = frame.columns
         grid = nw.from_dict(dict(zip(names, grid.T, strict=True)), backend=frame.implementation).to_native()
     chances = model.predict_proba(grid).reshape(_GRID_POINTS, _GRID_POINTS, -1)
-    if outcomes.positive is not None and (threshold := threshold_of(model)) is not None:
+    if (threshold := outcomes.threshold) is not None:
         chances = chances - [1 - threshold, threshold]
 
     ax = canvas.prepare(ax, "Decision boundary", canvas.text(names[0]), canvas.text(names[1]), grid=False)

@@ -1,6 +1,6 @@
 """Gradient descent, watched."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from logitkit.evaluation.outcomes import read_numbers, read_outcomes
 from logitkit.evaluation.summary import final_estimator
 from logitkit.plot import canvas
 
-_LOSSES = {
+_LOSSES: dict[str, tuple[str, Callable[[Floats], Floats]]] = {
     "log_loss": ("Log-loss", lambda margins: np.logaddexp(0, -margins)),
     "squared_error": ("Squared error", lambda margins: expit(-margins) ** 2),
 }
@@ -78,9 +78,15 @@ def cost_history(models: Any, *, ax: Axes | None = None) -> Axes:
 
     ax = canvas.prepare(ax, "Cost by epoch", "Epoch", "Cost")
     for (name, _), history in zip(named, costs, strict=True):
-        style = canvas.line_style(canvas.series_drawn(ax)) | ({"marker": "o"} if history.size <= 10 else {})
-        ax.plot(np.arange(1, history.size + 1), history, label=canvas.text(name), **style)
-    ax.locator_params(axis="x", integer=True)
+        style = canvas.line_style(canvas.series_drawn(ax))
+        ax.plot(
+            np.arange(1, history.size + 1),
+            history,
+            marker="o" if history.size <= 10 else None,
+            label=canvas.text(name),
+            **style,
+        )
+    ax.locator_params(axis="x", integer=True, nbins=5)
     every = np.concatenate(costs)
     if every.max() > 20 * every.min() > 0:  # A fit that diverges would flatten all the others.
         ax.set(yscale="log", ylabel="Cost (log scale)")
@@ -111,9 +117,14 @@ def row_losses(model: Any, *, ax: Axes | None = None) -> Axes:
     recorded = _kept(model, "row_losses_", " with record_losses=[...], naming epochs that it reaches")
     ax = canvas.prepare(ax, "Loss by row", "Row", "Log-loss")
     for index, (epoch, losses) in enumerate(recorded.items()):
-        style = canvas.point_style(index) | {"markersize": 3.5, "alpha": 0.8, "rasterized": losses.size > 5000}
+        style: dict[str, Any] = {
+            **canvas.point_style(index),
+            "markersize": 3.5,
+            "alpha": 0.8,
+            "rasterized": losses.size > 5000,
+        }
         ax.plot(losses, linestyle="none", markeredgewidth=0, label=f"epoch {epoch:,}", **style)
-    ax.locator_params(axis="x", integer=True)
+    ax.locator_params(axis="x", integer=True, nbins=5)
     canvas.legend(ax, markerscale=2)
     return ax
 

@@ -160,7 +160,7 @@ def _draw_curves(
         y[0] = y[1] if np.isnan(y[0]) else y[0]  # Precision is undefined until a row is flagged.
         kept = canvas.along_curve(x, y)
         if len(columns) > len(canvas.COLOURS):
-            style = canvas.line_style(0) | {"linewidth": 1, "alpha": 0.4}
+            style: dict[str, Any] = {"color": canvas.COLOURS[0], "linewidth": 1, "alpha": 0.4}
             name = f"each of {len(columns)} classes" if column == columns[0] else None
         else:
             style = canvas.line_style(canvas.series_drawn(ax))
@@ -170,5 +170,7 @@ def _draw_curves(
             name = f"{', '.join(map(canvas.text, names))} (AUC {area(sweep)[0]:.3f})"
         ax.plot(x[kept], y[kept], label=name, drawstyle=drawstyle, **style)
         if outcomes.threshold is not None:
-            ax.plot(*coordinates(sweep.at(np.array([outcomes.threshold]))), "o", color=style["color"], mec="white")
+            x, y = coordinates(sweep.at(np.array([outcomes.threshold])))
+            name = f"threshold {outcomes.threshold:.3g}" if label is None else None
+            ax.scatter(x, y, color=style["color"], edgecolors="white", label=name, zorder=3)
     ax.set(xlim=_UNIT, ylim=_UNIT)

@@ -58,7 +58,8 @@ def _score_curves(search: Any, ax: Axes | None) -> Axes:
             ax.fill_between(Cs, mean - error, mean + error, color=style["color"], alpha=0.12, linewidth=0)
         C, ratio = np.ravel(search.C_)[task], np.ravel(search.l1_ratio_)[task]
         chosen.append((C, means[ratios.index(ratio), list(search.Cs_).index(C)]))
-    ax.scatter(*np.transpose(chosen), 170, "white", marker="*", edgecolors="black", label="chosen", zorder=3)
+    across, up = np.transpose(chosen)
+    ax.scatter(across, up, 170, "white", marker="*", edgecolors="black", label="chosen", zorder=3)
     canvas.legend(ax)
     return ax
 

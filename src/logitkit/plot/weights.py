@@ -57,7 +57,8 @@ def coefficients(
         ax.grid(False, axis="y")
     else:
         for index, label in enumerate(table.columns):
-            ax.scatter(values[shown, index], places, label=canvas.text(label), **canvas.point_style(index))
+            nudge = 0.5 * (index / (values.shape[1] - 1) - 0.5)  # Equal values must not hide each other.
+            ax.scatter(values[shown, index], places + nudge, 22, label=canvas.text(label), **canvas.point_style(index))
         canvas.legend(ax, "center left", bbox_to_anchor=(1, 0.5))
     ax.axvline(0, color="black", linewidth=0.8)
     ax.set_yticks(places, [canvas.text(name) for name in table.index[shown]])

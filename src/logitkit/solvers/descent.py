@@ -72,8 +72,10 @@ class Descent:
             has_slowed = abs(before.value - point.value) <= tol * point.value
             if tol and has_slowed and (gap := self._gap(point, tol, is_final=False)) <= tol:
                 return Verdict(gap, False)
-        gap, start = self._gap(point, tol), self._start.value
-        went_up = not point.value <= 1.05 * start or max(costs) * walk.weight > 10 * start
+        gap, start = self._gap(point, tol), self._start.value / walk.weight
+        # A step too long makes the cost leap about, so that any one epoch may happen to look well.
+        lately = max(point.value / walk.weight, np.mean(costs[len(costs) // 2 :]))
+        went_up = not lately <= 1.05 * start or max(costs) > 10 * start
         return Verdict(gap, gap > FAR and went_up and not adapts)
 
     def one_epoch(self) -> Verdict:

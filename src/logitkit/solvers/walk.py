@@ -72,7 +72,7 @@ class Walk:
             self._state = State(np.zeros((3, self._columns, outputs)), np.zeros((3, outputs)))
             self._coef = self._state.coef.transpose(0, 2, 1)
         else:
-            self._dense = read_only(np.require(X, requirements="CA"))
+            self._dense = read_only(np.require(X, requirements=["C", "A"]))
             squares = np.einsum("ij,ij->i", self._dense, self._dense, dtype=np.float64)
             self._state = State(_aligned_zeros(3, outputs, -(-self._columns // WIDTH) * WIDTH), np.zeros((3, outputs)))
             self._coef = self._state.coef[:, :, : self._columns]
