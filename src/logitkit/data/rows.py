@@ -44,7 +44,7 @@ class Block(NamedTuple):
 
 
 class Sample(NamedTuple):
-    rows: "MemoryRows"
+    rows: "Rows"
     inflation: float  # no row's weight was raised by more than this
 
 

@@ -16,8 +16,9 @@ from logitkit.data.threads import thread_count
 from logitkit.errors import InputError
 from logitkit.estimators import parameters
 from logitkit.estimators.features import Layout, read_features
+from logitkit.estimators.location import is_dask
 from logitkit.estimators.probabilities import log_probabilities, probabilities
-from logitkit.estimators.targets import label_array, row_offsets, row_weights
+from logitkit.estimators.targets import encode_labels, label_array, row_offsets, row_weights
 from logitkit.estimators.training_set import TrainingSet
 from logitkit.objective.problem import NonFiniteError, finite
 
@@ -53,22 +54,41 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _decision_threshold(self) -> float:
         return parameters.share("threshold", self.threshold)
 
+    def _check_columns(self, X: Any, layout: Layout) -> None:
+        """scikit-learn compares names only if all are text, so it would let numbered columns be reordered."""
+        if layout.names is not None and hasattr(X, "columns"):
+            names = list(X.columns)
+            if names == layout.names:
+                return
+            if not hasattr(self, "feature_names_in_") and sorted(map(str, names)) == sorted(map(str, layout.names)):
+                if list(map(str, names)) != list(map(str, layout.names)):
+                    raise InputError(f"X's columns must be in the same order as in fit: {layout.names}.")
+                return
+        try:
+            validate_data(self, X, reset=False, skip_check_array=True)
+        except ValueError as error:
+            raise InputError(str(error)) from None
+
     def _from_scores(self, X: Any, offset: Any, finish: Callable[[Floats], Array]) -> Array:
         """`finish` of the scores, (rows, outputs), which it gets a block of rows at a time."""
         if "coef_" not in self.__dict__:
             check_is_fitted(self, "coef_")
         if self._needs_offset and offset is None:
             raise InputError("This model was fitted with an offset, so it needs offset= to predict (zeros for none).")
+        if type(X) is not np.ndarray and is_dask(X):
+            from logitkit.estimators.dask_scores import lazy_scores
+
+            return lazy_scores(self, X, offset, finish)
         coef, layout = self.coef_, self._layout or Layout(self.coef_.shape[1])
         if is_frame := hasattr(X, "columns"):
-            validate_data(self, X, reset=False, skip_check_array=True)
+            self._check_columns(X, layout)
         elif layout.levels:
             raise InputError(
                 "This model has categorical columns, so X must be a DataFrame like the one it learned from."
             )
         features = read_features(X, layout)
         if not is_frame and (features.layout.n_features != layout.n_features or layout.names is not None):
-            validate_data(self, features.numbers, reset=False, skip_check_array=True)
+            self._check_columns(features.numbers, layout)
         if layout.levels:
             coef = features.translate(coef, layout)
         matrix = features.matrix()
@@ -93,6 +113,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         Parameters
         ----------
         X : array, sparse matrix or DataFrame of shape (n_rows, n_features)
+            For a Dask array or DataFrame, the result is a Dask array that has not been computed yet.
         offset : array, optional
             Added to the scores. Required if the model was fitted with one.
 
@@ -162,8 +183,13 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         >>> LogisticRegression().fit(X, y).score(X, y)
         1.0
         """
+        if is_dask(X):
+            from logitkit.estimators.dask_scores import accuracy
+
+            return accuracy(self, X, {"y": y, "sample_weight": sample_weight, "offset": offset})
         predicted = np.asarray(self.predict(X, offset))
         labels, weights = label_array(y, len(predicted)), row_weights(sample_weight, len(predicted))
+        encode_labels(labels)  # a missing or fractional label is an error, and not a wrong prediction
         is_text = [isinstance(values[0], str) for values in (labels, self.classes_)]
         if is_text[0] != is_text[1]:
             raise InputError(

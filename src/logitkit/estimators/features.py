@@ -11,9 +11,11 @@ from sklearn.utils.validation import check_array
 from logitkit.arrays import Bools, Floats, Ints
 from logitkit.data.dense import Dense, centre_of
 from logitkit.data.matrix import Matrix
+from logitkit.data.rows import Block, MemoryRows, Rows
 from logitkit.data.side_by_side import SideBySide
 from logitkit.data.sparse import Sparse, sparse_centre_of
 from logitkit.errors import InputError
+from logitkit.estimators.location import is_on_device, require_in_memory
 
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
@@ -61,16 +63,22 @@ class Features:
 
     def matrix(self, weights: Floats | None = None) -> Matrix:
         """With `weights` (which may be empty), centred for fitting on the rows that have some."""
-        X, centre = self.numbers, np.zeros(self.numbers.shape[1])
-        numeric: Matrix
-        if isinstance(X, np.ndarray):
-            numeric = Dense(X, centre if weights is None else centre_of(X, weights))
-        else:
-            numeric = Sparse.from_csr(X, centre if weights is None else sparse_centre_of(X, weights))
+        X = self.numbers
+        if weights is None:
+            return self.centred(np.zeros(X.shape[1]))
+        return self.centred(centre_of(X, weights) if isinstance(X, np.ndarray) else sparse_centre_of(X, weights))
+
+    def centred(self, centre: Floats) -> Matrix:
+        """Less a given centre, which has an entry for each numeric column."""
+        X = self.numbers
+        numeric = Dense(X, centre) if isinstance(X, np.ndarray) else Sparse.from_csr(X, centre)
         if not self.codes:
             return numeric
         coded = Sparse.from_codes(list(self.codes.values()), [len(levels) for levels in self.layout.levels.values()])
         return SideBySide(numeric, coded, self.layout.is_numeric) if X.shape[1] else coded
+
+    def rows(self, block: Block, threads: int, class_weights: Floats) -> Rows:
+        return MemoryRows(block, len(class_weights), threads, class_weights)
 
     def learned_layout(self, weights: Floats) -> Layout:
         """The layout, with what prediction needs for levels that it has not seen."""
@@ -97,8 +105,8 @@ class Features:
                 )
         return np.hstack(parts)
 
-    def refuse_bad_cell(self) -> NoReturn:
-        """Name the cell that made a sum NaN or infinite."""
+    def worst_cell(self) -> tuple[int, int]:
+        """The row and the numeric column of a NaN, or else of the largest entry."""
         X = self.numbers
         if isinstance(X, np.ndarray):
             sizes = np.maximum(np.abs(X.max(axis=0)), np.abs(X.min(axis=0)))
@@ -107,6 +115,11 @@ class Features:
         else:
             entry = int(np.abs(X.data).argmax())
             row, column = int(np.searchsorted(X.indptr, entry, side="right")) - 1, int(X.indices[entry])
+        return row, column
+
+    def refuse_bad_cell(self) -> NoReturn:
+        """Name the cell that made a sum NaN or infinite."""
+        X, (row, column) = self.numbers, self.worst_cell()
         place = int(np.delete(np.arange(self.layout.n_features), list(self.codes))[column])
         name = place if self.layout.names is None else repr(self.layout.names[place])
         value, where = float(X[row, column]), f"column {name}, row {row} (counting from 0)"
@@ -123,6 +136,11 @@ def read_features(X: Any, fitted: Layout | None = None) -> Features:
     """Check X's type and shape. Its values are checked by the first sum over them, which costs no pass of its own."""
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in _FLOATS:
         return Features(X, {}, Layout(X.shape[1]))
+    if is_on_device(X):
+        from logitkit.estimators.device_features import read_device_features
+
+        return read_device_features(X)
+    require_in_memory(X, "This method")
     names, coded = None, {}
     if hasattr(X, "columns"):
         from logitkit.estimators.frames import split_frame
@@ -130,10 +148,33 @@ def read_features(X: Any, fitted: Layout | None = None) -> Features:
         names, X, coded = split_frame(X, None if fitted is None else fitted.levels)
     elif isinstance(X, np.ma.MaskedArray):
         X = X.astype(np.float64).filled(np.nan)
-    X = check_array(
-        X, accept_sparse="csr", dtype=_FLOATS, ensure_all_finite=False, ensure_min_features=not coded, input_name="X"
-    )
+    elif isinstance(X, np.matrix):
+        X = np.asarray(X)
+    try:
+        X = check_array(X, accept_sparse="csr", dtype=_FLOATS, ensure_all_finite=False, ensure_min_features=not coded)
+    except ValueError as error:
+        _refuse_text(X)
+        raise InputError(f"X must be a table of numbers with at least one row and column. {error}") from None
+    except TypeError:  # scikit-learn's protocol wants this type kept for a cell that is neither text nor a number
+        _refuse_text(X)
+        raise
     if sparse.issparse(X) and X.ndim != 2:
         raise InputError("X must be two-dimensional. Reshape your data.")
     layout = Layout(X.shape[1] + len(coded), names, {place: levels for place, (_, levels) in coded.items()})
     return Features(X, {place: codes for place, (codes, _) in coded.items()}, layout)
+
+
+def _refuse_text(X: Any) -> None:
+    """Name a cell of a list or an array that holds text or pandas' NA, if there is one."""
+    from pandas import NA, isna, to_numeric
+
+    cells = np.array(X, dtype=object) if isinstance(X, list | tuple) else X
+    if not isinstance(cells, np.ndarray) or cells.ndim != 2 or cells.dtype.kind not in "OU":
+        return
+    for column, values in enumerate(cells.T):
+        for row in np.flatnonzero(isna(to_numeric(values, errors="coerce"))):
+            if values[row] is NA or isinstance(values[row], str):
+                raise InputError(
+                    f"X holds {str(values[row])!r} in column {column}, row {row} (counting from 0), which is not a "
+                    "number. Replace it, or pass a DataFrame if that column holds categories."
+                ) from None

@@ -20,6 +20,15 @@ def is_on_device(data: Any) -> bool:
     )
 
 
+def fetched(values: Any) -> Any:
+    """Labels, weights or offsets, copied to the host if they are on a device."""
+    if type(values) is np.ndarray or not is_on_device(values):
+        return values
+    from logitkit.data.device import on_host
+
+    return on_host(values)
+
+
 def require_in_memory(data: Any, who: str) -> None:
     """Refuse data that `who` could use only by copying all of it into this process."""
     if type(data) is np.ndarray:

@@ -10,6 +10,7 @@ from sklearn.utils.validation import column_or_1d
 from logitkit.arrays import Array, Floats, Ints
 from logitkit.data.matrix import NO_OFFSET, NO_WEIGHTS
 from logitkit.errors import InputError
+from logitkit.estimators.location import fetched
 
 _SMALL_RANGE = 1 << 12
 _MANY_CLASSES = 1000
@@ -18,10 +19,16 @@ _MANY_CLASSES = 1000
 def label_array(y: Any, n_rows: int) -> Array:
     if y is None:
         raise InputError("This estimator requires y to be passed, but the target y is None.")
-    labels = np.asarray(y)
+    _refuse_masked("y", y)
+    try:
+        labels = np.asarray(fetched(y))
+    except ValueError:
+        raise InputError("y must hold one class label for each row, and holds lists of differing lengths.") from None
     if isinstance(y, list | tuple) and labels.dtype.kind == "U" and not all(isinstance(label, str) for label in y):
         labels = np.asarray(y, dtype=object)  # NumPy would turn a NaN among text into the class "nan"
     if labels.ndim != 1:
+        if labels.shape[1:] != (1,):
+            raise InputError(f"y should be a 1d array with one class label for each row, not of shape {labels.shape}.")
         labels = column_or_1d(labels, warn=True)
     if len(labels) != n_rows:
         raise InputError(f"X has {n_rows} rows but y has {len(labels)}: inconsistent numbers of samples.")
@@ -31,10 +38,8 @@ def label_array(y: Any, n_rows: int) -> Array:
 def encode_labels(y: Array) -> tuple[Array, Ints]:
     """The sorted classes, in the user's own type, and each row's place among them."""
     if y.dtype.kind == "f":
-        if not np.isfinite(y).all():
-            _refuse_missing(int(np.argmin(np.isfinite(y))))
-        _refuse_continuous(y)
-    if y.dtype.kind in "biuf" and int(high := y.max()) - int(low := y.min()) < _SMALL_RANGE and abs(int(high)) < 2**31:
+        _require_whole(y)
+    if y.dtype.kind in "biuf" and int(high := y.max()) - int(low := y.min()) < _SMALL_RANGE and abs(int(high)) < 2**30:
         places = y.astype(np.int32)
         if low:
             places -= int(low)
@@ -57,8 +62,11 @@ def _encode_by_hashing(y: Array) -> tuple[Array, Ints]:
     if len(found) > max(_MANY_CLASSES, len(y) // 2):
         raise InputError(f"y has {len(found)} different values in {len(y)} rows, so it is not a class label.")
     if y.dtype == object and all(isinstance(label, Integral | Real | np.bool_) for label in found):
-        found = np.array(found.tolist())
-        _refuse_continuous(found)
+        native = np.array(found.tolist())
+        if native.dtype.kind == "f":
+            _require_whole(native[places])
+        if native.tolist() == found.tolist():  # integers too far apart for one integer type would become floats
+            found = native
     try:
         order = np.argsort(found)
     except TypeError:
@@ -71,16 +79,26 @@ def _refuse_missing(row: int) -> NoReturn:
     raise InputError(f"y is missing, NaN or infinity in row {row} (counting from 0). Drop the row, or give it a label.")
 
 
-def _refuse_continuous(y: Array) -> None:
-    if y.dtype.kind == "f" and (fractional := y != np.floor(y)).any():
+def _refuse_masked(name: str, values: Any) -> None:
+    """NumPy would use whatever lies under the mask."""
+    if type(values) is not np.ndarray and isinstance(values, np.ma.MaskedArray) and np.any(values.mask):
+        row = np.argwhere(np.atleast_1d(values.mask))[0, 0]
+        raise InputError(f"{name} is masked in row {row} (counting from 0). Fill it in, or drop the row.")
+
+
+def _require_whole(y: Array) -> None:
+    if not np.isfinite(y).all():
+        _refuse_missing(int(np.argmin(np.isfinite(y))))
+    if (fractional := y != np.floor(y)).any():
         raise InputError(
             f"Unknown label type: continuous. y holds {y[fractional.argmax()]}, but a classifier needs class labels."
         )
 
 
-def _finite_numbers(name: str, values: Any) -> Floats:
+def finite_numbers(name: str, values: Any) -> Floats:
+    _refuse_masked(name, values)
     try:
-        numbers = np.asarray(values, dtype=np.float64, order="C")
+        numbers = np.asarray(fetched(values), dtype=np.float64, order="C")
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must hold numbers: {error}") from None
     if not np.isfinite(numbers).all():
@@ -90,9 +108,14 @@ def _finite_numbers(name: str, values: Any) -> Floats:
 
 
 def row_weights(sample_weight: Any, n_rows: int) -> Floats:
+    return NO_WEIGHTS if sample_weight is None else refuse_zero_weights(checked_weights(sample_weight, n_rows))
+
+
+def checked_weights(sample_weight: Any, n_rows: int) -> Floats:
+    """For some of the rows, so they may all be zero."""
     if sample_weight is None:
         return NO_WEIGHTS
-    weights = _finite_numbers("sample_weight", sample_weight)
+    weights = finite_numbers("sample_weight", sample_weight)
     if weights.ndim == 0:
         weights = np.full(n_rows, weights)
     if weights.shape != (n_rows,):
@@ -100,6 +123,10 @@ def row_weights(sample_weight: Any, n_rows: int) -> Floats:
     if weights.min() < 0:
         row = int(np.argmax(weights < 0))
         raise InputError(f"sample_weight is negative in row {row} (counting from 0). Weights must be zero or more.")
+    return weights
+
+
+def refuse_zero_weights(weights: Floats) -> Floats:
     if not weights.any():
         raise InputError("Every sample_weight is zero. At least one weight must be a non-zero number.")
     return weights
@@ -109,7 +136,7 @@ def row_offsets(offset: Any, n_rows: int, n_classes: int, softmax: bool) -> Floa
     """(rows, 1), or (rows, classes) for three classes or more."""
     if offset is None:
         return NO_OFFSET
-    offsets = _finite_numbers("offset", offset)
+    offsets = finite_numbers("offset", offset)
     widths = (1,) if n_classes == 2 else (n_classes,) if softmax else (1, n_classes)
     if offsets.ndim == 1:
         offsets = offsets[:, None]

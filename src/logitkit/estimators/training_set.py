@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -14,12 +14,18 @@ from logitkit.data.threads import serial_blas, thread_count
 from logitkit.errors import InputError
 from logitkit.estimators import parameters
 from logitkit.estimators.features import Features, Layout, read_features
+from logitkit.estimators.location import is_dask
 from logitkit.estimators.targets import class_multipliers, encode_labels, label_array, row_offsets, row_weights
 from logitkit.objective.problem import NonFiniteError, column_scales
 
 
 @dataclass(frozen=True)
 class TrainingSet:
+    """On Dask or a device, `rows` is only a `Rows`, and on Dask `features` can only `refuse_bad_cell`.
+
+    An estimator that needs more than that calls `require_in_memory` before `prepare`.
+    """
+
     features: Features
     layout: Layout
     classes: Array
@@ -54,6 +60,12 @@ def prepare(
 ) -> TrainingSet:
     parameters.choice("multi_class", multi_class, parameters.MULTI_CLASS)
     threads = thread_count(parameters.job_count(n_jobs))
+    if type(X) is not np.ndarray and is_dask(X):
+        from logitkit.estimators.dask_training import prepare_on_dask
+
+        given = {"y": y, "sample_weight": sample_weight, "offset": offset}
+        is_centred = parameters.flag("fit_intercept", fit_intercept)
+        return prepare_on_dask(X, given, is_centred, class_weight, multi_class, threads)
     features = read_features(X)
     classes, labels = encode_labels(label_array(y, features.n_rows))
     weights = row_weights(sample_weight, features.n_rows)
@@ -72,7 +84,7 @@ def prepare(
         )
     # Only an intercept can absorb the centre.
     matrix = features.matrix(weights if parameters.flag("fit_intercept", fit_intercept) else None)
-    rows = MemoryRows(Block(matrix, targets), len(classes), threads, totals)
+    rows = cast("MemoryRows", features.rows(Block(matrix, targets), threads, totals))
     return TrainingSet(
         features, features.learned_layout(weights), classes, rows, multi_class == "ovr" and len(classes) > 2
     )
@@ -103,6 +115,8 @@ def penalty_factors(penalty_factor: Any, layout: Layout, n_coefficients: int) ->
     """One for each coefficient, from one for each column of X or for each coefficient."""
     if penalty_factor is None:
         return np.ones(n_coefficients)
+    if hasattr(penalty_factor, "loc") and set(penalty_factor.index) == set(layout.names or ()):
+        penalty_factor = penalty_factor.loc[layout.names]
     try:
         factors = np.asarray(penalty_factor, np.float64)
     except (TypeError, ValueError):

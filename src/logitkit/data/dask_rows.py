@@ -1,0 +1,107 @@
+"""Rows on Dask: on a cluster's workers, or read again from their source on every pass."""
+
+import operator
+from collections.abc import Callable, Iterable
+from copy import copy
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from logitkit.arrays import Bools, Floats
+from logitkit.data.dense import Dense
+from logitkit.data.matrix import Matrix, Shape, Targets
+from logitkit.data.partitions import Partitions, fold_present
+from logitkit.data.rows import Block, MemoryRows, Result, Rows, Sample
+from logitkit.data.side_by_side import SideBySide
+from logitkit.data.sparse import Sparse
+
+SAMPLE_BYTES = 64_000_000
+# Fixed figures, in the cost model's seconds. Timing a pass instead would make the steps taken differ between runs.
+_TASK = 1e-3
+_ROUND_TRIP = 2e-2
+_READING_A_BYTE = 1e-9
+
+_Drawn = list[tuple[Any, Targets, float]]  # from each block: the centred values, their targets, and the inflation
+
+
+class DaskRows(Rows):
+    """Each partition is an iterable of blocks, which all have the same `centre`.
+
+    `is_dense` marks the columns that are stored densely, where the others are not.
+    """
+
+    def __init__(
+        self,
+        partitions: Partitions,
+        shape: Shape,
+        centre: Floats,
+        class_weights: Floats,
+        has_offset: bool,
+        is_dense: Bools | None = None,
+    ) -> None:
+        self._partitions, self._is_dense = partitions, is_dense
+        self.shape, self.centre, self.class_weights, self.has_offset = shape, centre, class_weights, has_offset
+        row_bytes = 8 * shape.dense_width + 12 * shape.sparse_width + 24
+        self.largest_sample = SAMPLE_BYTES / row_bytes
+        self.latency = _TASK * len(partitions.keys)
+        self.latency += _ROUND_TRIP if partitions.is_on_cluster else _READING_A_BYTE * row_bytes * shape.rows
+        self._event: int | None = None
+        self._samples: dict[int, Sample] = {}
+
+    def reduce(
+        self, function: Callable[..., Result], *args: Any, seconds: float, combine: Callable[..., Any] = operator.add
+    ) -> Result:
+        summed = partial(_reduce_blocks, function, args, combine, self._event)
+        total: Result = self._partitions.map(function.__name__, summed).combined(combine)
+        return total
+
+    def sample(self, size: int) -> Sample:
+        if size not in self._samples:
+            draw = partial(_draw, self.sampling_rates(size), self._event)
+            seeds = np.random.SeedSequence(size).generate_state(len(self._partitions.keys)).tolist()
+            parts = self._partitions.map("sample", draw, seeds).gather()
+            values, targets, inflations = zip(*(drawn for part in parts for drawn in part), strict=True)
+            block = Block(self._stacked(values), Targets(*map(np.concatenate, zip(*targets, strict=True))))
+            rows = MemoryRows(block, len(self.class_weights), self._partitions.threads)
+            self._samples = {size: Sample(rows, max(inflations))}
+        return self._samples[size]
+
+    def one_against_rest(self, label: int) -> "DaskRows":
+        rows = copy(self)
+        rows._event, rows._samples = label, {}
+        rows.class_weights = np.array([np.delete(self.class_weights, label).sum(), self.class_weights[label]])
+        return rows
+
+    def _stacked(self, values: tuple[Any, ...]) -> Matrix:
+        centre = np.zeros(self.shape.columns)  # the blocks have taken theirs off already
+        if not any(map(sparse.issparse, values)):
+            return Dense(np.concatenate(values), centre)
+        X, is_dense = sparse.vstack([sparse.csr_array(part) for part in values], format="csr"), self._is_dense
+        if is_dense is None or not is_dense.any():
+            return Sparse.from_csr(X, centre)
+        dense = Dense(X[:, is_dense].toarray(), centre[is_dense])
+        return SideBySide(dense, Sparse.from_csr(X[:, ~is_dense], centre[~is_dense]), is_dense)
+
+
+def _as_task(event: int | None, blocks: Iterable[Block]) -> Iterable[Block]:
+    return blocks if event is None else (block.one_against_rest(event) for block in blocks)
+
+
+def _reduce_blocks(
+    function: Callable[..., Any],
+    args: tuple[Any, ...],
+    combine: Callable[..., Any],
+    event: int | None,
+    blocks: Iterable[Block],
+) -> Any:
+    total = None
+    for block in _as_task(event, blocks):
+        total = fold_present(combine, total, function(block, *args))
+    return total
+
+
+def _draw(rates: Floats, event: int | None, seed: int, blocks: Iterable[Block]) -> _Drawn:
+    samples = (block.sample(rates, (seed + index) % (1 << 30)) for index, block in enumerate(_as_task(event, blocks)))
+    return [(block.matrix.to_host(), block.targets, inflation) for block, inflation in samples]

@@ -1,0 +1,192 @@
+"""A dense matrix that stays in its own array library, on its own device: CuPy, PyTorch, or any array-API array.
+
+Its methods take and return NumPy arrays, as every matrix's do. The values of X never come to the host, and the loss
+and its gradient, which is what most passes ask for, move only coefficient-sized arrays.
+"""
+
+import operator
+from collections.abc import Callable, Iterator
+from typing import Any, NoReturn
+
+import numpy as np
+from array_api_compat import array_namespace, device, is_cupy_array, is_torch_array, to_device
+
+from logitkit.arrays import Array, Floats, Ints
+from logitkit.data.dense import typical_rows
+from logitkit.data.matrix import Matrix, Shape, Targets
+from logitkit.data.rows import Block, Result, Rows, Sample, class_totals
+
+_TILE_CELLS = 1 << 25  # 268 MB as float64: long enough to hide the launches, and small beside a card's memory
+_SAMPLE_CELLS = 1 << 25
+_VANISHED = 230.0  # as in the kernels: a score this far behind has probability zero
+_LAUNCHES = 5e-4  # seconds: a few dozen small operations, and the wait for their result
+_NEAR = 10.0
+
+
+def on_host(array: Any) -> Array:
+    if is_torch_array(array):
+        return np.asarray(to_device(array.detach(), "cpu"))
+    return np.asarray(to_device(array, "cpu")) if is_cupy_array(array) else np.from_dlpack(array, device="cpu")
+
+
+class DeviceMatrix(Matrix):
+    """The `columns` of X (None: all), less `centre`. Both are applied to one tile at a time, so X is never copied."""
+
+    def __init__(self, X: Any, centre: Floats, columns: Ints | None = None) -> None:
+        self._X, self.centre, self._columns = X, centre, columns
+        self._xp = array_namespace(X)
+        self.shape = Shape(X.shape[0], len(centre), len(centre), 0.0)
+        self._shift = self._upload(centre) if centre.any() else None
+        self._uploaded: tuple[Targets, list[Any]] | None = None
+
+    def _upload(self, values: Array) -> Any:
+        return self._xp.asarray(np.require(values, requirements=["C", "W"]), device=device(self._X))
+
+    def _tiles(self, outputs: int = 1) -> Iterator[tuple[slice, Any]]:
+        xp, rows = self._xp, max(_TILE_CELLS // (self.shape.columns + 8 * outputs), 1)
+        columns = None if self._columns is None else self._upload(self._columns.astype(np.int64))
+        for first in range(0, self.shape.rows, rows):
+            span = slice(first, min(first + rows, self.shape.rows))
+            tile = self._X[span, :] if columns is None else xp.take(self._X[span, :], columns, axis=1)
+            if self._shift is None or tile.dtype != xp.float32:  # else the subtraction converts it, in the same sweep
+                tile = xp.astype(tile, xp.float64, copy=False)
+            yield span, tile if self._shift is None else tile - self._shift
+
+    def _zeros(self, *shape: int) -> Any:
+        return self._xp.zeros(shape, dtype=self._xp.float64, device=device(self._X))
+
+    def window(self, first: int, end: int) -> "DeviceMatrix":
+        return DeviceMatrix(self._X[first:end, :], self.centre, self._columns)
+
+    def take_rows(self, rows: Ints) -> "DeviceMatrix":
+        taken = self._xp.take(self._X, self._upload(rows.astype(np.int64)), axis=0)
+        return DeviceMatrix(taken, self.centre, self._columns)
+
+    def take_columns(self, columns: Ints) -> "DeviceMatrix":
+        return DeviceMatrix(self._X, self.centre[columns], columns if self._columns is None else self._columns[columns])
+
+    def add_scores(self, coef: Floats, out: Floats) -> None:
+        uploaded = self._upload(coef[:, : self.shape.columns])
+        for span, tile in self._tiles(len(coef)):
+            out[:, span] += on_host(uploaded @ tile.T)
+
+    def transposed(self, values: Floats) -> Floats:
+        total = self._zeros(len(values), self.shape.columns)
+        for span, tile in self._tiles(len(values)):
+            total += self._upload(values[:, span]) @ tile
+        return on_host(total)
+
+    def moments(self, weights: Floats) -> Floats:
+        total = self._zeros(2, len(weights), self.shape.columns)
+        for span, tile in self._tiles(len(weights)):
+            some = self._upload(weights[:, span])
+            total += self._xp.stack([some @ tile, some @ (tile * tile)])
+        return on_host(total)
+
+    def gram(self, weights: Floats) -> Floats:
+        columns = self.shape.columns
+        products, sums = self._zeros(columns, columns), self._zeros(columns)
+        for span, tile in self._tiles():
+            roots = self._xp.sqrt(self._upload(weights[span]))
+            scaled = tile * roots[:, None]
+            products += scaled.T @ scaled
+            sums += roots @ scaled
+        gram = np.empty((columns + 1, columns + 1))
+        gram[:-1, :-1], gram[-1, -1] = on_host(products), weights.sum()
+        gram[-1, :-1] = gram[:-1, -1] = on_host(sums)
+        return gram
+
+    def to_host(self) -> NoReturn:
+        raise TypeError("A device matrix stays on its device.")
+
+    def _targets(self, targets: Targets) -> list[Any]:
+        """Uploaded once, since every pass brings the same ones."""
+        if self._uploaded is None or self._uploaded[0] is not targets:
+            self._uploaded = targets, [self._upload(part) if part.size else None for part in targets]
+        return self._uploaded[1]
+
+    def loss_and_gradient(self, theta: Floats, targets: Targets, softmax: bool) -> Floats:
+        xp, outputs, uploaded = self._xp, len(theta), self._upload(theta)
+        labels, weights, offset = self._targets(targets)
+        total = self._zeros(outputs, self.shape.columns + 2)
+        for span, tile in self._tiles(outputs):
+            scores = uploaded[:, :-1] @ tile.T + uploaded[:, -1:]
+            if offset is not None:
+                scores += offset[span, :].T
+            losses, residuals = (_multinomial if softmax else _binomial)(xp, scores, labels[span])
+            if weights is not None:
+                losses, residuals = losses * weights[span], residuals * weights[span]
+            total[:, :-2] += residuals @ tile
+            total[:, -2] += xp.sum(residuals, axis=1)
+            total[: losses.shape[0], -1] += xp.sum(losses, axis=1)
+        return np.array(on_host(total))
+
+    def worst_cell(self) -> tuple[int, int]:
+        """The row and column of a NaN, or else of the largest entry."""
+        xp, worst = self._xp, (-1.0, 0, 0)
+        for span, tile in self._tiles():
+            sizes = xp.reshape(xp.where(xp.isnan(tile), xp.full_like(tile, np.inf), xp.abs(tile)), (-1,))
+            cell = int(xp.argmax(sizes))
+            if float(sizes[cell]) > worst[0]:
+                worst = float(sizes[cell]), span.start + cell // self.shape.columns, cell % self.shape.columns
+        return worst[1:]
+
+
+def _exp(xp: Any, behind: Any) -> Any:
+    return xp.exp(behind) * xp.astype(behind > -_VANISHED, xp.float64)
+
+
+def _binomial(xp: Any, scores: Any, labels: Any) -> tuple[Any, Any]:
+    """Each row's loss and residual, from exp(-|margin|), which neither overflows nor loses a small probability."""
+    signs = 1 - 2 * xp.astype(labels, xp.float64)
+    shortfalls = signs * scores
+    sizes = xp.abs(shortfalls)
+    odds = _exp(xp, -sizes)
+    losses = xp.log1p(odds) + (shortfalls + sizes) / 2
+    return losses, signs * xp.where(shortfalls < 0, odds, xp.ones_like(odds)) / (1 + odds)
+
+
+def _multinomial(xp: Any, scores: Any, labels: Any) -> tuple[Any, Any]:
+    """The other classes are summed apart from a row's own, so that a tiny loss keeps its digits."""
+    classes = xp.arange(scores.shape[0], dtype=labels.dtype, device=device(labels))
+    is_own = xp.astype(classes[:, None] == labels, xp.float64)
+    behind = scores - xp.max(scores, axis=0)
+    shortfalls = -xp.sum(behind * is_own, axis=0, keepdims=True)
+    odds = _exp(xp, behind) * (1 - is_own)
+    others, own = xp.sum(odds, axis=0, keepdims=True), _exp(xp, -shortfalls)
+    return shortfalls + xp.log1p(others + (own - 1)), (odds - is_own * others) / (others + own)
+
+
+def device_centre_of(X: Any, weights: Floats) -> Floats:
+    """The median of a few rows, as on the host. Or zero, if every column is near it: a pass then copies no tile."""
+    xp = array_namespace(X)
+    rows = xp.asarray(typical_rows(X.shape[0], weights).astype(np.int64), device=device(X))
+    ordered = xp.sort(xp.astype(xp.take(X, rows, axis=0), xp.float64), axis=0)
+    if bool(xp.all(xp.abs(ordered[2, :]) <= _NEAR * (ordered[3, :] - ordered[1, :]))):
+        return np.zeros(X.shape[1])
+    return np.array(on_host(ordered[2, :]))
+
+
+class DeviceRows(Rows):
+    """One block, whose labels and weights are on the host too. `whole` stays None: its users would fetch X."""
+
+    latency = _LAUNCHES
+
+    def __init__(self, block: Block, n_classes: int) -> None:
+        self._block = block
+        self.shape, self.centre = block.matrix.shape, block.matrix.centre
+        self.class_weights = class_totals(block.targets.labels, block.targets.weights, n_classes)
+        self.has_offset = block.targets.offset.size > 0
+        self.largest_sample = _SAMPLE_CELLS / self.shape.columns
+
+    def reduce(
+        self, function: Callable[..., Result], *args: Any, seconds: float, combine: Callable[..., Any] = operator.add
+    ) -> Result:
+        return function(self._block, *args)
+
+    def sample(self, size: int) -> Sample:
+        block, inflation = self._block.sample(self.sampling_rates(size), size % (1 << 30))
+        return Sample(DeviceRows(block, len(self.class_weights)), inflation)
+
+    def one_against_rest(self, label: int) -> "DeviceRows":
+        return DeviceRows(self._block.one_against_rest(label), 2)

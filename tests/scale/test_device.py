@@ -1,0 +1,117 @@
+"""Arrays on a device from which NumPy cannot read them. PyTorch's tensors take the same road, if it is installed."""
+
+import numpy as np
+import pytest
+from reference import make_data, objective
+
+from logitkit import LogisticRegression, SeparationWarning
+from logitkit.data import device
+from logitkit.data.dense import Dense
+from logitkit.data.matrix import Targets
+from logitkit.errors import InputError
+from logitkit.estimators import features
+
+strict = pytest.importorskip("array_api_strict")
+
+
+@pytest.fixture(params=["strict", "torch"])
+def upload(request, monkeypatch):
+    monkeypatch.setattr(device, "_TILE_CELLS", 5000)
+    if request.param == "strict":
+        return lambda values: strict.asarray(values, device=strict.Device("device1"))
+    torch = pytest.importorskip("torch")
+    monkeypatch.setattr(features, "is_on_device", torch.is_tensor)
+    return lambda values: torch.tensor(values, device="cuda" if torch.cuda.is_available() else "cpu")
+
+
+@pytest.mark.parametrize("outputs", [1, 3])
+@pytest.mark.parametrize("size", [1, 30, 1000])
+def test_every_operation_equals_the_dense_matrix(upload, outputs, size):
+    rng = np.random.default_rng(0)
+    X, centre, theta = rng.normal(size=(900, 7)), rng.normal(size=7), size * rng.normal(size=(outputs, 4))
+    rows, columns = np.arange(0, 800, 2), np.array([1, 4, 6])
+    ours, theirs = (
+        matrix.window(50, 900).take_columns(columns).take_rows(rows)
+        for matrix in (device.DeviceMatrix(upload(X), centre), Dense(X, centre))
+    )
+    weights = rng.random((outputs, 400))
+    targets = Targets(rng.integers(max(outputs, 2), size=400, dtype=np.int32), weights[0], weights.T.copy())
+    for operation in (
+        lambda matrix: matrix.scores(theta),
+        lambda matrix: matrix.transposed(weights),
+        lambda matrix: matrix.moments(weights),
+        lambda matrix: matrix.gram(weights[0]),
+        lambda matrix: matrix.loss_and_gradient(theta, targets, outputs > 1),
+    ):
+        np.testing.assert_allclose(operation(ours), operation(theirs), rtol=1e-10, atol=1e-10)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"penalty": None, "fit_intercept": False},
+        {"penalty": "l1", "C": 0.1},
+        {"multi_class": "ovr", "standardize": True},
+    ],
+    ids=str,
+)
+def test_the_fit_equals_the_hosts(upload, options, classes):
+    X, y = make_data(0, 500, 50, classes)
+    weights = np.random.default_rng(0).integers(0, 3, 500)
+    offset = np.random.default_rng(1).normal(size=(500, classes) if classes > 2 else 500)
+    model = LogisticRegression(**options).fit(*map(upload, (X, y, weights, offset)))
+    expected = LogisticRegression(**options).fit(X, y, weights, offset)
+    assert model.converged_
+    np.testing.assert_allclose(model.coef_, expected.coef_, atol=1e-6)
+    probabilities = model.predict_proba(upload(X), upload(offset))
+    np.testing.assert_allclose(probabilities, expected.predict_proba(X, offset), atol=1e-6)
+    assert model.score(upload(X), upload(y), offset=offset) == expected.score(X, y, offset=offset)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int32, np.bool_])
+def test_years_in_other_types(upload, dtype):
+    X, y = make_data(1, 500, 3)
+    X = X > 0 if dtype is np.bool_ else (3 * X + [2015, 0, 0]).astype(dtype)
+    labels = np.where(y, "yes", "no")
+    model, expected = (LogisticRegression().fit(values, labels) for values in (upload(X), X.astype(float)))
+    np.testing.assert_allclose(model.coef_, expected.coef_, rtol=1e-6)
+    np.testing.assert_array_equal(model.predict(upload(X)), expected.predict(X))
+
+
+def test_less_than_a_column_of_a_tall_matrix_comes_to_the_host(upload, monkeypatch):
+    X, y = make_data(2, 60_000, 20)
+    fetched, on_host = [], device.on_host
+    monkeypatch.setattr(device, "_TILE_CELLS", 500_000)
+    monkeypatch.setattr(device, "on_host", lambda array: fetched.append(np.prod(array.shape)) or on_host(array))
+    fits = LogisticRegression().fit(upload(X), y), LogisticRegression().fit(X, y)
+    found, best = (objective(X, y, fit.coef_, fit.intercept_, l2=1) for fit in fits)
+    assert found == pytest.approx(best, rel=1e-8)
+    assert 0 < sum(fetched) < len(X)
+
+
+def test_separation_is_reported_without_fetching_the_rows(upload):
+    X, _ = make_data(3, 200, 3)
+    with pytest.warns(SeparationWarning):
+        assert not LogisticRegression(penalty=None).fit(upload(X), X[:, 0] > 0).converged_
+
+
+def test_bad_input_is_named(upload):
+    X, y = make_data(4, 900, 3)
+    model = LogisticRegression().fit(upload(X), y)
+    with pytest.raises(ValueError, match="X has 2 features"):
+        model.predict(upload(X[:, :2]))
+    for values, message in [(X[:, 0], "two-dimensional"), (X + 0j, "real numbers")]:
+        with pytest.raises(InputError, match=message):
+            model.fit(upload(values), y)
+    X[800, 2] = np.nan
+    for method in (model.fit, model.score):
+        with pytest.raises(InputError, match=r"NaN .* column 2, row 800"):
+            method(upload(X), y)
+
+
+def test_a_device_without_float64_is_refused():
+    X = strict.asarray([[0.0], [1.0]], dtype=strict.float32, device=strict.Device("no_float64"))
+    with pytest.raises(InputError, match="has no float64"):
+        LogisticRegression().fit(X, [0, 1])
