@@ -73,3 +73,9 @@ def test_the_forest_plot_draws_the_table(people):
     assert [label.get_text() for label in ax.get_yticklabels()] == list(result.table.index[1:])
     assert_allclose([ends[:, 0] for ends in ax.collections[0].get_segments()], result.table[["or_low", "or_high"]][1:])
     assert ax.get_xscale() == "log"
+
+
+def test_a_header_may_differ_from_the_formula_in_case_and_spacing(run, people):
+    expected = json.loads(run("y ~ log(age) + x", "--json", "--cluster", "site")[1])
+    people.columns = people.columns.str.upper() + " "
+    assert json.loads(run("y ~ log(age) + x", "--json", "--cluster", "site")[1]) == expected

@@ -150,3 +150,36 @@ def test_units_and_shifts_cost_no_digits(people, options):
     assert_allclose(raw.predict(people), tame.predict(people), rtol=1e-6)
     assert_allclose(raw.margins().loc["year"], tame.margins().loc["age"], rtol=1e-4)
     assert_allclose(raw.vif()["vif"].iloc[:2], tame.vif()["vif"].iloc[:2], rtol=1e-6)
+
+
+def awkward_sample(seed):
+    """Few rows or a steep model, often with a rare dummy or a long-tailed column."""
+    rng = np.random.default_rng(seed)
+    rows, columns = int(rng.choice([5, 10, 25, 80, 600])), rng.integers(1, 5)
+    X = rng.normal(size=(rows, columns))
+    if seed % 3 == 0:
+        X[:, 0] = rng.random(rows) < 0.15
+    if seed % 5 == 0:
+        X[:, -1] = np.exp(2 * X[:, -1])
+    y = rng.random(rows) < expit(X @ rng.normal(size=columns) * rng.choice([1, 5, 100]) + rng.normal())
+    return pd.DataFrame(X).add_prefix("x").assign(y=y)
+
+
+@pytest.mark.parametrize(("seed", "firth"), [*((seed, True) for seed in (70, 85, 220, 270, 323, 420)), (267, False)])
+def test_profiles_hold_on_flat_or_many_peaked_likelihoods(seed, firth):
+    table = infer("y ~ .", awkward_sample(seed), firth=firth, interval="profile").table
+    assert table["coef"].between(table["ci_low"], table["ci_high"]).all()
+    if firth:
+        assert ((table["ci_low"] * table["ci_high"] > 0) == (table["p"] < 0.05)).all()
+
+
+def test_firth_finds_the_higher_of_two_peaks():
+    frame = awkward_sample(85)
+    X, y = np.column_stack([np.ones(len(frame)), frame["x0"]]), frame["y"].to_numpy()
+
+    def penalised(coef):
+        p = expit(X @ coef)
+        return np.log(np.where(y, p, 1 - p)).sum() + np.linalg.slogdet(X.T * p * (1 - p) @ X)[1] / 2
+
+    grid = [(intercept, slope) for intercept in np.linspace(-1, 2, 31) for slope in np.linspace(0, 8, 41)]
+    assert penalised(infer("y ~ x0", frame, firth=True).table["coef"]) >= max(map(penalised, grid))

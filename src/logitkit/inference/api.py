@@ -9,6 +9,7 @@ from logitkit.inference.basis import Basis
 from logitkit.inference.covariance import ROBUST
 from logitkit.inference.design import MOST_COEFFICIENTS, build_design
 from logitkit.inference.estimation import firth_estimate, maximum_likelihood
+from logitkit.inference.refits import HigherPeakError
 from logitkit.inference.result import Inference, normal_quantile
 from logitkit.inference.sample import Sample, draw_sample
 from logitkit.inference.summary import cautions
@@ -73,8 +74,8 @@ def infer(
     >>> result.table[["odds_ratio", "or_low", "or_high"]].round(2)
                odds_ratio  or_low  or_high
     term
-    Intercept        0.25    0.13     0.50
-    smokes          12.00    4.43    32.49
+    Intercept        0.25    0.13      0.5
+    smokes          12.00    4.43     32.5
     """
     _check_options(firth, cov, cluster is not None, interval, level)
     sample = draw_sample(formula, data, cluster=cluster, weights=weights, offset=offset, trials=trials)
@@ -95,7 +96,11 @@ def _fitted(sample: Sample, firth: bool, cov: str | None, interval: str, level: 
     if not basis.kept:
         raise InputError("Every term of the formula is zero in the rows used, so there is nothing to estimate.")
     estimate = firth_estimate(basis, sample) if firth else maximum_likelihood(basis, design, sample)
-    return Inference(estimate, design, basis, cov, interval, level)
+    while True:
+        try:
+            return Inference(estimate, design, basis, cov, interval, level)
+        except HigherPeakError as peak:
+            estimate = firth_estimate(basis, sample, peak.theta)
 
 
 def _check_options(firth: bool, cov: str | None, is_clustered: bool, interval: str | None, level: float) -> None:

@@ -13,6 +13,7 @@ import pandas as pd
 
 from logitkit.arrays import Bools
 from logitkit.errors import InputError
+from logitkit.estimators.location import require_in_memory
 
 _LARGEST_EXACT_INTEGER = 2**53
 
@@ -47,6 +48,9 @@ class Columns(ABC):
         """A column that names things, even if its names look like numbers."""
         return self.column(name)
 
+    def adopt_spellings(self, wanted: Collection[str]) -> None:  # noqa: B027  (a DataFrame's names are exact)
+        """Let a column answer to a wanted name that differs from its own only in case or spacing."""
+
     def advice(self, name: str) -> str:
         """What to say of a name that is no column's."""
         return f"The data has no column {name!r}. {suggestion(name, self.names)}"
@@ -76,6 +80,7 @@ def columns_of(data: Any) -> Columns:
         from logitkit.inference.files import FileColumns
 
         return FileColumns(data)
+    require_in_memory(data, "infer")
     if isinstance(data, Mapping):
         try:
             data = pd.DataFrame(data)

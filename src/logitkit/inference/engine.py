@@ -4,7 +4,7 @@ import operator
 
 import numpy as np
 
-from logitkit.arrays import Floats, Ints
+from logitkit.arrays import Array, Floats, Ints
 from logitkit.data.dense import Dense
 from logitkit.data.matrix import NO_OFFSET, NO_WEIGHTS, Targets
 from logitkit.data.rows import Block, MemoryRows
@@ -40,6 +40,7 @@ def gram(X: Floats, weights: Floats | None = None) -> Floats:
 def single_draws(sample: Sample) -> tuple[slice | Ints, Targets]:
     """The rows with one label each. A row with both successes and failures appears once for each."""
     rows: slice | Ints
+    labels: Array
     if sample.trials is None:
         rows, labels = slice(None), sample.events @ np.arange(1, len(sample.classes))
         weights = NO_WEIGHTS if sample.weights is None else sample.weights

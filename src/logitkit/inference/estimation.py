@@ -11,7 +11,7 @@ from logitkit.inference.basis import Basis
 from logitkit.inference.columns import listed
 from logitkit.inference.design import Design
 from logitkit.inference.likelihood import FirthLikelihood, Likelihood, inverse_root
-from logitkit.inference.refits import Estimate, Point, climb
+from logitkit.inference.refits import Estimate, Point, climb, nearly_unpenalised
 from logitkit.inference.sample import Sample
 from logitkit.solvers.separation import Separation, find_separation
 
@@ -23,14 +23,26 @@ _TOO_EXTREME = "The probabilities are too near 0 and 1: check the columns and an
 _MOST_NEWTON_STEPS = 20
 
 
-def firth_estimate(basis: Basis, sample: Sample) -> Estimate:
-    """The maximum of the penalised likelihood, which is finite whatever the data."""
+def firth_estimate(basis: Basis, sample: Sample, start: Floats | None = None) -> Estimate:
+    """The maximum of the penalised likelihood, which is finite whatever the data.
+
+    The penalty peaks at zero, so the climb starts both there and near the likelihood's own maximum.
+    """
     likelihood = FirthLikelihood(basis.Z, sample)
-    point = Point.at(likelihood, np.zeros(likelihood.size))
-    for precision in (1e-2, 1e-10):  # the curvature at zero is only a rough guide, so it is renewed near the top
-        point = climb(likelihood, point, _root(likelihood, likelihood.scores(point.theta)), precision)
-    scores = likelihood.scores(point.theta)
-    return Estimate(likelihood, point.theta, scores, _root(likelihood, scores), point.value)
+    zero = np.zeros(likelihood.size)
+    starts = [zero, nearly_unpenalised(likelihood, zero, np.eye(likelihood.size))] if start is None else [start]
+    peaks = []
+    for theta in starts:
+        point = Point.at(likelihood, theta)
+        for precision in (1e-2, 1e-10):  # the curvature at the start is a rough guide, so it is renewed near the top
+            if np.isfinite(point.value):
+                point = climb(likelihood, point, likelihood.root(likelihood.scores(point.theta)), precision)
+        peaks.append(point)
+    best = max(peaks, key=lambda peak: peak.value)
+    if not np.isfinite(best.value):
+        raise InputError(f"No standard error can be computed. {_TOO_EXTREME}")
+    scores = likelihood.scores(best.theta)
+    return Estimate(likelihood, best.theta, scores, likelihood.root(scores), best.value)
 
 
 def maximum_likelihood(basis: Basis, design: Design, sample: Sample) -> Estimate:
@@ -69,13 +81,6 @@ def _polished(likelihood: Likelihood, theta: Floats) -> tuple[Estimate | None, f
                 scores - before
             ).max()
     return None, np.inf
-
-
-def _root(likelihood: Likelihood, scores: Floats) -> Floats:
-    try:
-        return inverse_root(likelihood.information(scores))
-    except np.linalg.LinAlgError as error:
-        raise InputError(f"No standard error can be computed. {_TOO_EXTREME}") from error
 
 
 def _refuse(separation: Separation, columns: list[int], design: Design, sample: Sample) -> NoReturn:

@@ -1,5 +1,7 @@
 """A file's columns, through the reader that the other commands use. It is imported only when a path is given."""
 
+import contextlib
+from collections.abc import Collection
 from typing import Any
 
 import pandas as pd
@@ -23,8 +25,14 @@ class FileColumns(Columns):
         self.names = list(self._table.columns)
         self.rows = RowNames(pd.RangeIndex(self._table.n_rows), self._table.place)
 
+    def adopt_spellings(self, wanted: Collection[str]) -> None:
+        for name in sorted(set(wanted).difference(self.names)):
+            with contextlib.suppress(InputError):
+                if (own := self._table.find(name)) not in wanted and own in self.names:
+                    self.names[self.names.index(own)] = name
+
     def column(self, name: str) -> Any:
-        column = self._table.column(name)
+        column = self._table.column(self._table.find(name))
         if pa.types.is_boolean(column.values.type):
             return column.values.to_pandas()
         kind = "text" if column.is_categorical else column.detect().kind
@@ -34,7 +42,7 @@ class FileColumns(Columns):
 
     def labels(self, name: str) -> Any:
         """Spellings that differ only in case or spacing are one level."""
-        levels = read_levels(self._table.column(name).text())
+        levels = read_levels(self._table.column(self._table.find(name)).text())
         names = [None if key == BLANK else label for key, label in zip(levels.keys, levels.names, strict=True)]
         categories = pd.Categorical(names, categories=[label for label in names if label is not None])
         return pd.Series(categories[levels.codes])

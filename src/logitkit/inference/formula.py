@@ -55,10 +55,15 @@ class ParsedFormula:
         return list(dict.fromkeys(name for names in self.factor_columns.values() for name in names))
 
 
-def parse_formula(text: str, table: Columns, reserved: Collection[str] = ()) -> ParsedFormula:
-    """Parse `text`, in which a dot stands for all columns but the outcome's and the `reserved` ones."""
+def possible_names(text: str) -> list[str]:
+    """The words of a formula that are not called as functions, and whatever it has in backticks."""
     if not isinstance(text, str):
         raise InputError(f'The first argument must be a formula such as "y ~ a + b", not a {type(text).__name__}.')
+    return [quoted or bare for quoted, bare, call in re.findall(r"`([^`]+)`|([\w.]+)(\()?", text) if not call]
+
+
+def parse_formula(text: str, table: Columns, reserved: Collection[str] = ()) -> ParsedFormula:
+    """Parse `text`, in which a dot stands for all columns but the outcome's and the `reserved` ones."""
     outcome = _sides(text, ["_"])[0]
     outcome_columns = _columns_of(outcome, text, table)
     terms = _sides(text, [name for name in table.names if name not in outcome_columns and name not in reserved])[1]

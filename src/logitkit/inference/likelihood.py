@@ -3,12 +3,18 @@
 The reference class scores zero. `theta` holds the coordinates of each other class in turn, in one flat array.
 """
 
+import contextlib
+
 import numpy as np
 from scipy import linalg, special
 
 from logitkit.arrays import Floats
 from logitkit.inference.engine import blocks, gram
 from logitkit.inference.sample import Sample
+
+# How much collinearity may inflate a standard error before each factorisation is too inexact.
+_MOST_FOR_CHOLESKY = 1e2
+_MOST_FOR_QR = 1e10
 
 
 def log_totals(scores: Floats) -> Floats:
@@ -78,11 +84,30 @@ class FirthLikelihood(Likelihood):
     def evaluate(self, theta: Floats) -> tuple[float, Floats]:
         scores = self.scores(theta)
         try:
-            root = inverse_root(self.information(scores))
+            root = self.root(scores)
         except np.linalg.LinAlgError:
             return -np.inf, np.zeros(self.size)
         pull = self.weights * self.leverages(scores, root) * (0.5 - probabilities_of(scores)[:, 0])
-        return self.unpenalised(scores) - np.log(np.diag(root)).sum(), self.gradient(scores) + pull @ self.Z
+        return self.unpenalised(scores) - np.log(np.abs(np.diag(root))).sum(), self.gradient(scores) + pull @ self.Z
+
+    def root(self, scores: Floats) -> Floats:
+        """`inverse_root` of the information. Where few rows keep any weight, it needs the digits that QR saves."""
+        information = self.information(scores)
+
+        def inflation(root: Floats) -> float:
+            with np.errstate(over="ignore", invalid="ignore"):
+                return float(np.max(np.abs(root) * np.sqrt(np.diag(information))[:, None]))
+
+        with contextlib.suppress(np.linalg.LinAlgError):
+            if inflation(root := inverse_root(information)) < _MOST_FOR_CHOLESKY:
+                return root
+        weights = self.draws * variances(scores)
+        heaviest_first = np.argsort(-weights)
+        triangle = np.linalg.qr((self.Z * np.sqrt(weights)[:, None])[heaviest_first], mode="r")
+        root, failure = linalg.lapack.dtrtri(triangle)
+        if failure or not inflation(root) < _MOST_FOR_QR or np.abs(root).max() > 1e150:
+            raise np.linalg.LinAlgError
+        return np.asarray(root)
 
 
 def variances(scores: Floats) -> Floats:

@@ -28,11 +28,12 @@ def predictions(
         usable: Bools = np.ones(len(Z), dtype=bool)
     else:
         table = columns_of(data)
+        table.adopt_spellings([*sample.formula.predictors, *filter(None, sample.sources.values())])
         index = table.rows.index
         usable, Z, offsets = _new_rows(table, offset, sample, design, basis)
         scores = Z @ estimate.theta.reshape(estimate.likelihood.n_outputs, -1).T + offsets[:, None]
 
-    columns = {}
+    columns: dict[str, Floats] = {}
     is_binary = len(sample.classes) == 2
     for label in [1] if is_binary else range(len(sample.classes)):
         limits = np.full((3, len(index)), np.nan)

@@ -221,9 +221,8 @@ class Inference:
         else:
             z = coef / errors
         if self.interval == "profile":
-            low, high = (
-                [estimate.profile_limit(row, end) for row in self._contrasts] for end in (-half_width, half_width)
-            )
+            ends = -half_width, half_width
+            low, high = np.array([[estimate.profile_limit(row, end) for row in self._contrasts] for end in ends])
         else:
             low, high = coef - half_width * errors, coef + half_width * errors
         columns = {"coef": coef, "se": errors, **_z_and_p(z), "ci_low": low, "ci_high": high}

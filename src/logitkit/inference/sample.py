@@ -9,7 +9,7 @@ import pandas as pd
 from logitkit.arrays import Bools, Floats, Ints
 from logitkit.errors import InputError
 from logitkit.inference.columns import Columns, RowNames, columns_of, is_categorical, is_missing, plain
-from logitkit.inference.formula import ParsedFormula, parse_formula
+from logitkit.inference.formula import ParsedFormula, parse_formula, possible_names
 from logitkit.inference.outcome import outcome_classes, outcome_values
 
 
@@ -41,11 +41,14 @@ class Sample:
 
 def draw_sample(text: str, data: Any, **given: Any) -> Sample:
     """`given` holds cluster, weights, offset and trials: each a column's name, an array or None."""
+    words = possible_names(text)
     table = columns_of(data)
     row_name = table.rows
     sources = {role: value if isinstance(value, str) else None for role, value in given.items() if value is not None}
+    reserved = [name for name in sources.values() if name is not None]
+    table.adopt_spellings([*words, *reserved])
     extras = {role: row_values(role, given[role], table) for role in sources}
-    formula = parse_formula(text, table, [name for name in sources.values() if name is not None])
+    formula = parse_formula(text, table, reserved)
     used = {name: table.column(name) for name in (*formula.outcome_columns, *formula.predictors)}
 
     complete = complete_rows([*used.values(), *extras.values()], len(table.rows))
