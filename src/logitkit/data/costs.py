@@ -6,8 +6,8 @@ CALL = 3e-5  # the Python around one sum over the rows
 _ROW = 3e-9  # a loss, or a curvature
 _DENSE_ENTRY = 4e-10  # read from memory
 _SPARSE_ENTRY = 1.4e-9  # read, gathered and scattered
-_FLOP = 2.5e-11  # in a matrix product
-_CELL = 4e-9  # allocating, scaling and copying one cell of a Gram
+_FLOP = 1.2e-11  # in a matrix product
+_CELL = 2e-9  # allocating, scaling and copying one cell of a Gram
 
 
 def pass_seconds(shape: Shape, outputs: int) -> float:
@@ -23,6 +23,11 @@ def gram_seconds(shape: Shape) -> float:
     return shape.rows * (row + _ROW) + shape.columns**2 * _CELL
 
 
+def sweep_seconds(shape: Shape) -> float:
+    """One sweep of coordinate descent over columns that are in cache."""
+    return shape.rows * (shape.dense_width * _DENSE_ENTRY / 3 + shape.sparse_width * 2 * _SPARSE_ENTRY)
+
+
 def factor_seconds(size: int) -> float:
     """One Cholesky factor."""
-    return size**3 / 3 * _FLOP + size**2 * _CELL
+    return size**3 * _FLOP + size**2 * _CELL

@@ -5,8 +5,7 @@ import numpy as np
 from logitkit.arrays import Array, Floats, Ints
 from logitkit.data.matrix import Columns, Matrix, Shape, Targets, read_only
 from logitkit.kernels import dense, link
-
-_CACHE_CELLS = 1 << 16  # half a megabyte of float64
+from logitkit.kernels.simd import WIDTH
 
 
 def typical_rows(n_rows: int, weights: Floats) -> Ints:
@@ -63,32 +62,20 @@ class Dense(Matrix):
         )  # fmt: skip
         return sums
 
-    def _scaled(self, first: int, scales: Floats) -> Floats:
-        """diag(scales) @ [X 1] for the rows from `first`."""
-        shape = (len(scales), self.shape.columns + 1)
-        out = np.empty(shape if self._by_row else shape[::-1])
-        dense.scaled_rows(self._lines, self._first + first, *self._centres, scales[None], out)
-        return out if self._by_row else out.T
-
     def moments(self, weights: Floats) -> Floats:
-        rows = max(_CACHE_CELLS // (self.shape.columns + 1), 32)
-        out = np.zeros((2, len(weights), self.shape.columns + 1))
-        for first in range(0, self.shape.rows, rows):
-            some = weights[:, first : first + rows]
-            tile = self._scaled(first, np.ones(some.shape[1]))
-            out[0] += some @ tile
-            out[1] += some @ np.square(tile, out=tile)
-        return out[:, :, :-1]
+        out = np.zeros((len(weights), 2, self.shape.columns))
+        for line, sums in zip(weights, out, strict=True):
+            dense.add_moments(self._lines, self._first, *self._centres, line, sums)
+        return out.transpose(1, 0, 2)
 
     def gram(self, weights: Floats) -> Floats:
-        columns, roots = self.shape.columns + 1, np.sqrt(weights)
-        rows = max(_CACHE_CELLS // columns, 2 * min(columns, 1024))
-        tile = self._scaled(0, roots[:rows])
-        gram = tile.T @ tile
-        for first in range(rows, self.shape.rows, rows):
-            tile = self._scaled(first, roots[first : first + rows])
-            gram += tile.T @ tile
-        return gram
+        size = self.shape.columns + 1
+        # Once the Gram outgrows the cache, each visit to it must bring more rows. The odd cache line in the width
+        # keeps a tile's rows from all falling on the same cache sets.
+        tile = np.zeros((64 if size < 1000 else 128, -(-size // WIDTH) * WIDTH + 8))
+        out = np.zeros((size, size))
+        dense.gram(self._lines, self._first, *self._centres, weights, tile, out)
+        return out
 
     def scaled_columns(self, columns: Ints, scales: Floats) -> Columns:
         out = np.empty((len(columns), self.shape.rows))

@@ -1,7 +1,7 @@
 """What a solver may ask of any kind of storage."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from logitkit.kernels import link
 
 NO_WEIGHTS: Floats = np.empty(0)
 NO_OFFSET: Floats = np.empty((0, 1))
-_CACHED_ROWS = 8192
+_CACHED_ROWS = 1 << 16
 
 
 def read_only(array: Array) -> Array:
@@ -60,6 +60,7 @@ class Matrix(ABC):
 
     shape: Shape
     centre: Floats
+    level_groups: Sequence[slice] = ()  # runs of columns that sum to one in every row
 
     @abstractmethod
     def window(self, first: int, end: int) -> "Matrix":
@@ -116,7 +117,7 @@ class Matrix(ABC):
     def loss_and_gradient(self, theta: Floats, targets: Targets, softmax: bool) -> Floats:
         """(outputs, columns + 2): the gradient, then the loss, which for a softmax stands in the first line."""
         sums = np.zeros((len(theta), self.shape.columns + 2))
-        scratch = np.empty((link.SCRATCH_LINES, _CACHED_ROWS))
+        scratch = np.empty((link.SCRATCH_LINES, min(_CACHED_ROWS, self.shape.rows)))
         for span, matrix in self.windows(_CACHED_ROWS):
             labels, weights, offset = targets.take(span)
             scores = matrix.scores(theta, offset)

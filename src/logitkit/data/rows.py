@@ -3,7 +3,7 @@
 import math
 import operator
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -53,6 +53,7 @@ class Rows(ABC):
     centre: Floats
     class_weights: Floats  # the total weight of each class
     has_offset: bool
+    level_groups: Sequence[slice] = ()
     latency: float = costs.CALL  # seconds that any sum over the rows costs, beyond its arithmetic
     whole: Block | None = None  # every row as one block, where they are in this process
     largest_sample: float = math.inf  # rows
@@ -82,7 +83,7 @@ class MemoryRows(Rows):
 
     def __init__(self, block: Block, n_classes: int, threads: int, class_weights: Floats | None = None) -> None:
         self.whole, self.threads = block, threads
-        self.shape, self.centre = block.matrix.shape, block.matrix.centre
+        self.shape, self.centre, self.level_groups = block.matrix.shape, block.matrix.centre, block.matrix.level_groups
         labels, weights, offset = block.targets
         self.class_weights = class_totals(labels, weights, n_classes) if class_weights is None else class_weights
         self.has_offset = offset.size > 0

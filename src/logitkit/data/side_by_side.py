@@ -21,6 +21,8 @@ class SideBySide(Matrix):
         self.centre = np.empty(len(is_dense))
         for part, places in self._parts:
             self.centre[places] = part.centre
+        ends = [self._parts[1][1][[group.start, group.stop - 1]] for group in indexed.level_groups]
+        self.level_groups = [slice(first, last + 1) for first, last in ends]
 
     def window(self, first: int, end: int) -> "SideBySide":
         return SideBySide(self._dense.window(first, end), self._indexed.window(first, end), self._is_dense)

@@ -1,6 +1,7 @@
 """A matrix stored by its non-zero entries: SciPy's CSR, or the codes of categorical columns."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from logitkit.data.dense import typical_rows
 from logitkit.data.matrix import Matrix, Shape, Targets, read_only
 from logitkit.kernels import link, sparse
 
-_TILE_ROWS = 128
+_TILE_ROWS = 32
 
 
 class Sparse(Matrix):
@@ -35,13 +36,18 @@ class Sparse(Matrix):
     def from_codes(cls, codes: Sequence[Ints], levels: Sequence[int]) -> "Sparse":
         """A column for each level of each categorical column, stored as one index a cell."""
         indices = np.empty((len(codes[0]), len(codes)), np.uint32)
-        firsts = np.cumsum([0, *levels], dtype=np.uint32)
-        for start in range(0, len(indices), 8192):  # a run of rows that stays in cache while every column fills it
-            for place, column in enumerate(codes):
-                run = slice(start, start + 8192)
-                np.add(column[run], firsts[place], out=indices[run, place], casting="unsafe")
+        firsts = np.cumsum([0, *levels]).tolist()
+        tile = np.empty((len(codes), 8192), np.uint32)
+        for start in range(0, len(indices), tile.shape[1]):
+            run = indices[start : start + tile.shape[1]]
+            for line, column, first in zip(tile, codes, firsts, strict=False):
+                line[: len(run)] = column[start : start + len(run)]
+                line += first
+            run[:] = tile[:, : len(run)].T
         starts = np.arange(0, indices.size + 1, len(codes), dtype=np.uint64)
-        return cls(None, indices.reshape(-1), starts, np.zeros(firsts[-1]))
+        matrix = cls(None, indices.reshape(-1), starts, np.zeros(firsts[-1]))
+        matrix.level_groups = [slice(first, end) for first, end in pairwise(firsts)]
+        return matrix
 
     @property
     def _stored(self) -> tuple[Array | None, Ints, Ints]:

@@ -28,3 +28,8 @@ def kernel(function: Function) -> Function:
 def part(function: Function) -> Function:
     """Compile a function that only kernels call. It is cached inside them."""
     return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def ordered_part(function: Function) -> Function:
+    """A part whose sums keep their order."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS | {"fastmath": {"contract"}})(function))

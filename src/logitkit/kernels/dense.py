@@ -5,16 +5,18 @@ gradients are then the same two products, `_dots` and `_combine`, with their par
 `along` the lines (C order) or `across` them (Fortran order), and the other is None.
 """
 
+import math
 from typing import Any
 
 import numpy as np
 
 from logitkit.arrays import Array, Floats, Ints
-from logitkit.kernels.compile import kernel, part
+from logitkit.kernels.compile import kernel, ordered_part, part
 from logitkit.kernels.link import finish_scores, start_scores
 from logitkit.kernels.simd import (
     LANES,
     LINES,
+    SUMS,
     WIDTH,
     add_line_sums,
     load,
@@ -30,6 +32,11 @@ from logitkit.kernels.simd import (
 
 Centre = Floats | None
 Window = tuple[int, int, int, int]  # first line, end line, first place along the line, end place
+
+
+@ordered_part
+def _centred(value: float, centre: float) -> float:
+    return value - centre
 
 
 @part
@@ -56,26 +63,27 @@ def _centred_run(A: Array, i: int, j: int, stop: int, along: Centre, across: Cen
 
 @part
 def _dots(A: Array, window: Window, along: Centre, across: Centre, V: Floats, out: Floats, many: bool | None) -> None:
-    """out[k, line] += line . V[k]. With `many`, four outputs share each load."""
+    """out[k, line] += line . V[k]. With `many`, `SUMS` outputs share each load."""
     top, bottom, left, right = window
     length, last = right - left, out.shape[0] - 1
     for i in range(top, bottom, LINES):
-        for k in range(0, last + 1, 4):
+        for k in range(0, last + 1, SUMS):
             a = b = c = d = splat(0.0)
             for j in range(0, length, LANES):
                 x = _centred_lines(A, i, bottom - 1, left + j, right, along, across)
                 a = multiply_add(x, load_repeated(V, k, j, length), a)
                 if many is not None:
                     b = multiply_add(x, load_repeated(V, min(k + 1, last), j, length), b)
+                if many is not None and SUMS > 2:
                     c = multiply_add(x, load_repeated(V, min(k + 2, last), j, length), c)
                     d = multiply_add(x, load_repeated(V, min(k + 3, last), j, length), d)
             add_line_sums(out, k, i - top, bottom - top, a)
             if many is not None:
                 if k + 1 <= last:
                     add_line_sums(out, k + 1, i - top, bottom - top, b)
-                if k + 2 <= last:
+                if SUMS > 2 and k + 2 <= last:
                     add_line_sums(out, k + 2, i - top, bottom - top, c)
-                if k + 3 <= last:
+                if SUMS > 2 and k + 3 <= last:
                     add_line_sums(out, k + 3, i - top, bottom - top, d)
 
 
@@ -83,14 +91,14 @@ def _dots(A: Array, window: Window, along: Centre, across: Centre, V: Floats, ou
 def _combine(
     A: Array, window: Window, along: Centre, across: Centre, U: Floats, out: Floats, many: bool | None
 ) -> None:
-    """out[k] += the sum over lines of U[k, line] * line. With `many`, four outputs share each load."""
+    """out[k] += the sum over lines of U[k, line] * line. With `many`, `SUMS` outputs share each load."""
     top, bottom, left, right = window
     length, last, at = right - left, out.shape[0] - 1, np.uintp
     group = 8 if along is None else 32
     for first in range(top, bottom, group):
         end = min(first + group, bottom)
         for j in range(0, length, WIDTH):
-            for k in range(0, last + 1, 4):
+            for k in range(0, last + 1, SUMS):
                 kb, kc, kd = min(k + 1, last), min(k + 2, last), min(k + 3, last)
                 a = b = c = d = load(out, k, j, length)
                 if many is not None:
@@ -103,11 +111,13 @@ def _combine(
                     a = multiply_add(x, splat(U[at(k), at(i - top)]), a)
                     if many is not None:
                         b = multiply_add(x, splat(U[at(kb), at(i - top)]), b)
+                    if many is not None and SUMS > 2:
                         c = multiply_add(x, splat(U[at(kc), at(i - top)]), c)
                         d = multiply_add(x, splat(U[at(kd), at(i - top)]), d)
                 store(out, k, j, length, a)
                 if many is not None:
                     store(out, kb, j, length, b)
+                if many is not None and SUMS > 2:
                     store(out, kc, j, length, c)
                     store(out, kd, j, length, d)
 
@@ -175,23 +185,66 @@ def fused_pass(
 
 
 @kernel
-def scaled_rows(A: Array, first: int, along: Centre, across: Centre, scales: Floats, out: Floats) -> None:
-    """Copy centred rows from `first` on, each times its scale, with the scale as a last column. The order is kept."""
-    count, zero = scales.shape[1], splat(0.0)
+def add_moments(A: Array, first: int, along: Centre, across: Centre, weights: Floats, out: Floats) -> None:
+    """out[0] += the weighted sums of the columns, and out[1] of their squares, for the rows from `first` on."""
     if along is not None:
-        width = A.shape[1]
-        for i in range(count):
-            for j in range(0, width, WIDTH):
-                x = _centred_run(A, first + i, j, width, along, across)
-                store(out, i, j, width, multiply_add(x, splat(scales[0, i]), zero))
-            out[i, width] = scales[0, i]
+        for i in range(weights.size):
+            for j in range(A.shape[1]):
+                x = _centred(A[np.uintp(first + i), j], along[0, j])
+                out[0, j] += weights[i] * x
+                out[1, j] += weights[i] * x * x
     if across is not None:
         for j in range(A.shape[0]):
-            for i in range(0, count, WIDTH):
-                x = _centred_run(A, j, first + i, first + count, along, across)
-                store(out, j, i, count, multiply_add(x, load(scales, 0, i, count), zero))
-        for i in range(count):
-            out[A.shape[0], i] = scales[0, i]
+            total, squares = 0.0, 0.0
+            for i in range(weights.size):
+                x = _centred(A[j, np.uintp(first + i)], across[0, j])
+                total += weights[i] * x
+                squares += weights[i] * x * x
+            out[0, j] += total
+            out[1, j] += squares
+
+
+@part
+def _add_outer_products(tile: Floats, count: int, out: Floats) -> None:
+    """The lower triangle of out += tile[:count].T @ tile[:count]. The tile is padded with zeros to whole vectors."""
+    size, zero, one, at = out.shape[0], splat(0.0), splat(1.0), np.uintp
+    for j in range(0, size, WIDTH):
+        for k in range(j, size, SUMS):
+            a = b = c = d = zero
+            for i in range(count):
+                x = load(tile, i, j, j + WIDTH)
+                a = multiply_add(x, splat(tile[i, at(k)]), a)
+                b = multiply_add(x, splat(tile[i, at(k + 1)]), b)
+                if SUMS > 2:
+                    c = multiply_add(x, splat(tile[i, at(k + 2)]), c)
+                    d = multiply_add(x, splat(tile[i, at(k + 3)]), d)
+            for line, sums in enumerate((a, b, c, d)):
+                if line < SUMS and k + line < size:
+                    store(out, k + line, j, size, multiply_add(sums, one, load(out, k + line, j, size)))
+
+
+@kernel
+def gram(A: Array, first: int, along: Centre, across: Centre, weights: Floats, tile: Floats, out: Floats) -> None:
+    """[X 1]' diag(weights) [X 1] into a zeroed `out`, for the rows from `first` on. Zero weights cost nothing."""
+    last, row, at = out.shape[0] - 1, 0, np.uintp
+    while row < weights.size:
+        count = 0
+        while count < tile.shape[0] and row < weights.size:
+            if weights[row] != 0.0:
+                root = math.sqrt(weights[row])
+                for j in range(0, last, WIDTH if across is None else 1):
+                    if along is not None:
+                        x = _centred_run(A, first + row, j, last, along, across)
+                        store(tile, count, j, j + WIDTH, multiply_add(x, splat(root), splat(0.0)))
+                    if across is not None:
+                        tile[at(count), at(j)] = _centred(A[at(j), at(first + row)], across[0, at(j)]) * root
+                tile[count, last] = root
+                count += 1
+            row += 1
+        _add_outer_products(tile, count, out)
+    for k in range(last + 1):
+        for j in range(k):
+            out[j, k] = out[k, j]
 
 
 @kernel
@@ -200,4 +253,4 @@ def scaled_columns(X: Array, columns: Ints, centre: Floats, scales: Floats, out:
     for c in range(columns.size):
         line, middle = X[columns[c]], centre[columns[c]]
         for i in range(scales.size):
-            out[c, i] = (line[i] - middle) * scales[i]
+            out[c, i] = _centred(line[i], middle) * scales[i]

@@ -42,6 +42,17 @@ def sweep_gram(gram: Floats, l1: Floats, x: Floats, slope: Floats, sweeps: int, 
 
 
 @kernel
+def equilibrate(matrix: Floats, diagonal: Floats, scales: Floats) -> None:
+    """Scale `matrix` so that `diagonal`, which replaces its own, becomes ones. A zero there gets scale zero."""
+    for j in range(scales.size):
+        scales[j] = 1 / math.sqrt(diagonal[j]) if diagonal[j] > 0.0 else 0.0
+    for j in range(scales.size):
+        for k in range(scales.size):
+            matrix[j, k] *= scales[j] * scales[k]
+        matrix[j, j] = 1.0
+
+
+@kernel
 def drop_from_factor(upper: Floats, size: int, dropped: int) -> None:
     """Take one variable out of the Cholesky factor in upper[:size, :size], by Givens rotations."""
     for i in range(size):
@@ -83,7 +94,7 @@ def column_moments(values: Array, rows: Ints | None, starts: Ints, roots: Array,
 
 @part
 def _anderson_mix(history: Floats, scales: Floats, products: Floats) -> None:
-    """The weights, summing to one, that make the mix of recent changes shortest. Left in the last line of `products`."""
+    """Leave in the last line of `products` the weights, summing to one, of the shortest mix of recent changes."""
     count = history.shape[0] - 1
     for a in range(count):
         for b in range(a + 1):

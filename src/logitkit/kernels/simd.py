@@ -17,6 +17,8 @@ _CPU = binding.get_host_cpu_features()
 LANES = 8 if _CPU.get("avx512f") else 4 if _CPU.get("avx") else 2
 LINES = 4
 WIDTH = LINES * LANES
+# How many vectors of sums stay in registers beside one of data: AVX-512 and NEON have 32 registers, and AVX2 has 16.
+SUMS = 2 if LANES == 4 else 4
 
 _INT32, _DOUBLE = ir.IntType(32), ir.DoubleType()
 _WIDE = ir.VectorType(_DOUBLE, WIDTH)

@@ -8,7 +8,7 @@ one cache line.
 import numpy as np
 
 from logitkit.arrays import Array, Floats, Ints
-from logitkit.kernels.compile import kernel, part
+from logitkit.kernels.compile import kernel, ordered_part, part
 from logitkit.kernels.link import finish_scores, start_scores
 from logitkit.kernels.simd import WIDTH, load, multiply_add, splat, store
 
@@ -22,16 +22,26 @@ def _value(values: Values, entry: int) -> float:
     return np.float64(values[entry])
 
 
+@ordered_part
+def _row_dot(values: Values, indices: Ints, entry: int, end: int, coef: Floats) -> float:
+    """Two scalar sums. Left free to reorder one, LLVM would use gather instructions, which are slower."""
+    even, odd, one = 0.0, 0.0, np.uintp(1)
+    while entry + one < end:
+        even += _value(values, entry) * coef.flat[indices[entry]]
+        odd += _value(values, entry + one) * coef.flat[indices[entry + one]]
+        entry += one + one
+    if entry < end:
+        even += _value(values, entry) * coef.flat[indices[entry]]
+    return even + odd
+
+
 @part
 def _scores(values: Values, indices: Ints, starts: Ints, coef: Floats, out: Floats, row: Floats | None) -> None:
     """`row` is room for one row's outputs, or None where there is one output."""
     outputs = out.shape[0]
     for i in range(starts.size - 1):
         if row is None:
-            flat, total = coef.reshape(-1), 0.0
-            for entry in range(starts[i], starts[i + 1]):
-                total += _value(values, entry) * flat[indices[entry]]
-            out[0, i] += total
+            out[0, i] += _row_dot(values, indices, starts[i], starts[i + 1], coef)
         else:
             for k in range(0, outputs, WIDTH):
                 sums = splat(0.0)
@@ -47,9 +57,9 @@ def _gradient(values: Values, indices: Ints, starts: Ints, residuals: Floats, ou
     outputs = residuals.shape[0]
     for i in range(starts.size - 1):
         if row is None:
-            flat, residual = out.reshape(-1), residuals[0, i]
+            residual = residuals[0, i]
             for entry in range(starts[i], starts[i + 1]):
-                flat[indices[entry]] += _value(values, entry) * residual
+                out.flat[indices[entry]] += _value(values, entry) * residual
         else:
             for k in range(outputs):
                 row[0, k] = residuals[k, i]

@@ -34,7 +34,7 @@ class Loss(ABC):
 
     @abstractmethod
     def reach(self, scores: Floats, changes: Floats) -> float:
-        """The most that `changes` move the log-odds between two classes, in any row that still has curvature."""
+        """The most that `changes` move the log-odds between two classes, in any row that has curvature or may gain it."""
 
 
 class Binomial(Loss):
@@ -55,7 +55,8 @@ class Binomial(Loss):
         return matrix.gram(self.curvatures(scores, targets)[0])
 
     def reach(self, scores: Floats, changes: Floats) -> float:
-        return float(np.abs(changes).max(initial=0, where=np.abs(scores) < _VANISHED))
+        sizes = np.abs(changes)
+        return float((sizes * (np.abs(scores) - sizes < _VANISHED)).max(initial=0))
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,8 @@ class Multinomial(Loss):
 
     def curvature_times(self, scores: Floats, changes: Floats, targets: Targets) -> Floats:
         p = self.probabilities(scores)
+        # Measured from the leading class's change, so that nothing cancels as its probability nears one.
+        changes = changes - np.take_along_axis(changes, p.argmax(axis=0)[None], axis=0)
         return targets.weighted(p * (changes - (p * changes).sum(axis=0)))
 
     def hessian(self, matrix: Matrix, scores: Floats, targets: Targets) -> Floats:
@@ -96,7 +99,8 @@ class Multinomial(Loss):
         return blocks.reshape(self.outputs * size, -1)
 
     def reach(self, scores: Floats, changes: Floats) -> float:
-        live = scores - scores.max(axis=0) > -_VANISHED
+        moved = scores + changes
+        live = np.maximum(scores - scores.max(axis=0), moved - moved.max(axis=0)) > -_VANISHED
         spread = changes.max(axis=0, initial=-np.inf, where=live) - changes.min(axis=0, initial=np.inf, where=live)
         return float(spread.max(initial=0))
 

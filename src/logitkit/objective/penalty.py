@@ -42,7 +42,10 @@ class Penalty:
 
     def l1_change(self, theta: Floats, direction: Floats) -> float:
         """Summed term by term, so that a tiny change keeps its digits."""
-        return 0.0 if self.is_smooth else float(((np.abs(theta + direction) - np.abs(theta)) @ self.l1).sum())
+        if self.is_smooth:
+            return 0.0
+        moved = theta + direction
+        return float((np.where(moved * theta > 0, np.sign(theta) * direction, np.abs(moved) - np.abs(theta)) @ self.l1).sum())
 
     def steepest_slope(self, theta: Floats, slope: Floats) -> Floats:
         """The shortest subgradient of the objective, given the slope of its smooth part: zero at the optimum."""

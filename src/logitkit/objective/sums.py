@@ -1,6 +1,7 @@
 """What one block of rows adds to each sum that a solver asks for. Only coefficient-sized results leave a block."""
 
 import numpy as np
+from scipy.special import expit
 
 from logitkit.arrays import Floats, Ints
 from logitkit.data.rows import Block
@@ -18,7 +19,7 @@ def loss_and_gradient(block: Block, theta: Floats, softmax: bool) -> Floats:
 def hessian(block: Block, loss: Loss, theta: Floats, columns: Ints | None) -> Floats:
     """Over `columns` and the intercept, where `theta` is zero in every other column."""
     if columns is not None:
-        block, theta = Block(block.matrix.take_columns(columns), block.targets), theta.take([*columns, -1], axis=1)
+        block, theta = Block(block.matrix.take_columns(columns), block.targets), theta.take(np.append(columns, -1), axis=1)
     return loss.hessian(block.matrix, _scores(block, theta), block.targets)
 
 
@@ -39,13 +40,27 @@ def curvature_moments(block: Block, loss: Loss, theta: Floats) -> Floats:
     return _moments(block, loss.curvatures(_scores(block, theta), block.targets))
 
 
-def kronecker_factors(block: Block, loss: Multinomial, theta: Floats) -> Floats:
-    """The sum of the rows' class covariances, then the Gram weighted by their traces, flattened."""
+def kronecker_factors(block: Block, loss: Multinomial, theta: Floats, share: float) -> Floats:
+    """The sum of the rows' class covariances, then the Gram weighted by their traces, flattened.
+
+    The Gram is estimated from about `share` of the rows, drawn in proportion to their traces.
+    """
     p = loss.probabilities(_scores(block, theta))
     weighted = block.targets.weighted(p)
     classes = np.diag(weighted.sum(axis=1)) - weighted @ p.T
     traces = np.maximum((weighted * (1 - p)).sum(axis=0), 0)
+    if share < 1 and traces.any():
+        chances = np.minimum(traces * (share / traces.mean()), 1)
+        drawn = np.random.default_rng(0).random(len(traces)) < chances
+        traces = np.divide(traces, chances, out=np.zeros_like(traces), where=drawn)
     return np.concatenate([classes.ravel(), block.matrix.gram(traces).ravel()])
+
+
+def gradients_of_several(block: Block, columns: Ints, thetas: Floats) -> Floats:
+    """The binomial loss's gradient in every column, for models that use only `columns`: one product serves them all."""
+    scores = block.matrix.take_columns(columns).scores(thetas, block.targets.offset)
+    residuals = expit(scores) - block.targets.labels
+    return block.matrix.transposed(block.targets.weighted(residuals))
 
 
 def hessian_times(block: Block, loss: Loss, theta: Floats, direction: Floats) -> Floats:

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from logitkit.arrays import Floats
+from logitkit.kernels import lasso
 
 _DAMPING = 1e-12  # just above the rounding in a Gram with a unit diagonal
 
@@ -13,10 +14,8 @@ def equilibrate(matrix: Floats, diagonal: Floats) -> Floats:
 
     A zero on the diagonal gets scale zero, so that its variable never moves.
     """
-    scales = np.divide(1, np.sqrt(diagonal), out=np.zeros(len(diagonal)), where=diagonal > 0)
-    matrix *= scales
-    matrix *= scales[:, None]
-    matrix.reshape(-1)[:: len(matrix) + 1] = 1
+    scales = np.empty(len(diagonal))
+    lasso.equilibrate(matrix, diagonal, scales)
     return scales
 
 

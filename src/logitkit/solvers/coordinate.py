@@ -29,7 +29,7 @@ class CoordinateStep(Step):
         self._weight = float(curvatures.sum()) if problem.fit_intercept else 0.0
         lines = np.zeros_like(point.theta)
         lines[0, columns], lines[0, -1] = sums, self._weight
-        self.centring = Centring.of(lines)
+        self.centring: Centring = Centring.of(lines)
         self.sweeps = 0
 
     def covers(self, point: Point) -> bool:

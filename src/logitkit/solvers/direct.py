@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from logitkit.arrays import Bools, Floats, Ints
-from logitkit.objective.problem import Centring, Point, Problem
+from logitkit.objective.problem import Point, Problem
 from logitkit.solvers.cholesky import Cholesky, equilibrate
 from logitkit.solvers.gram_lasso import minimise_lasso
 from logitkit.solvers.quasi_newton import Preconditioner, QuasiNewtonStep, new_history
@@ -20,27 +20,22 @@ class Hessian(Preconditioner):
     """
 
     def __init__(self, source: Problem, inflation: float, point: Point, columns: Ints | None, seconds: float) -> None:
-        self._source, self._inflation, self._point = source, inflation, point
+        self._source, self._inflation, self.point = source, inflation, point
         self.kept = slice(None) if columns is None else np.append(columns, -1)
         self.matrix = source.hessian(point.theta, columns, seconds)
         outputs = len(point.theta)
-        blocks = self.matrix.reshape(outputs, -1, outputs, len(self.matrix) // outputs)
-        self._intercept_lines = blocks[:, -1].diagonal().T.copy()
         l2, slope = source.penalty.l2[self.kept], point.slope[:, self.kept]
         if source.loss.softmax:
             # Adding the same to every class changes no probability. Where no L1 penalty prefers a shift, the slope is
             # zero that way, so any curvature there gives the same step and makes the matrix definite.
+            blocks = self.matrix.reshape(outputs, -1, outputs, len(self.matrix) // outputs)
             places = np.flatnonzero(source.penalty.l1[self.kept] == 0)
             typical = self.matrix.diagonal().reshape(outputs, -1).min(axis=0)[places]
             blocks[:, places, :, places] += typical[:, None, None]
-        diagonal = floor_curvature(self.matrix.diagonal().reshape(outputs, -1) + l2, slope, point.value)
-        self.scales = equilibrate(self.matrix, diagonal.ravel())
-
-    @cached_property
-    def centring(self) -> Centring:  # type: ignore[override]
-        lines = np.zeros_like(self._point.theta)
-        lines[:, self.kept] = self._intercept_lines
-        return Centring.of(lines)
+        diagonal = self.matrix.diagonal().reshape(outputs, -1) + l2
+        floored = floor_curvature(diagonal, slope, point.value)
+        self._is_floored = floored.tobytes() != diagonal.tobytes()
+        self.scales = equilibrate(self.matrix, floored.ravel())
 
     @cached_property
     def factor(self) -> Cholesky:
@@ -52,11 +47,11 @@ class Hessian(Preconditioner):
     def bound(self, point: Point, newton: Proposal, goal: float) -> float:
         """The sampled rows are among the real ones, so the real Hessian is at least this one over `inflation`."""
         decrement = newton.gain * self._inflation
-        if decrement > goal:
+        if decrement > goal or self._is_floored:
             return math.inf
-        moved = [] if point is self._point else [point.theta - self._point.theta]
+        moved = [] if point is self.point else [point.theta - self.point.theta]
         return newton_bound(
-            decrement, *self._source.reaches(self._point.theta, self._inflation * newton.direction, *moved)
+            decrement, *self._source.reaches(self.point.theta, self._inflation * newton.direction, *moved)
         )
 
 
@@ -69,6 +64,8 @@ class CholeskyStep(QuasiNewtonStep):
         self.is_singular = hessian.factor.damping > 0
 
     def bound(self, point: Point, proposal: Proposal, goal: float) -> float:
+        if not (self.history or self.is_singular):
+            return self._hessian.bound(point, proposal, goal)
         scales, factor = self._hessian.scales, self._hessian.factor
         slope = scales * point.slope.ravel()
         solution = factor.solve(slope)
@@ -84,7 +81,6 @@ class GramLassoStep(Step):
         self._matrix = hessian.matrix
         self._units = np.where(hessian.scales > 0, hessian.scales, 1)
         self._l1 = np.tile(problem.penalty.l1[hessian.kept], problem.loss.outputs) * self._units
-        self.centring = hessian.centring
 
     def _scaled(self, point: Point) -> tuple[Floats, Floats]:
         kept = self._hessian.kept
@@ -92,7 +88,8 @@ class GramLassoStep(Step):
 
     def _solve(self, matrix: Floats, point: Point, exact_below: float) -> Proposal:
         start, slope = self._scaled(point)
-        end, gain, self.is_singular = minimise_lasso(matrix, self._l1, start, slope, exact_below)
+        end, gain, hidden = minimise_lasso(matrix, self._l1, start, slope, exact_below)
+        self.is_singular, self._hidden_gain = hidden is not None, hidden or 0.0
         direction = np.zeros_like(point.theta)
         kept = self._hessian.kept
         change = np.where(end == 0, -point.theta[:, kept].ravel(), (end - start) * self._units)
@@ -114,9 +111,10 @@ class GramLassoStep(Step):
         return self._columns is None or not wants_other_columns(point, self._penalty, self._columns)
 
     def bound(self, point: Point, proposal: Proposal, goal: float) -> float:
-        if not self.covers(point):
+        # Columns chosen at an earlier point may leave out one that is now about to enter.
+        spare = 0.0 if point is self._hessian.point else 0.01
+        if self._columns is not None and wants_other_columns(point, self._penalty, self._columns, spare):
             return math.inf
         is_exact = self._matrix is self._hessian.matrix and proposal.gain <= goal
-        return self._hessian.bound(
-            point, proposal if is_exact else self._solve(self._hessian.matrix, point, math.inf), goal
-        )
+        direction, gain = proposal if is_exact else self._solve(self._hessian.matrix, point, math.inf)
+        return self._hessian.bound(point, Proposal(direction, gain + self._hidden_gain), goal)

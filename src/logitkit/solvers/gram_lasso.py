@@ -16,18 +16,19 @@ _MOST_ROUNDS = 200
 
 def minimise_lasso(
     matrix: Floats, l1: Floats, start: Floats, slope: Floats, exact_below: float
-) -> tuple[Floats, float, bool]:
-    """The minimiser, its gain over `start`, and whether the matrix was singular on its support.
+) -> tuple[Floats, float, float | None]:
+    """The minimiser, its gain over `start`, and if the matrix was singular on its support, the gain that may hide.
 
     A gain above `exact_below` may be a few digits short, which is all that a Newton step needs.
     """
     x, here = start.copy(), slope.copy()
-    sweeps, is_singular = 20 + len(x) // 4, False  # about the cost of one factor
-    total, settled = lasso.sweep_gram(matrix, l1, x, here, sweeps, 1e-6)
-    if settled and total > exact_below:
-        return x, total, False
+    total, _ = lasso.sweep_gram(matrix, l1, x, here, 6, 1e-6)
+    if total > exact_below:
+        more, settled = lasso.sweep_gram(matrix, l1, x, here, 10 + len(x) // 8, 1e-6)  # about the cost of one factor
+        if settled:
+            return x, total + more, None
     for _ in range(_MOST_ROUNDS):
-        is_singular = _descend_on_support(matrix, l1, x, here)
+        hidden = _descend_on_support(matrix, l1, x, here)
         here = slope + matrix @ (x - start)
         total = -float(0.5 * (slope + here) @ (x - start) + l1 @ (np.abs(x) - np.abs(start)))
         if not (np.abs(here) > l1 * (1 + 1e-13))[x == 0].any():
@@ -36,15 +37,15 @@ def minimise_lasso(
         gain, _ = lasso.sweep_gram(matrix, l1, x, here, 3, 0.0)
         if gain <= 1e-14 * total or np.array_equal(signs, np.sign(x)):
             break
-    return x, max(total, 0.0), is_singular
+    return x, max(total, 0.0), hidden
 
 
-def _descend_on_support(matrix: Floats, l1: Floats, x: Floats, slope: Floats) -> bool:
+def _descend_on_support(matrix: Floats, l1: Floats, x: Floats, slope: Floats) -> float | None:
     """Move `x` to the minimiser among vectors with its signs, dropping each coefficient that reaches zero first."""
     support = np.flatnonzero((x != 0) | (l1 == 0))
     if not len(support):
-        return False
-    factor = Cholesky(matrix[support][:, support])
+        return None
+    factor = Cholesky(matrix.take(support, axis=0).take(support, axis=1))
     upper, slope = factor.lower.T, slope[support] + np.sign(x[support]) * l1[support]
     while size := len(support):
         lower = np.asfortranarray(upper[:size, :size].T)
@@ -60,4 +61,4 @@ def _descend_on_support(matrix: Floats, l1: Floats, x: Floats, slope: Floats) ->
         x[support[first]] = 0
         lasso.drop_from_factor(upper, size, int(first))
         support, slope = np.delete(support, first), np.delete(slope, first) * (1 - share)
-    return factor.damping > 0
+    return factor.hidden_gain(move) if factor.damping else None

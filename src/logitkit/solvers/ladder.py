@@ -8,6 +8,8 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
+
 from logitkit.arrays import Ints
 from logitkit.data import costs
 from logitkit.data.matrix import Shape
@@ -21,7 +23,8 @@ from logitkit.solvers.quasi_newton import History, Preconditioner, QuasiNewtonSt
 from logitkit.solvers.step import Step, working_set
 
 _LARGEST_HESSIAN = 3000  # parameters: 72 MB a copy
-_AFFORDABLE = 8  # passes
+_AFFORDABLE = 10  # passes
+_SWEEPS = 20  # of coordinate descent, for one step
 _ROWS_PER_PARAMETER = 40  # with these in a sample, each pass over all the rows cuts the gap about fortyfold
 
 
@@ -44,7 +47,7 @@ def sample_size(problem: Problem) -> int | None:
     parameters = outputs * (shape.columns + 1)
     passes = problem.hessian_seconds(shape) / (problem.pass_seconds + problem.rows.latency)
     thinness = shape.columns / max(shape.dense_width + shape.sparse_width, 1e-9)
-    size = max(_ROWS_PER_PARAMETER * parameters * thinness, shape.rows / max(25, 2 * passes), 1000)
+    size = max(_ROWS_PER_PARAMETER * parameters * thinness, shape.rows / max(40, 4 * passes), 1000)
     size = min(size, problem.rows.largest_sample)
     worthwhile = size <= shape.rows / 4 and parameters <= _LARGEST_HESSIAN and problem.pass_seconds > 5 * costs.CALL
     return int(size) if worthwhile and size >= 10 * parameters * thinness else None
@@ -63,26 +66,21 @@ class Ladder:
         self._spent = 0.0  # passes on this rung
         self._built_value = math.inf
 
-    def _rungs(self, point: Point) -> list[Rung]:
-        """Under an L1 penalty the costs follow the working set, so they are worked out afresh."""
+    def _rungs(self, point: Point, is_first: bool = False) -> list[Rung]:
         if self._smooth_rungs:
             return self._smooth_rungs
         problem, shape = self._problem, self._problem.rows.shape
         outputs, is_smooth = problem.loss.outputs, problem.penalty.is_smooth
-        rungs = [Rung("l-bfgs", 2, self._diagonal_step)]
-        columns = None
-        if not is_smooth and (shape.columns > 300 or (shape.columns > 40 and self._sample is None)):
+        rungs, columns = [Rung("l-bfgs", 2, self._diagonal_step)], None
+        if not is_smooth and shape.columns > (300 if self._sample or shape.sparse_width else 40):
+            # The costs follow the working set: at the start, the size that it may grow to.
             columns = working_set(point, problem.penalty, spare=0.1)
-            shape = _narrowed(shape, len(columns))
+            wanted = np.count_nonzero(np.abs(point.slope) > problem.penalty.l1) if is_first else 0
+            shape = _narrowed(shape, min(max(len(columns), min(int(wanted), shape.rows) // 2), shape.columns))
         if outputs > 1 and is_smooth and outputs * shape.columns**2 <= 2 * _LARGEST_HESSIAN**2:
-            seconds = costs.gram_seconds(shape)
-            passes = (seconds + outputs * (costs.factor_seconds(shape.columns) + costs.CALL)) / self._pass_seconds
-            rungs.append(
-                Rung("kronecker-l-bfgs", passes + 1, lambda at: self._quasi_newton(Kronecker(problem, at, seconds)))
-            )
+            rungs.append(self._kronecker_rung())
         if outputs == 1 and columns is not None and (block := problem.rows.whole) is not None:
-            # Its sweeps run on one thread and touch rows at random, so on long columns it costs many passes.
-            passes = 4 + 30 * costs.pass_seconds(shape, 1) / self._pass_seconds * (shape.rows > 20_000)
+            passes = 1 + _SWEEPS * costs.sweep_seconds(shape) / self._pass_seconds
             rungs.append(Rung("coordinate-descent", passes, lambda at: CoordinateStep(problem, block, at, columns)))
         if outputs * (shape.columns + 1) <= _LARGEST_HESSIAN:
             if self._sample is not None:
@@ -91,10 +89,22 @@ class Ladder:
                 rungs.append(self._hessian_rung("sampled-newton", source, self._sample.inflation, part, columns))
             rungs.append(self._hessian_rung("newton", problem, 1.0, shape, columns))
         if is_smooth or not rungs[-1].is_exact:
-            rungs.append(Rung("newton-cg", max(100, rungs[-1].passes), self._conjugate_step, is_exact=True))
+            # L-BFGS gains nearly as much from a pass as this does from two, so it is a last resort.
+            rungs.append(Rung("newton-cg", 60 if rungs[-1].is_exact else 600, self._conjugate_step, is_exact=True))
         if is_smooth:
             self._smooth_rungs = rungs
         return rungs
+
+    def _kronecker_rung(self) -> Rung:
+        problem, shape = self._problem, self._problem.rows.shape
+        share = 1.0 if shape.sparse_width else min(1.0, (8 * shape.columns + 1000) / shape.rows)
+        seconds = costs.gram_seconds(shape) * share + problem.pass_seconds
+        total = seconds + problem.loss.outputs * (costs.factor_seconds(shape.columns) + costs.CALL)
+        return Rung(
+            "kronecker-l-bfgs",
+            total / self._pass_seconds,
+            lambda point: self._quasi_newton(Kronecker(problem, point, share, seconds)),
+        )
 
     def _hessian_rung(self, name: str, source: Problem, inflation: float, shape: Shape, columns: Ints | None) -> Rung:
         problem, seconds = self._problem, source.hessian_seconds(shape)
@@ -107,7 +117,7 @@ class Ladder:
             return CholeskyStep(problem, hessian)
 
         factoring = costs.factor_seconds(problem.loss.outputs * (shape.columns + 1))
-        total = seconds + factoring * (1 if problem.penalty.is_smooth else 4) + source.pass_seconds / 2
+        total = seconds + factoring * (1 if problem.penalty.is_smooth else 2) + source.pass_seconds * (0.5 if columns is None else 2)
         return Rung(name, (total + source.rows.latency) / self._pass_seconds, build, is_exact=source is problem)
 
     def _quasi_newton(self, preconditioner: Preconditioner) -> Step:
@@ -140,7 +150,7 @@ class Ladder:
         return names.index(self.rung.name) if self.rung and self.rung.name in names else max(len(rungs) - 2, 0)
 
     def first(self, point: Point) -> Step:
-        rungs = self._rungs(point)
+        rungs = self._rungs(point, is_first=True)
         sampled = [rung for rung in rungs if rung.name == "sampled-newton" and rung.passes < 10 * _AFFORDABLE]
         return self._build(sampled[0] if sampled else [rung for rung in rungs if rung.passes <= _AFFORDABLE][-1], point)
 
@@ -176,7 +186,7 @@ class Ladder:
             rungs = self._rungs(point)
             place = self._place(rungs)
             if isinstance(step, CoordinateStep):
-                self._spent += rungs[place].passes + step.sweeps / 8
+                self._spent += rungs[place].passes * step.sweeps / _SWEEPS
                 left = math.inf
             for higher in rungs[place + 1 : place + 2]:
                 if self._spent >= higher.passes / 2 and left > higher.passes / 2 + 4:

@@ -14,7 +14,7 @@ _LONGEST = 8.0
 
 
 def line_search(problem: Problem, point: Point, direction: Floats, stretch: bool) -> Point | None:
-    """A better point along `direction`, or None if rounding leaves none to find. The first trial is nearly always it."""
+    """A better point along `direction`, nearly always the first tried, or None if rounding leaves none to find."""
 
     def promise(at: Point, length: float) -> float:
         return float(np.vdot(at.slope, direction)) + problem.penalty.l1_change(point.theta, length * direction) / length

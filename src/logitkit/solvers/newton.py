@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
+from logitkit.arrays import Floats
 from logitkit.objective.problem import Point, Problem
 from logitkit.solvers.ladder import Ladder
 from logitkit.solvers.line_search import line_search
@@ -35,7 +36,8 @@ class Settings:
 
 
 class Result(NamedTuple):
-    point: Point
+    theta: Floats
+    value: float
     status: Status
     gap: float  # relative to the objective
     iterations: int
@@ -87,11 +89,14 @@ def minimise(problem: Problem, point: Point, ladder: Ladder, settings: Settings,
     relative_gap = gap / max(point.value - gap, 1e-300) if gap < point.value else math.inf if gap else 0.0
     if status is Status.CONVERGED and settings.polish:
         point = _polish(problem, point, ladder, step, proposal)
-    return Result(point, status, relative_gap, iteration, "+".join(ladder.names), step.is_singular)
+    elif status is Status.CONVERGED and is_exact and step.centring is None and settings.needs_proof:
+        # The proof showed that no row's curvature changes much along this step, so it gains without being checked.
+        point = point._replace(theta=point.theta + proposal.direction, value=point.value - proposal.gain)
+    return Result(point.theta, point.value, status, relative_gap, iteration, "+".join(ladder.names), step.is_singular)
 
 
 def _proven_gap(problem: Problem, step: Step, point: Point, proposal: Proposal, goal: float) -> float:
-    gap = problem.duality_gap(point, step.centring)
+    gap = math.inf if step.centring is None else problem.duality_gap(point, step.centring)
     return gap if gap <= goal < math.inf else min(gap, step.bound(point, proposal, goal))
 
 

@@ -55,8 +55,9 @@ class PathSolver:
                 return
             solutions = self._solve_on(rows, columns, batch)
             thetas = np.concatenate([solution.theta for solution in solutions])
-            totals = rows.reduce(sums.loss_and_gradient, thetas, False, seconds=2 * whole.pass_seconds)
-            pulls = np.abs(totals[:, :-2])
+            used = np.flatnonzero(thetas[:, :-1].any(axis=0)) if thetas[:, :-1].any() else columns
+            thetas = thetas.take(np.append(used, -1), axis=1)
+            pulls = np.abs(rows.reduce(sums.gradients_of_several, used, thetas, seconds=2 * whole.pass_seconds))
             wanted = pulls > np.outer(batch, self._unit.l1[:-1])
             wanted[:, columns] = False
             forced = wanted.any(axis=0) | (forced & wanted[0].any())

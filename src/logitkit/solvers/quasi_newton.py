@@ -17,7 +17,7 @@ History = deque[tuple[Floats, Floats]]  # recent moves, each with the change in 
 class Preconditioner(ABC):
     """An approximate Hessian of the smooth part."""
 
-    centring: Centring
+    centring: Centring | None = None
 
     @abstractmethod
     def solve(self, slope: Floats, movable: Bools | None = None) -> Floats:

@@ -8,9 +8,10 @@ import numpy as np
 from logitkit.arrays import Floats
 from logitkit.data.rows import Rows, Sample
 from logitkit.data.threads import serial_blas
-from logitkit.objective.problem import Point, Problem, finite
+from logitkit.objective.problem import Problem, finite
 from logitkit.solvers.ladder import Ladder, sample_size
 from logitkit.solvers.newton import Progress, Result, Settings, Status, minimise
+from logitkit.solvers.preconditioners import centre_levels, level_shares
 
 if TYPE_CHECKING:
     from logitkit.solvers.separation import Separation
@@ -49,16 +50,16 @@ def solve(problem: Problem, settings: Settings, start: Floats | None = None) -> 
         separation = None
         if has_free_columns and _may_be_separated(problem, result):
             try:
-                separation, is_decided = _find_separation(problem, result.point), problem.rows.whole is not None
+                separation, is_decided = _find_separation(problem, result.theta), problem.rows.whole is not None
             except TimeoutError:
                 is_decided = False
             if is_decided and separation is None and result.status is Status.RUNAWAY:
                 rest = replace(settings, max_iter=settings.max_iter - result.iterations)
-                more = minimise(problem, result.point, Ladder(problem, sample), rest, False)
+                more = minimise(problem, problem.at(result.theta), Ladder(problem, sample), rest, False)
                 result = more._replace(iterations=result.iterations + more.iterations)
     status = Status.RUNAWAY if separation else result.status
     gap = np.inf if status is Status.RUNAWAY else result.gap
-    return Solution(result.point.theta, result.point.value, status, gap, result.iterations, result.solver, separation)
+    return Solution(result.theta, result.value, status, gap, result.iterations, result.solver, separation)
 
 
 def _descend(
@@ -82,16 +83,17 @@ def _optimum_of_sample(problem: Problem, sample: Sample, may_run_away: bool) -> 
     small = Problem(sample.rows, problem.penalty, problem.fit_intercept)
     tol = small.null_theta.size / sample.rows.shape.rows / 5
     result, _ = _descend(small, Settings(tol, 30, needs_proof=False), None, may_run_away)
-    return result.point.theta if result.status is Status.CONVERGED else None
+    return result.theta if result.status is Status.CONVERGED else None
 
 
 def _feasible(problem: Problem, start: Floats) -> Floats:
-    """A start with no shift common to all classes where that is free, since no step would take one out."""
+    """A start with no shift common to all classes, or to all levels of a category, since no step takes one out."""
     start = np.array(start, np.float64, order="C")
     if problem.loss.softmax:
         start -= start.mean(axis=0) * (problem.penalty.l1 == 0)
     if not problem.fit_intercept:
         start[:, -1] = 0
+    centre_levels(start, level_shares(problem))
     return start
 
 
@@ -100,16 +102,16 @@ def _may_be_separated(problem: Problem, result: Result) -> bool:
     if result.status is Status.RUNAWAY:
         return True
     is_proof = result.status is Status.CONVERGED and not result.is_singular
-    return not is_proof and problem.largest_score(result.point.theta) > _SATURATED_SCORE / problem.loss.outputs**0.5
+    return not is_proof and problem.largest_score(result.theta) > _SATURATED_SCORE / problem.loss.outputs**0.5
 
 
-def _find_separation(problem: Problem, point: Point) -> "Separation | None":
+def _find_separation(problem: Problem, theta: Floats) -> "Separation | None":
     from logitkit.solvers.separation import find_separation
 
     if problem.rows.whole is None:
         return None
     matrix, targets = problem.rows.whole
-    scores, labels = matrix.scores(point.theta).T, targets.labels
+    scores, labels = matrix.scores(theta).T, targets.labels
     if targets.weights.size and not targets.weights.all():
         counted = np.flatnonzero(targets.weights)
         matrix, scores, labels = matrix.take_rows(counted), scores[counted], labels[counted]

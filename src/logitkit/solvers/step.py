@@ -17,7 +17,7 @@ class Proposal(NamedTuple):
 
 
 class Step(ABC):
-    centring: Centring
+    centring: Centring | None = None  # what a duality gap needs, in the steps that rely on one
     is_singular = False  # whether some direction's curvature was lost in rounding
 
     @abstractmethod
@@ -68,7 +68,7 @@ def working_set(point: Point, penalty: Penalty, spare: float) -> Ints:
     return np.flatnonzero(used)
 
 
-def wants_other_columns(point: Point, penalty: Penalty, columns: Ints) -> bool:
-    wanted = (np.abs(point.slope[:, :-1]) > penalty.l1[:-1]).any(axis=0)
+def wants_other_columns(point: Point, penalty: Penalty, columns: Ints, spare: float = 0.0) -> bool:
+    wanted = (np.abs(point.slope[:, :-1]) > (1 - spare) * penalty.l1[:-1]).any(axis=0)
     wanted[columns] = False
     return bool(wanted.any())
