@@ -45,7 +45,9 @@ class Penalty:
         if self.is_smooth:
             return 0.0
         moved = theta + direction
-        return float((np.where(moved * theta > 0, np.sign(theta) * direction, np.abs(moved) - np.abs(theta)) @ self.l1).sum())
+        return float(
+            (np.where(moved * theta > 0, np.sign(theta) * direction, np.abs(moved) - np.abs(theta)) @ self.l1).sum()
+        )
 
     def steepest_slope(self, theta: Floats, slope: Floats) -> Floats:
         """The shortest subgradient of the objective, given the slope of its smooth part: zero at the optimum."""

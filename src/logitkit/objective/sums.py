@@ -19,7 +19,10 @@ def loss_and_gradient(block: Block, theta: Floats, softmax: bool) -> Floats:
 def hessian(block: Block, loss: Loss, theta: Floats, columns: Ints | None) -> Floats:
     """Over `columns` and the intercept, where `theta` is zero in every other column."""
     if columns is not None:
-        block, theta = Block(block.matrix.take_columns(columns), block.targets), theta.take(np.append(columns, -1), axis=1)
+        block, theta = (
+            Block(block.matrix.take_columns(columns), block.targets),
+            theta.take(np.append(columns, -1), axis=1),
+        )
     return loss.hessian(block.matrix, _scores(block, theta), block.targets)
 
 

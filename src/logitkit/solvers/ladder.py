@@ -117,7 +117,11 @@ class Ladder:
             return CholeskyStep(problem, hessian)
 
         factoring = costs.factor_seconds(problem.loss.outputs * (shape.columns + 1))
-        total = seconds + factoring * (1 if problem.penalty.is_smooth else 2) + source.pass_seconds * (0.5 if columns is None else 2)
+        total = (
+            seconds
+            + factoring * (1 if problem.penalty.is_smooth else 2)
+            + source.pass_seconds * (0.5 if columns is None else 2)
+        )
         return Rung(name, (total + source.rows.latency) / self._pass_seconds, build, is_exact=source is problem)
 
     def _quasi_newton(self, preconditioner: Preconditioner) -> Step:

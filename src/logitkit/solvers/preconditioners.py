@@ -13,7 +13,9 @@ from logitkit.solvers.step import floor_curvature
 def level_shares(problem: Problem) -> list[tuple[slice, Floats]]:
     """Each category's columns, and their shares of its smooth penalty."""
     l2, is_usable = problem.penalty.l2, problem.fit_intercept and problem.penalty.is_smooth
-    return [(group, l2[group] / l2[group].sum()) for group in problem.rows.level_groups if is_usable and l2[group].any()]
+    return [
+        (group, l2[group] / l2[group].sum()) for group in problem.rows.level_groups if is_usable and l2[group].any()
+    ]
 
 
 def centre_levels(theta: Floats, groups: list[tuple[slice, Floats]]) -> None:
