@@ -48,6 +48,7 @@ def test_from_a_raw_file_to_a_scored_one(run):
     assert run("predict", "new.json", "churn.csv", "--out", "scored.csv")[:2] == (0, "")
     assert run("predict", "new.json", "churn.csv")[1] == Path("scored.csv").read_text()
     assert len(pd.read_csv("scored.csv")) == 300
+    assert "seems to be the training file" in run("evaluate", "new.json", "churn.csv")[2]
 
 
 def test_json_is_one_object_and_warnings_go_to_standard_error(run):

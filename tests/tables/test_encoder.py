@@ -42,7 +42,7 @@ def test_words_equal_scikit_learn_and_come_from_the_training_rows_alone():
 
 
 def test_a_date_gives_its_time_month_and_weekday():
-    parsed = fields(["2024-02-29", "2024-02-29", "1969-12-31", "1969-12-31"], "date")
+    parsed = fields(["2024-02-29", "1969-12-31"] * 50, "date")
     encoder = Encoder.learn(parsed)
     features = dict(zip(encoder.feature_names(), encoder.encode(parsed, dense=True)[0], strict=True))
     assert features == {
@@ -52,6 +52,11 @@ def test_a_date_gives_its_time_month_and_weekday():
         "x (weekday) = Thu": 1,
         "x (weekday) = Wed": 0,
     }
+
+
+def test_a_few_dates_give_only_a_trend_which_stops_at_the_last_of_them():
+    encoder = Encoder.learn(fields(["2024-01-01", "2024-02-09"] * 10, "date"))
+    assert encoder.encode(fields(["2024-02-09", "2031-01-01"], "date"), dense=True).tolist() == [[1], [1]]
 
 
 def test_a_pickled_encoder_gives_the_same_bits_batch_by_batch():

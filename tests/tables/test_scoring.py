@@ -64,6 +64,11 @@ def test_blanks_are_judged_over_the_whole_file_and_one_row_may_have_them(churn, 
     assert_array_equal(churn.predict(blanks_first).sort_index()["probability_Yes"], churn.predict_proba(later)[:, 1])
 
 
+def test_a_column_that_was_always_blank_is_not_needed(later):
+    model = quiet_train(later.assign(age=None), "Churn", roles={"age": "numeric"})
+    assert len(model.predict(later.drop(columns="age"))) == 200
+
+
 def test_a_thousands_separator_is_read_as_its_column_is(churn, later, tmp_path):
     later.loc[3, "charges"] = 1200
     later.astype({"charges": str}).replace({"charges": {"1200.0": "1,200"}}).to_csv(tmp_path / "a.csv", index=False)

@@ -151,6 +151,13 @@ def test_a_column_that_dominates_is_named():
         train(frame.assign(duration=hint), "Churn")
 
 
+def test_a_code_that_drowns_a_column_is_named():
+    frame = customers(200)[PLAIN]
+    frame.loc[6, "tenure"] = 99999
+    with pytest.warns(DataWarning, match="'tenure', row 7 .*'99999' is far beyond"):
+        train(frame, "Churn", C=1)
+
+
 def test_separation_without_a_penalty_is_reported():
     x = np.linspace(-1, 1, 40)
     with pytest.warns(DataWarning, match="separate the classes"):

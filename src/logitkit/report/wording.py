@@ -66,7 +66,7 @@ def rule(model: ModelFile) -> str:
     """Which class is positive, and when a row is flagged."""
     if model.threshold is None:
         names = ", ".join(shorten(label, 30) for label in model.classes[:12])
-        return f"The classes of {shorten(model.target)} are {names}{', …' * (len(model.classes) > 12)}."
+        return f"The classes of {shorten(model.target)} are {names}{' and more' * (len(model.classes) > 12)}."
     return (
         f"The positive class is {positive_class(model)} ({model.positive_reason}). "
         f"A row is flagged from a probability of {model.threshold:.3g} ({model.threshold_reason})."

@@ -66,7 +66,7 @@ class Drift:
             found = f"Column {name} is blank in {self._of_rows(blanks)} of {source}"
             before = f"against {column.blank_share:.1%} in training" if column.blank_share else "and never in training"
             excess = self._excess_of_blanks(column)
-            if excess >= min(0.25, 0.9 * (1 - column.blank_share)) and not allow_blanks:
+            if excess > min(0.25, 0.9 * (1 - column.blank_share)) and not allow_blanks:
                 raise InputError(
                     f"{found}, {before}. Scores from it would mislead: check the export. "
                     "If the blanks are real, add --allow-blanks."

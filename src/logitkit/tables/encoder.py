@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -44,9 +45,13 @@ class Encoder:
         if dense or not self.encodings:
             matrix = np.empty((fields.n_rows, self.width), order="F")
             for block, span in blocks:
-                matrix[:, span] = block.toarray() if sparse.issparse(block) else block
+                matrix[:, span] = block if isinstance(block, np.ndarray) else block.toarray()
             return matrix if dense else sparse.csr_array(matrix)
-        matrix = sparse.hstack([_as_csr(block) for block, _ in blocks], format="csr")
+        parts: list[Any] = []
+        for is_sparse, run in groupby((block for block, _ in blocks), sparse.issparse):
+            alike = list(run)
+            parts += alike if is_sparse else [_as_csr(np.hstack(alike))]
+        matrix = sparse.hstack(parts, format="csr")
         matrix.eliminate_zeros()
         return matrix
 
@@ -88,9 +93,8 @@ class LinearModel:
         return self.coef if len(self.coef) == 1 else np.asarray(self.coef - self.coef.mean(axis=0))
 
 
-def _as_csr(block: Any) -> Any:
-    if sparse.issparse(block):
-        return block
+def _as_csr(block: Floats) -> Any:
     rows, width = block.shape
-    columns, starts = np.tile(np.arange(width, dtype=np.int32), rows), np.arange(0, block.size + 1, width, np.int32)
+    index = np.int32 if block.size < 2**31 else np.int64
+    columns, starts = np.tile(np.arange(width, dtype=index), rows), np.arange(rows + 1, dtype=index) * width
     return sparse.csr_array((block.ravel(), columns, starts), shape=block.shape)

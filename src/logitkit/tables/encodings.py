@@ -17,6 +17,7 @@ from logitkit.tables.schema import Positive, Record, Share
 MAX_LEVELS = 20_000
 MAX_WORDS = 100_000
 POOLED = "(rare values)"
+_ROWS_PER_SEASON = 40
 
 
 class _Encoding(Record):
@@ -74,6 +75,8 @@ class NumberEncoding(_Encoding):
 
     def encode(self, numbers: Any) -> Floats:
         blank = np.isnan(numbers)
+        if self.part == "time":  # later files lie ever further past the training dates, where no trend was tested
+            numbers = np.clip(numbers, self.low, self.high)
         standardised = (np.where(blank, self.median, numbers) - self.mean) / self.scale
         return np.column_stack([standardised, blank][: self.width])
 
@@ -100,7 +103,8 @@ class CategoryEncoding(_Encoding):
         common = _commonest(counts, least=rows_for_own_level(n_rows), most=MAX_LEVELS)
         rare = np.setdiff1d(np.flatnonzero(counts), common)
         sizes = np.append(counts[common], counts[rare].sum()) if rare.size else counts[common]
-        if len(sizes) < 2:
+        # Most dates have no season, so a small table is not burdened with dozens of indicators for one.
+        if len(sizes) < 2 or (name.part != "value" and n_rows < _ROWS_PER_SEASON * len(sizes)):
             return None
         return cls(
             **name._asdict(),

@@ -1,6 +1,6 @@
 """The first step of training: a table's labelled rows, with a role for each column."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +18,7 @@ from logitkit.tables.schema import ColumnRole, Label
 
 _FEWEST_ROWS = 6
 _FEW_OF_A_CLASS = 10
+_EXTREME = 100  # times the range of the central values
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,17 @@ class Examples:
                     f"The id {shown(column.name)} repeats, so rows that share one may be on both sides of the test. "
                     f"If the model is meant for new ones, add --group {shown(column.name)}."
                 )
-        return found
+        return found + list(self._extreme_values())
+
+    def _extreme_values(self) -> Iterator[str]:
+        """One code such as 999999 sets a column's scale, and flattens all its real values."""
+        for name, numbers in self.fields.values.items():
+            if name.part == "value" and isinstance(numbers, np.ndarray) and not np.isnan(numbers).all():
+                low, high = np.nanquantile(numbers, [0.02, 0.98], method="nearest")
+                beyond = np.nan_to_num(np.maximum(low - numbers, numbers - high))
+                if 0 < _EXTREME * (high - low) < beyond.max():
+                    problem = "is far beyond the column's other values, and drowns them. If it is a slip, blank it."
+                    yield str(self.table.column(name.column).error(int(beyond.argmax()), problem))
 
 
 def read_examples(

@@ -182,6 +182,8 @@ class Model:
         concerns = (
             baseline_warnings(evaluation) + left_out_warnings(left_out, column.name, table.source) + scorer.warnings
         )
+        if paths_among([source]) and (table.source, len(y)) == (self.file.training.source, self.file.training.rows):
+            concerns.append(f"{table.source} seems to be the training file, on which the figures are too good.")
         warn_of(concerns)
         return Assessment(
             model=self.file,

@@ -82,7 +82,7 @@ def _guess(column: Column, written: CellFormat) -> tuple[Role, str]:
     if written.kind == "date":
         if len(np.unique(column.dates())) == 1:
             return "unused", "one value in every row"
-        return "date", "its trend, month, weekday and hour"
+        return "date", "its trend and, given enough rows, its month, weekday and hour"
     if written.kind == "number":
         numbers = column.numbers()
         known = numbers[~np.isnan(numbers)]
@@ -102,7 +102,7 @@ def _guess_numbers(column: Column, known: Floats, whole: bool) -> tuple[Role, st
             return "id", "a row counter"
         if _name_words(column.name) & _NUMBER_WORDS or _is_unnamed_first(column):
             return "id", "a different whole number in every row"
-    return "numeric", f"from {low:,.10g} to {high:,.10g}"
+    return "numeric", f"from {_rounded(low)} to {_rounded(high)}"
 
 
 def _guess_labels(column: Column) -> tuple[Role, str]:
@@ -125,6 +125,10 @@ def _guess_labels(column: Column) -> tuple[Role, str]:
         return "unused", "one value in every row"
     merged = f" in {spellings:,} spellings" if levels < spellings else ""
     return "categorical", f"{levels:,} level{'s' * (levels > 1)}{merged}" + f", {rare:,} rare and pooled" * bool(rare)
+
+
+def _rounded(number: float) -> str:
+    return f"{number:,.0f}" if 1e5 <= abs(number) < 1e15 else f"{number:,.6g}"
 
 
 def _split_name(name: str) -> list[str]:

@@ -94,7 +94,7 @@ class Search:
             rows = self.plan.rows(*split.train)
             training = fields.take(rows)
             (fit,) = self._fit_quietly(Encoder.learn(training), training, self.y[rows], [alpha])
-        return fit.probabilities(fit.encoder.encode(fields.take(self.plan.rows(split.test))))
+        return fit.probabilities(fit.encoder.encode(fields.take(self.plan.rows(split.test)), self._dense))
 
     def refit(self, alpha: float) -> tuple[LinearModel, bool]:
         """The exact fit on all rows, and whether it converged."""
