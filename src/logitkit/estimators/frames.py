@@ -25,7 +25,15 @@ def split_frame(X: Any, categorical: Collection[int] | None) -> tuple[list[Any],
         if all(isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in kinds):
             single = kinds == {np.dtype(np.float32)}
             return list(X.columns), X.to_numpy(np.float32 if single else np.float64), {}  # a view, if it is one block
-    frame = nw.from_native(X, eager_only=True)
+    try:
+        frame = nw.from_native(X, eager_only=True)
+    except nw.exceptions.DuplicateError as error:
+        raise InputError(f"X repeats a column name. Rename or drop the copies. {error}") from None
+    except TypeError:
+        raise InputError(
+            f"X is a {type(X).__name__}, which cannot be read. Pass a pandas, Polars or Arrow table that is in memory "
+            "(for a lazy one, call .collect())."
+        ) from None
     columns = list(frame.iter_columns())
     if categorical is None:
         categorical = [place for place, column in enumerate(columns) if _holds_categories(column)]
@@ -57,6 +65,8 @@ def _numbers(column: nw.Series[Any], is_pandas: bool) -> Array:
     kind = column.dtype
     if kind.is_temporal() or kind in (nw.Categorical, nw.Enum, nw.String):
         raise InputError(f"Column {column.name!r} holds {kind.base_type().__name__} values. Convert it to numbers.")
+    if is_pandas and column.to_native().dtype.kind == "c":
+        raise InputError(f"Column {column.name!r} holds complex numbers. Split it into real columns.")
     try:
         if is_pandas:
             return np.asarray(column.to_native().to_numpy(np.float64, na_value=np.nan))

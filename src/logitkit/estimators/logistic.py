@@ -60,6 +60,7 @@ class LogisticRegression(ExactClassifier):
         Penalise as if every column had unit variance. `coef_` stays in the data's units.
     penalty_factor : array, optional
         A multiple of the penalty for each column of X, or for each coefficient. Zero leaves a column unpenalised.
+        A pandas Series indexed by X's column names is matched by name.
     solver : str, default="auto"
         scikit-learn's names are accepted and mean "auto": there is one optimum, and the method follows the data.
     tol : float, default=1e-8

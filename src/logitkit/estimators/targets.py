@@ -59,8 +59,7 @@ def _encode_by_hashing(y: Array) -> tuple[Array, Ints]:
     places, found = factorize(y)
     if places.min() < 0:
         _refuse_missing(int(places.argmin()))
-    if len(found) > max(_MANY_CLASSES, len(y) // 2):
-        raise InputError(f"y has {len(found)} different values in {len(y)} rows, so it is not a class label.")
+    refuse_identifiers(len(found), len(y))
     if y.dtype == object and all(isinstance(label, Integral | Real | np.bool_) for label in found):
         native = np.array(found.tolist())
         if native.dtype.kind == "f":
@@ -73,6 +72,11 @@ def _encode_by_hashing(y: Array) -> tuple[Array, Ints]:
         kinds = ", ".join(sorted({type(label).__name__ for label in found}))
         raise InputError(f"Unknown label type: y mixes {kinds}. Convert the labels to one type.") from None
     return found[order], np.argsort(order).astype(np.int32)[places]
+
+
+def refuse_identifiers(n_classes: int, n_rows: int) -> None:
+    if n_classes > max(_MANY_CLASSES, n_rows // 2):
+        raise InputError(f"y has {n_classes} different values in {n_rows} rows, so it is not a class label.")
 
 
 def _refuse_missing(row: int) -> NoReturn:

@@ -15,7 +15,14 @@ from logitkit.errors import InputError
 from logitkit.estimators import parameters
 from logitkit.estimators.features import Features, Layout, read_features
 from logitkit.estimators.location import is_dask
-from logitkit.estimators.targets import class_multipliers, encode_labels, label_array, row_offsets, row_weights
+from logitkit.estimators.targets import (
+    class_multipliers,
+    encode_labels,
+    label_array,
+    refuse_identifiers,
+    row_offsets,
+    row_weights,
+)
 from logitkit.objective.problem import NonFiniteError, column_scales
 
 
@@ -68,6 +75,7 @@ def prepare(
         return prepare_on_dask(X, given, is_centred, class_weight, multi_class, threads)
     features = read_features(X)
     classes, labels = encode_labels(label_array(y, features.n_rows))
+    refuse_identifiers(len(classes), features.n_rows)
     weights = row_weights(sample_weight, features.n_rows)
     offsets = row_offsets(offset, features.n_rows, max(len(classes), 2), multi_class != "ovr")
     totals = class_totals(labels, weights, len(classes))
