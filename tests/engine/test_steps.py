@@ -1,0 +1,135 @@
+"""Each kind of step reaches the optimum, and so does a path on wide data."""
+
+import numpy as np
+import pytest
+from reference import make_data, objective
+from scipy import sparse
+from scipy.special import expit, softmax, xlogy
+
+from logitkit import LogisticRegression
+from logitkit.estimators.training_set import prepare, uncentred
+from logitkit.objective.penalty import Penalty
+from logitkit.solvers.ladder import Ladder
+from logitkit.solvers.path import PathSolver
+from logitkit.solvers.solve import settings_for
+
+
+def word_counts(seed, rows, columns, classes=2, per_row=10):
+    rng = np.random.default_rng(seed)
+    cells = np.arange(rows).repeat(per_row), (columns * rng.random(rows * per_row) ** 3).astype(np.int32)
+    X = sparse.csr_array((rng.exponential(size=rows * per_row), cells), shape=(rows, columns))
+    scores = X @ rng.normal(size=(columns, classes))
+    scores -= scores.mean(axis=0)
+    return X, (2 * scores / scores.std() + rng.gumbel(size=scores.shape)).argmax(axis=1)
+
+
+def lower_bound(X, y, coef, intercept, l1, l2):
+    """The dual objective at this model's residuals. No coefficients can go below it."""
+    scores, own = X @ coef.T + intercept, np.eye(y.max() + 1)[y]
+    scores = np.column_stack([np.zeros(len(y)), scores]) if len(coef) == 1 else scores
+    for _ in range(3):  # the residuals of each class must sum to zero
+        p = softmax(scores, axis=1)
+        scores = scores + np.linalg.lstsq(np.diag(p.sum(axis=0)) - p.T @ p, (own - p).sum(axis=0), rcond=1e-10)[0]
+    residuals = softmax(scores, axis=1) - own
+    pull = np.abs(X.T @ residuals[:, -len(coef) :])
+    if l2:
+        return -xlogy(own + residuals, own + residuals).sum() - (np.maximum(pull - l1, 0) ** 2).sum() / (2 * l2)
+    p = own + residuals * min(1, l1 / pull.max())
+    return -xlogy(p, p).sum()
+
+
+def assert_within_tolerance(X, y, coef, intercept, alpha, l1_ratio):
+    """A much tighter fit supplies the dual point, but the bound holds whatever that fit is worth."""
+    terms = alpha * l1_ratio, alpha * (1 - l1_ratio)
+    tight = LogisticRegression(alpha=alpha, l1_ratio=l1_ratio, tol=1e-14).fit(X, y)
+    value, best = objective(X, y, coef, intercept, *terms), objective(X, y, tight.coef_, tight.intercept_, *terms)
+    assert value <= best * (1 + 1e-8)
+    # A lasso's dual gap falls only as the square root of the primal one.
+    assert -1e-12 < best / lower_bound(X, y, tight.coef_, tight.intercept_, *terms) - 1 < (1e-10 if terms[1] else 1e-5)
+
+
+STEPS = [
+    ("l-bfgs", make_data, (300, 500, 2), 0),
+    ("l-bfgs", word_counts, (1500, 4000, 3), 0),
+    ("l-bfgs", word_counts, (1000, 400, 3), 1),
+    ("kronecker-l-bfgs", make_data, (1500, 40, 6), 0),
+    ("coordinate-descent", word_counts, (1500, 2000, 2), 1),
+    ("coordinate-descent", word_counts, (1500, 2000, 2), 0.5),
+    ("coordinate-descent", make_data, (300, 500, 2), 1),
+    ("sampled-newton", make_data, (40_000, 20, 2), 0),
+    ("sampled-newton", make_data, (40_000, 20, 2), 1),
+    ("sampled-newton", make_data, (20_000, 10, 3), 0.5),
+    ("newton", make_data, (300, 500, 2), 0),
+    ("newton", make_data, (300, 500, 2), 1),
+    ("newton", word_counts, (1000, 150, 3), 0.5),
+    ("newton-cg", word_counts, (1500, 4000, 2), 0),
+    ("newton-cg", make_data, (1500, 40, 6), 0),
+]
+
+
+@pytest.mark.parametrize(("step", "make", "shape", "l1_ratio"), STEPS)
+def test_each_step_gets_to_the_optimum(monkeypatch, step, make, shape, l1_ratio):
+    """The fit is made to start on the step under test, so that this does not hang on the cost model."""
+    X, y = make(0, *shape)
+    rungs = Ladder._rungs
+
+    def from_this_step(*arguments, **options):
+        offered = rungs(*arguments, **options)
+        names = [rung.name for rung in offered]
+        first, *rest = offered[names.index(step) if step in names else 0 :]
+        return [first._replace(passes=1), *(rung._replace(passes=max(rung.passes, 100)) for rung in rest)]
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Ladder, "_rungs", from_this_step)
+        model = LogisticRegression(l1_ratio=l1_ratio).fit(X, y)
+    assert model.solver_.split("+")[0] == step
+    assert model.converged_
+    assert_within_tolerance(X, y, model.coef_, model.intercept_, 1, l1_ratio)
+
+
+@pytest.mark.parametrize(
+    ("make", "shape", "alpha", "l1_ratio"),
+    [
+        (make_data, (100, 2000, 2), 1, 0),
+        (make_data, (100, 2000, 2), 1, 1),
+        (make_data, (100, 1200, 3), 1, 1),
+        (make_data, (1500, 100, 2), 0.01, 0.5),
+        (word_counts, (2000, 5000, 2), 0.1, 0.5),
+        (word_counts, (1500, 3500, 3), 1, 1),
+    ],
+)
+def test_the_steps_chosen_from_the_shape_get_there_too(make, shape, alpha, l1_ratio):
+    X, y = make(1, *shape)
+    model = LogisticRegression(alpha=alpha, l1_ratio=l1_ratio).fit(X, y)
+    assert_within_tolerance(X, y, model.coef_, model.intercept_, alpha, l1_ratio)
+
+
+def late_entrant(seed, rows, columns):
+    """Column 1 says nothing alone, so screening drops it, but it is needed to cancel the noise in column 0."""
+    rng = np.random.default_rng(seed)
+    X, signal = rng.normal(size=(rows, columns)), rng.normal(size=rows)
+    y = (rng.random(rows) < expit(4 * signal)).astype(int)
+    X[:, 1] = 3 * (X[:, 1] - np.array([X[y == label, 1].mean() for label in (0, 1)])[y])
+    X[:, 0] = 3 * signal + X[:, 1]
+    return X, y
+
+
+@pytest.mark.parametrize("order", ["falling", "rising", "shuffled with repeats"])
+@pytest.mark.parametrize(
+    ("make", "shape", "l1_ratio"),
+    [(late_entrant, (100, 3000), 1), (make_data, (80, 1500), 0.5), (word_counts, (500, 4000), 1)],
+)
+def test_a_path_on_wide_data_equals_separate_fits(make, shape, l1_ratio, order):
+    X, y = make(2, *shape)
+    rows = prepare(X, y).rows
+    alphas = np.abs(X.T @ (y - y.mean())).max() / l1_ratio * np.geomspace(1.05, 0.02, 12)
+    alphas = {"falling": alphas, "rising": alphas[::-1]}.get(order, alphas[[5, 5, 11, 0, 7, 2, 9, 9, 1, 10]])
+    solver = PathSolver(rows, Penalty.elastic_net(1, l1_ratio, np.ones(shape[1])), True, settings_for(rows, 1e-8, 1000))
+    solutions = [*solver.solve(alphas[:9].tolist()), *solver.solve(alphas[9:].tolist())]
+    for alpha, solution in zip(alphas, solutions, strict=True):
+        terms = alpha * l1_ratio, alpha * (1 - l1_ratio)
+        alone = LogisticRegression(alpha=alpha, l1_ratio=l1_ratio, tol=1e-11).fit(X, y)
+        value = objective(X, y, *uncentred(solution.theta, rows.centre), *terms)
+        assert solution.converged
+        assert value == pytest.approx(solution.value, rel=1e-8)  # its last step may be forecast, not measured
+        assert value == pytest.approx(objective(X, y, alone.coef_, alone.intercept_, *terms), rel=1e-8)
