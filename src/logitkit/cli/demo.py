@@ -23,7 +23,7 @@ def demo_command() -> None:
         write_text(path, text)
     say(f"{path} has {len(table)} tumours, each with 30 measurements and a diagnosis. To fit it:\n")
     say(f"    logitkit fit {path} --target diagnosis\n")
-    fit_command(file=path, target="diagnosis")
+    fit_command(files=[path], target="diagnosis")
 
 
 def _holds(path: Path, content: bytes) -> bool:

@@ -9,6 +9,7 @@ import typer
 from logitkit.cli.options import AsJson, Cost, LabelRules, Report, with_reading_options
 from logitkit.cli.terminal import note, progress_bar, say, say_json, tell_remarks
 from logitkit.errors import InputError
+from logitkit.tables.file_names import find_files
 from logitkit.tables.output import check_outputs, write_texts
 
 if TYPE_CHECKING:
@@ -18,7 +19,13 @@ if TYPE_CHECKING:
 
 @with_reading_options
 def fit_command(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="Delimited text (or gzip), Parquet, xlsx or LIBSVM.")],
+    files: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="FILE...",
+            help="Delimited text (or gzip), Parquet, xlsx or LIBSVM; or a folder or pattern of Parquet or CSV files.",
+        ),
+    ],
     target: Annotated[str | None, typer.Option(metavar="COLUMN", help="The column to predict.")] = None,
     out: Annotated[Path | None, typer.Option(metavar="MODEL.json", help="Save the model.")] = None,
     report: Report = None,
@@ -48,11 +55,17 @@ def fit_command(
     ] = None,
     l1_ratio: Annotated[float | None, typer.Option(metavar="SHARE", help="The elastic net's share of L1.")] = None,
     seed: Annotated[int, typer.Option(metavar="N", help="Decides the folds.")] = 0,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Fit on this Dask cluster.")] = None,
+    memory: Annotated[
+        float | None, typer.Option(metavar="GB", help="Go out of core if the fit needs more. Default: what is free.")
+    ] = None,
     *,
     reading: "ReadOptions",
 ) -> None:
     """Fit a model to a file, and test it on rows that it never saw."""
-    check_outputs([out, report], [file, test])
+    found = find_files(files)
+    inputs = [*(found.paths if found else ()), test]
+    check_outputs([out, report], inputs)
     roles = dict(map(_read_role, role or ()))
 
     from logitkit.tables.model import DataWarning
@@ -60,7 +73,7 @@ def fit_command(
 
     with progress_bar() as progress, warnings.catch_warnings(action="ignore", category=DataWarning):
         model = train(
-            file,
+            files,
             target,
             positive=positive,
             cost=cost,
@@ -76,6 +89,8 @@ def fit_command(
             l1_ratio=l1_ratio,
             seed=seed,
             reading=reading,
+            scheduler=scheduler,
+            memory=memory,
             progress=progress,
         )
         texts = {} if out is None else {out: model.to_json()}
@@ -83,7 +98,7 @@ def fit_command(
             from logitkit.report.decision import decision_page
 
             texts[report] = decision_page(model.assessment)
-    write_texts(texts, [file, test])
+    write_texts(texts, inputs)
     show_fit(model, as_json)
     for path in texts:
         note(f"Wrote {path}")

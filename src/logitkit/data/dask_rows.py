@@ -85,6 +85,11 @@ class DaskRows(Rows):
         return SideBySide(dense, Sparse.from_csr(X[:, ~is_dense], centre[~is_dense]), is_dense)
 
 
+def writable(targets: Targets) -> Targets:
+    """Arrays that came over the network are read-only, for which the kernels would be compiled again."""
+    return Targets(*(np.require(part, requirements=["C", "W"]) for part in targets))
+
+
 def _as_task(event: int | None, blocks: Iterable[Block]) -> Iterable[Block]:
     return blocks if event is None else (block.one_against_rest(event) for block in blocks)
 

@@ -126,7 +126,7 @@ def _recut(name: str, keys: list[Any], sizes: list[int], wanted: list[int]) -> l
 
 
 def _slices(name: str, values: Any, sizes: list[int]) -> list[Any]:
-    array = label_array(values, sum(sizes)) if name == "y" else np.asarray(values)
+    array = label_array(values, sum(sizes)) if name == "y" else np.asanyarray(values)
     _check_lengths(name, len(np.atleast_1d(array)), sum(sizes))
     return list(np.split(array, np.cumsum(sizes)[:-1]))
 

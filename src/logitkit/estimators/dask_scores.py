@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any, cast
 import dask.array as da
 import numpy as np
 from dask.task_spec import Alias
-from sklearn.utils.validation import validate_data
 
 from logitkit.arrays import Array, Floats
 from logitkit.data.threads import thread_count
 from logitkit.errors import InputError
 from logitkit.estimators.dask_blocks import Blocks, UnevenBlocksError, matching_blocks
 from logitkit.estimators.dask_survey import naming_block
+from logitkit.estimators.features import Layout
 from logitkit.estimators.targets import checked_weights, label_array, refuse_zero_weights
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 def lazy_scores(model: "LinearClassifier", X: Any, offset: Any, finish: Callable[[Floats], Array]) -> Array:
     blocks = matching_blocks(X, {"offset": offset}, thread_count(None))
     if hasattr(X, "columns"):
-        validate_data(model, X._meta, reset=False, skip_check_array=True)
+        model._check_columns(X._meta, model._layout or Layout(X.shape[1]))
     elif not np.isnan(X.shape[1]) and X.shape[1] != (expected := getattr(model, "n_features_in_", X.shape[1])):
         raise InputError(f"X has {X.shape[1]} features, but {type(model).__name__} is expecting {expected} as input.")
     meta = finish(np.zeros((1, len(model.coef_))))[:0]

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, NoReturn, cast
 import numpy as np
 
 from logitkit.arrays import Array, Floats, Ints
-from logitkit.data.dask_rows import DaskRows
+from logitkit.data.dask_rows import DaskRows, writable
 from logitkit.data.matrix import Shape, Targets
 from logitkit.data.partitions import Partitions
 from logitkit.data.rows import Block, MemoryRows
@@ -53,9 +53,7 @@ class _Recoded:
     centre: Floats
 
     def __iter__(self) -> Iterator[Block]:
-        # Arrays that came over the network are read-only, for which the kernels would be compiled again.
-        targets = Targets(*(np.require(part, requirements=["C", "W"]) for part in self.piece.targets))
-        yield Block(self.piece.features.centred(self.centre), targets)
+        yield Block(self.piece.features.centred(self.centre), writable(self.piece.targets))
 
     def __sizeof__(self) -> int:
         return self.piece.__sizeof__()

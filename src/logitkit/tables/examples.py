@@ -39,7 +39,7 @@ class Examples:
         if group is not None:
             column = self.table.column(self.table.find(group))
             groups = read_levels(column.text())
-            _refuse_blanks(column, np.equal(groups.keys[0], BLANK) & (groups.codes == 0), "--group")
+            refuse_blanks(column, np.equal(groups.keys[0], BLANK) & (groups.codes == 0), "--group")
             return plan_by_group(self.y, groups.codes, shown(column.name), seed)
         if time is not None:
             column = self.table.column(self.table.find(time))
@@ -47,7 +47,7 @@ class Examples:
             if kind not in ("number", "date"):
                 raise InputError(f"--time needs a column of dates or numbers, and {shown(column.name)} is not one.")
             times = column.dates() if kind == "date" else column.numbers()
-            _refuse_blanks(column, np.isnan(times), "--time")
+            refuse_blanks(column, np.isnan(times), "--time")
             return plan_by_time(times, shown(column.name))
         return plan_by_row(self.y, seed)
 
@@ -104,6 +104,6 @@ def read_examples(
     return Examples(labelled, target, classes, reason, columns, fields, y[y >= 0], table.n_rows - labelled.n_rows)
 
 
-def _refuse_blanks(column: Column, blank: Array, option: str) -> None:
+def refuse_blanks(column: Column, blank: Array, option: str) -> None:
     if blank.any():
         raise column.error(int(blank.argmax()), f"is blank, and {option} needs a value in every row. Fill it in.")

@@ -2,21 +2,24 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from itertools import count
+from itertools import count, product
 from typing import Any
 from warnings import catch_warnings
 
 import numpy as np
 
 from logitkit.errors import InputError
+from logitkit.estimators.location import require_in_memory
 from logitkit.evaluation import Evaluation, best_threshold
 from logitkit.tables.assessment import Assessment, baseline_warnings, measure
 from logitkit.tables.drivers import find_drivers
 from logitkit.tables.encoder import LinearModel
 from logitkit.tables.examples import Examples, read_examples
+from logitkit.tables.file_names import find_files
 from logitkit.tables.folds import Split
 from logitkit.tables.labels import LabelMap
 from logitkit.tables.leaks import leak_warnings
+from logitkit.tables.memory import open_files
 from logitkit.tables.model import DataWarning, Model, paths_among, warn_of
 from logitkit.tables.model_file import ModelFile
 from logitkit.tables.reading import ReadOptions, read_table, shown
@@ -68,6 +71,8 @@ def train(
     l1_ratio: float | None = None,
     seed: int = 0,
     reading: ReadOptions | None = None,
+    scheduler: str | None = None,
+    memory: float | None = None,
     progress: Progress | None = None,
 ) -> TrainedModel:
     """Fit a model to a raw file or a DataFrame, and test it on rows that it never saw. This is ``logitkit fit``.
@@ -75,7 +80,8 @@ def train(
     Parameters
     ----------
     source : path or DataFrame
-        Delimited text, Parquet, a workbook or LIBSVM; or a pandas, Polars or Arrow table.
+        Delimited text, Parquet, a workbook or LIBSVM; or a pandas, Polars or Arrow table. Also a folder,
+        pattern or list of Parquet or CSV files. Files too large for memory are fitted out of core, on Dask.
     target : str
         The column to predict. A LIBSVM file needs none. Rows without a label are left out and counted.
     positive : label, optional
@@ -106,6 +112,10 @@ def train(
         Decides the folds.
     reading : ReadOptions, optional
         What a file leaves open, such as its decimal mark.
+    scheduler : str, optional
+        The address of a Dask scheduler to fit on. Its workers must see the files at the same paths.
+    memory : float, optional
+        Go out of core if a fit in memory would take more than this many gigabytes. By default, what is free.
     progress : callable, optional
         Called as ``progress(what, done, total)``.
 
@@ -126,15 +136,28 @@ def train(
     show = progress or (lambda *_: None)
     prices, shrinkage = read_cost(cost), read_penalty(penalty, C, l1_ratio)
     rule = read_threshold(threshold, prices)
-    _check_choices(source, test, group, time, seed)
+    require_in_memory(source, "train, unless it is given the files themselves,")
+    found = find_files(source)
+    sources = [source] if found is None else found.paths
+    _check_choices(sources, test, group, time, seed)
     chosen = dict.fromkeys([] if group is None else [group], "id") | dict(roles or {})
     chosen |= dict.fromkeys([ignore] if isinstance(ignore, str) else ignore, "unused")
 
     show("Reading", 0, None)
-    table = read_table(source, reading, expected=[] if target is None else [str(target)])
-    examples = read_examples(table, target, {str(name): role for name, role in chosen.items()}, positive, label_map)
-    if len(examples.classes) > 2 and (cost is not None or threshold is not None):
-        raise InputError(f"--cost and --threshold need two classes, and {shown(examples.target)} has more.")
+    expected, chosen = [] if target is None else [str(target)], {str(name): role for name, role in chosen.items()}
+    files, why_out_of_core = open_files(found, reading or ReadOptions(), expected, scheduler, memory)
+    if files is not None and why_out_of_core is not None:
+        from logitkit.tables.out_of_core import Choices, train_out_of_core
+
+        choices = Choices(
+            target, chosen, positive, label_map, test, group, time, int(seed), shrinkage, rule, prices, reading
+        )
+        assessment = train_out_of_core(files, why_out_of_core, scheduler, choices, show)
+        warn_of(assessment.warnings)
+        return TrainedModel(assessment)
+    table = read_table(sources[0], reading, expected=expected) if files is None else files.read()
+    examples = read_examples(table, target, chosen, positive, label_map)
+    check_decision(examples, rule)
     plan = examples.plan(group, time, seed)
     tests = plan.tests if test is None else {}
 
@@ -145,7 +168,7 @@ def train(
 
     show("Fitting all rows", steps - 2, steps)
     linear, converged = search.refit(alpha)
-    cut = _threshold(search, plan.tuning, alpha, rule)
+    cut = choose_threshold(search, plan.tuning, alpha, rule)
     origin = Training(
         source=table.source,
         rows=len(examples.y),
@@ -154,7 +177,7 @@ def train(
         is_tuned=shrinkage.alpha is None,
         seed=int(seed),
     )
-    file = _model_file(examples, linear, origin, replace(rule, value=cut), prices)
+    file = model_file(examples, linear, origin, replace(rule, value=cut), prices)
 
     show("Testing", steps - 1, steps)
     notes = list(table.notes)
@@ -169,27 +192,36 @@ def train(
     leaks = leak_warnings(search, alphas or dict.fromkeys(plan.tuning, alpha), examples.columns, strongest_first)
     concerns = leaks + concerns + examples.warnings(is_grouped=(group, time) != (None, None) or test is not None)
     if not converged:
-        cause = "some columns separate the classes, so use a penalty" if alpha == 0 else "try a smaller --C"
-        concerns.append(f"The fit did not reach its optimum, and its coefficients are unreliable: {cause}.")
+        concerns.append(unconverged_warning(alpha))
 
     warn_of(concerns)
-    rows, inputs = (len(examples.y), examples.rows_left_out), paths_among([source, test])
+    rows, inputs = (len(examples.y), examples.rows_left_out), paths_among([*sources, test])
     return TrainedModel(Assessment(file, evaluation, table.source, *rows, method, prices, concerns, notes, inputs))
 
 
-def _check_choices(source: Any, test: Any, group: str | None, time: str | None, seed: int) -> None:
+def check_decision(examples: Examples, rule: ThresholdRule) -> None:
+    if len(examples.classes) > 2 and rule != read_threshold(None, None):
+        raise InputError(f"--cost and --threshold need two classes, and {shown(examples.target)} has more.")
+
+
+def unconverged_warning(alpha: float) -> str:
+    cause = "some columns separate the classes, so use a penalty" if alpha == 0 else "try a smaller --C"
+    return f"The fit did not reach its optimum, and its coefficients are unreliable: {cause}."
+
+
+def _check_choices(sources: Sequence[Any], test: Any, group: str | None, time: str | None, seed: int) -> None:
     if group is not None and time is not None:
         raise InputError("Give --group or --time, not both: a group that spans the years cannot be kept whole.")
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise InputError(f"--seed must be a whole number, 0 or more, not {seed!r}.")
-    paths = paths_among([source, test])
     if absent := [path for path in paths_among([test]) if not path.exists()]:
         raise InputError(f"There is no test file {shown(absent[0], 200)}.")
-    if test is source or (len(paths) == 2 and paths[0].exists() and paths[0].samefile(paths[1])):
+    pairs = product(paths_among(sources), paths_among([test]))
+    if test is sources[0] or any(one.exists() and one.samefile(other) for one, other in pairs):
         raise InputError("--test is the training data itself, which would flatter the model. Leave it out.")
 
 
-def _threshold(search: Search, splits: Sequence[Split], alpha: float, rule: ThresholdRule) -> float | None:
+def choose_threshold(search: Search, splits: Sequence[Split], alpha: float, rule: ThresholdRule) -> float | None:
     if search.n_classes > 2:
         return None
     if rule.metric is None:
@@ -206,13 +238,13 @@ def _test_on_folds(search: Search, alphas: Mapping[Split, float], rule: Threshol
     parts = []
     for split, alpha in alphas.items():
         probabilities = search.held_out(split, alpha)
-        predicted = decide(probabilities, _threshold(search, search.plan.tests[split], alpha, rule))
+        predicted = decide(probabilities, choose_threshold(search, search.plan.tests[split], alpha, rule))
         parts.append((search.y[search.plan.rows(split.test)], probabilities, predicted))
     y, probabilities, predicted = map(np.concatenate, zip(*parts, strict=True))
     return measure(file, y, probabilities, predicted, file.cost)
 
 
-def _model_file(
+def model_file(
     examples: Examples, linear: LinearModel, origin: Training, rule: ThresholdRule, cost: Cost | None
 ) -> ModelFile:
     is_binary, table = len(examples.classes) == 2, examples.table

@@ -1,6 +1,7 @@
 """Parquet files and DataFrames, whose columns have names and types already."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -14,8 +15,10 @@ from logitkit.tables.reading.table import Origin, Table
 _BATCH_CELLS = 2_000_000
 
 
-def parquet_tables(file: BinaryIO, origin: Origin, expected: Sequence[str]) -> Iterator[Table]:
-    """Stream a Parquet file."""
+def parquet_tables(
+    file: BinaryIO, origin: Origin, expected: Sequence[str], row_groups: range | None = None
+) -> Iterator[Table]:
+    """Stream a Parquet file, or a run of its row groups."""
     import pyarrow.parquet as pq
 
     try:
@@ -25,14 +28,29 @@ def parquet_tables(file: BinaryIO, origin: Origin, expected: Sequence[str]) -> I
         # pandas stores the row labels of a filtered frame, which are not data.
         kept = [position for position, name in enumerate(stored) if not name.startswith("__index_level_")]
         names = column_names([stored[position] for position in kept], expected)
-        done = 0
-        for batch in parquet.iter_batches(batch_size=min(65_536, _BATCH_CELLS // max(len(stored), 1))):
+        done = sum(parquet.metadata.row_group(group).num_rows for group in range(row_groups.start if row_groups else 0))
+        for batch in parquet.iter_batches(min(65_536, _BATCH_CELLS // max(len(stored), 1)), row_groups):
             cells = pa.Table.from_batches([batch]).select(kept).rename_columns(names)
             cells.validate(full=True)  # Damage can leave text that is not UTF-8.
             yield Table(cells, np.arange(done, done + len(batch)) + 1, origin)
             done += len(batch)
     except (pa.ArrowException, OSError, UnicodeError) as error:
-        raise InputError(f"{origin.name} is not a whole Parquet file: it is cut off or damaged.") from error
+        raise _damaged(origin.name) from error
+
+
+def row_group_sizes(path: Path, name: str) -> list[int]:
+    """The number of rows in each, from the file's footer."""
+    import pyarrow.parquet as pq
+
+    try:
+        footer = pq.read_metadata(path)
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        raise _damaged(name) from error
+    return [footer.row_group(group).num_rows for group in range(footer.num_row_groups)]
+
+
+def _damaged(name: str) -> InputError:
+    return InputError(f"{name} is not a whole Parquet file: it is cut off or damaged.")
 
 
 def frame_table(frame: Any, origin: Origin, expected: Sequence[str]) -> Table:

@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from logitkit.errors import InputError
+from logitkit.tables.file_names import printable
 from logitkit.tables.reading import limits
 from logitkit.tables.reading.columnar import frame_table, parquet_tables
 from logitkit.tables.reading.delimited import delimited_tables
@@ -102,6 +103,13 @@ def iter_tables(
         yield _join(held)
 
 
+def iter_part(
+    path: Path, name: str, options: ReadOptions, expected: Sequence[str], row_groups: range | None = None
+) -> Iterator[Table]:
+    """Stream one of several files, which is called `name` and may have no rows, or some of its Parquet row groups."""
+    return (piece for piece in _file_pieces(path, Origin(name, options), expected, False, row_groups) if piece.n_rows)
+
+
 def _pieces(source: Any, options: ReadOptions, expected: Sequence[str], whole: bool) -> Iterator[Table]:
     """The source's rows, in whatever portions suit its format."""
     pieces: Iterable[Table]
@@ -109,7 +117,7 @@ def _pieces(source: Any, options: ReadOptions, expected: Sequence[str], whole: b
         name, pieces = source.source, [source]
     elif isinstance(source, str | os.PathLike):
         path = Path(source)
-        name = "".join(letter if letter.isprintable() else "?" for letter in path.name or str(path))
+        name = printable(path.name or str(path))
         pieces = _file_pieces(path, Origin(name, options), expected, whole)
     else:
         name = "the DataFrame"
@@ -123,18 +131,20 @@ def _pieces(source: Any, options: ReadOptions, expected: Sequence[str], whole: b
         raise InputError(f"There are no rows of data in {name}.")
 
 
-def _file_pieces(path: Path, origin: Origin, expected: Sequence[str], whole: bool) -> Iterator[Table]:
+def _file_pieces(
+    path: Path, origin: Origin, expected: Sequence[str], whole: bool, row_groups: range | None = None
+) -> Iterator[Table]:
     with _opened(path, origin.name) as file:
         start = file.peek(8)[:8]  # type: ignore[attr-defined]
         if not start:
             raise InputError(f"{origin.name} is empty.")
         if whole:
             limits.check_size(os.fstat(file.fileno()).st_size, limits.MAX_TABLE_BYTES, origin.name, _TOO_LARGE)
-        kind = origin.options.format or _binary_format(start)
+        kind = origin.options.format or binary_format(start)
         if kind in ("parquet", "xlsx") and not file.seekable():
             raise InputError(f"{origin.name} is a pipe, and only text can be read from one. Save it as a file.")
         if kind == "parquet":
-            yield from parquet_tables(file, origin, expected)
+            yield from parquet_tables(file, origin, expected, row_groups)
         elif kind == "xlsx":
             from logitkit.tables.reading.workbook import workbook_tables
 
@@ -143,7 +153,7 @@ def _file_pieces(path: Path, origin: Origin, expected: Sequence[str], whole: boo
             yield from _text_pieces(file, origin, expected)
 
 
-def _binary_format(start: bytes) -> str | None:
+def binary_format(start: bytes) -> str | None:
     if start.startswith(b"PAR1\x15"):  # The first page's header follows the name, and rules out a column called PAR1.
         return "parquet"
     return "xlsx" if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) else None

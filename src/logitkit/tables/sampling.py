@@ -1,0 +1,158 @@
+"""The first pass of an out-of-core fit, which draws a sample, and the rule for which rows are held out."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from logitkit.arrays import Array, Bools, Floats, Ints
+from logitkit.data.partitions import Partitions, fold_present
+from logitkit.errors import InputError
+from logitkit.tables.examples import Examples, refuse_blanks
+from logitkit.tables.fields import BLANK, read_levels
+from logitkit.tables.file_set import FILE_SHIFT, FileSet, Part, joined_cells
+from logitkit.tables.labels import MAX_CLASSES, LabelMap, read_labels
+from logitkit.tables.reading import CellFormat, Table, shown
+
+SAMPLE_ROWS = 200_000
+SAMPLE_BYTES = 64_000_000
+MOST_HELD_OUT = 4_000_000  # probabilities: they come to this process, to be ranked
+_HELD_OUT_SHARE = 0.2
+_OF_EACH_CLASS = 20
+
+
+def uniform(values: Array, seed: int, purpose: int) -> Floats:
+    """A number from 0 to 1 that depends only on the value, so that every pass and every worker draws the same."""
+    salt = np.random.SeedSequence([seed, purpose]).generate_state(1, np.uint64)
+    return np.asarray(pd.util.hash_array(pd.util.hash_array(values) ^ salt) / 2.0**64)
+
+
+class _Drawn(NamedTuple):
+    cells: pa.Table
+    positions: Ints
+    labels: Array
+    draws: Floats
+    labelled: int
+    unlabelled: int
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class _Draw:
+    """The `size` labelled rows whose draws are lowest and under `rate`, and the lowest few of every class."""
+
+    target: str
+    label_map: LabelMap | None
+    seed: int
+    size: int
+    rate: float
+
+    def of_part(self, part: Part) -> _Drawn | None:
+        drawn, table = None, None
+        for table in part:
+            labels = read_labels(table.column(self.target), self.label_map)
+            keys = np.array(labels.keys, object)[labels.codes]
+            positions, rows = table.positions + (part.number << FILE_SHIFT), np.flatnonzero(keys != BLANK)
+            draws = uniform(positions, self.seed, 0)
+            batch = _Drawn(table.cells, positions, keys, draws, len(rows), table.n_rows - len(rows))
+            drawn = fold_present(self.merge, drawn, _take(batch, rows[self._chosen(keys[rows], draws[rows])]))
+        return None if drawn is None or table is None else drawn._replace(notes=table.notes)
+
+    def merge(self, one: _Drawn, other: _Drawn) -> _Drawn:
+        both = _Drawn(
+            joined_cells([one.cells, other.cells]),
+            np.concatenate([one.positions, other.positions]),
+            np.concatenate([one.labels, other.labels]),
+            np.concatenate([one.draws, other.draws]),
+            one.labelled + other.labelled,
+            one.unlabelled + other.unlabelled,
+            one.notes + other.notes,
+        )
+        return self.trimmed(both) if len(both.draws) > 1.5 * self.size else both
+
+    def trimmed(self, drawn: _Drawn) -> _Drawn:
+        return _take(drawn, self._chosen(drawn.labels, drawn.draws))
+
+    def _chosen(self, labels: Array, draws: Floats) -> Ints:
+        order = np.argsort(draws)
+        kept = (draws[order] < self.rate) & (np.arange(len(order)) < self.size)
+        codes, classes = pd.factorize(labels[order])
+        if len(classes) <= MAX_CLASSES:  # more will be refused, and must not fill the memory first
+            kept |= pd.Series(codes).groupby(codes).cumcount().to_numpy() < _OF_EACH_CLASS
+        return np.sort(order[kept])
+
+
+def _take(drawn: _Drawn, rows: Ints) -> _Drawn:
+    return drawn._replace(
+        cells=drawn.cells.take(rows),
+        positions=drawn.positions[rows],
+        labels=drawn.labels[rows],
+        draws=drawn.draws[rows],
+    )
+
+
+def draw_sample(
+    files: FileSet, parts: Partitions, target: str | None, label_map: LabelMap | None, seed: int
+) -> tuple[Table, int, int]:
+    """A sample of the labelled rows, in the files' order, and the numbers of rows with a label and without."""
+    head = next(table for part in files.parts for table in part)
+    if target is None:
+        return head, 0, 0  # for the error that lists the columns
+    size = int(min(SAMPLE_ROWS, SAMPLE_BYTES * files.rows / files.size))
+    draw = _Draw(head.find(str(target)), label_map, seed, size, 1.25 * size / files.rows)
+    drawn = draw.trimmed(parts.map("draw", draw.of_part).combined(draw.merge))
+    if not drawn.labelled:
+        raise InputError(f"No row of {files.name} has a label in {shown(draw.target)}.")
+    return files.table(drawn.cells, drawn.positions, drawn.notes), drawn.labelled, drawn.unlabelled
+
+
+@dataclass(frozen=True)
+class Holdout:
+    """Every row has a rank: its time, or a draw for it or its group. Those from `cutoff` up are held out."""
+
+    group: str | None
+    time: str | None
+    written: CellFormat | None  # the times' format
+    seed: int
+    cutoff: float = np.inf
+    pinned: tuple[int, ...] = ()  # the positions of rows that are fitted whatever their draw
+
+    @classmethod
+    def choose(cls, sample: Examples, rows: int, group: str | None, time: str | None, seed: int) -> "Holdout":
+        """A fifth of the rows, or as many as can be ranked in memory."""
+        table, pinned = sample.table, []
+        group, time = (name and table.find(name) for name in (group, time))
+        if group is None and time is None:  # so that chance cannot hold out the whole of a rare class
+            pinned = table.positions[np.unique(sample.y, return_index=True)[1]].tolist()
+        rule = partial(cls, group, time, table.column(time).detect() if time else None, seed)
+        share = min(_HELD_OUT_SHARE, MOST_HELD_OUT / len(sample.classes) / rows)
+        ranks, counts = np.unique(rule().ranks(table, table.positions), return_counts=True)
+        above = np.cumsum(counts[::-1])[::-1] / table.n_rows
+        return rule(float(ranks[1:][np.abs(above[1:] - share).argmin()]), tuple(pinned))
+
+    def ranks(self, table: Table, positions: Ints) -> Floats:
+        if self.group is not None:
+            column = table.column(self.group)
+            groups = read_levels(column.text())
+            keys = np.array(groups.keys, object)
+            refuse_blanks(column, (keys == BLANK)[groups.codes], "--group")
+            return uniform(keys, self.seed, 1)[groups.codes]
+        if self.time is not None and self.written is not None:
+            column = table.column(self.time)
+            times = column.dates(self.written) if self.written.kind == "date" else column.numbers(self.written)
+            refuse_blanks(column, np.isnan(times), "--time")
+            return times.astype(np.float64)
+        return uniform(positions, self.seed, 1)
+
+    def holds(self, table: Table, positions: Ints) -> Bools:
+        return (self.ranks(table, positions) >= self.cutoff) & ~np.isin(positions, self.pinned)
+
+    def description(self, share: float) -> str:
+        shown_share = f"{share:.0%}" if share > 0.015 else f"{share:.2%}"
+        if self.time is not None:
+            return f"the latest {shown_share} of the rows by {shown(self.time)}, with the fit on earlier rows only"
+        detail = "" if self.group is None else f", keeping each value of {shown(self.group)} on one side"
+        return f"a held-out {shown_share} of the rows{detail}"
