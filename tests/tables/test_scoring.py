@@ -122,6 +122,16 @@ def test_a_file_without_a_header_may_lack_the_target(tmp_path):
         model.predict(tmp_path / "wide.csv")
 
 
+def test_a_lone_column_of_text_is_not_cut_at_its_commas(tmp_path):
+    customers(100)[["Churn", "note"]].to_csv(tmp_path / "train.tsv", sep="\t", header=False, index=False)
+    (tmp_path / "new.txt").write_text("angry, about the bill\nhelp, moving\n")
+    model = quiet_train(tmp_path / "train.tsv", "c1")
+    with pytest.raises(InputError, match="--delimiter tab"):
+        model.predict(tmp_path / "new.txt")
+    scored = model.predict(tmp_path / "new.txt", keep=["c2"], reading=ReadOptions(delimiter="tab"))
+    assert scored["c2"].tolist() == ["angry, about the bill", "help, moving"]
+
+
 def test_libsvm_features_that_training_never_saw_count_for_nothing(tmp_path):
     (tmp_path / "train").write_text("+1 1:1 3:0.5\n-1 2:1 3:0.5\n" * 10)
     (tmp_path / "new").write_text("+1 1:1\n+1 1:1 4:9 70000:3\n-1 2:1\n")

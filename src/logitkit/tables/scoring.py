@@ -12,7 +12,7 @@ from logitkit.errors import InputError
 from logitkit.tables.drift import Drift
 from logitkit.tables.encoder import Encoder, LinearModel
 from logitkit.tables.explain import explain_rows
-from logitkit.tables.fields import read_fields
+from logitkit.tables.fields import BLANK, level_key, read_fields, read_levels
 from logitkit.tables.labels import listed
 from logitkit.tables.model_file import ModelFile
 from logitkit.tables.reading import ReadOptions, Table, iter_tables
@@ -122,7 +122,17 @@ class Scorer:
                 f"{table.source} has no header and {len(table.columns)} columns, so they cannot be matched: the model "
                 f"needs {len(unlabelled)}, or {len(self._header)} with the target, in the training file's order."
             )
-        return self._header if len(table.columns) == len(self._header) else unlabelled
+        if len(table.columns) == len(unlabelled):
+            return unlabelled
+        if len(unlabelled) == 1:  # a lone column of text can look like two, when each line happens to hold a comma
+            cells = set(read_levels(table.column(table.columns[self._model.target_position]).text()).keys) - {BLANK}
+            classes = tuple(level_key(str(label)) for label in self._model.classes)
+            if cells and not any(cell.startswith(classes) for cell in cells) and self._reading.delimiter is None:
+                raise InputError(
+                    f"{table.source} has no header and seems to have two columns, but neither holds the labels. "
+                    "Say what separates its cells with --delimiter; for one column of text, use --delimiter tab."
+                )
+        return self._header
 
 
 def _is_numbered(names: Sequence[str]) -> bool:
