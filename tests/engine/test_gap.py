@@ -122,6 +122,7 @@ def test_the_gap_holds_when_the_hessian_comes_from_a_sample(l1_ratio, trap, clas
     X, y = trapped(trap, 40_000 if classes == 2 else 12_000, classes, columns=12)
     loose, tight = (LogisticRegression(l1_ratio=l1_ratio, tol=tol).fit(X, y) for tol in (1e-3, 1e-8))
     assert "sampled" in loose.solver_
+    X = X.astype(np.longdouble)  # an outlier's scores are about 1e9, and only their differences count
     values = [objective(X, y, model.coef_, model.intercept_, l1_ratio, 1 - l1_ratio) for model in (loose, tight)]
     for model, value in zip((loose, tight), values, strict=True):
         assert model.converged_

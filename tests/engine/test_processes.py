@@ -80,6 +80,7 @@ def run(script, **options):
 LIFE_OF_A_PROCESS = """
 import contextlib, json, os, signal, threading, time, warnings
 import numpy as np
+import pandas as pd
 from threadpoolctl import threadpool_info
 from logitkit import LogisticRegression
 from logitkit.kernels.dense import fused_pass
@@ -118,19 +119,34 @@ with contextlib.redirect_stderr(Pausing()):
     other.join()
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
+rng = np.random.default_rng(0)
+rare_levels = pd.DataFrame({"a": rng.zipf(1.3, 20_000) % 1500, "b": rng.integers(0, 20, 20_000)}).astype("category")
+rare_levels["x"] = rng.normal(size=20_000)
+outcomes = rare_levels["x"] + rng.logistic(size=20_000) > 0
+LogisticRegression().fit(rare_levels, outcomes)  # so that no kernel is left to compile
+
+def work_after_ctrl_c(X, y, **parameters):
+    sent = []
+    def interrupt(deadline=time.process_time() + 1.5):
+        while time.process_time() < deadline and not finished.wait(0.02):
+            pass
+        sent.append(time.process_time())
+        os.kill(os.getpid(), signal.SIGINT)
+    finished = threading.Event()
+    threading.Thread(target=interrupt).start()
+    try:
+        model.set_params(**parameters).fit(X, y)
+        finished.set()
+        time.sleep(60)
+    except KeyboardInterrupt:
+        return None if finished.is_set() else time.process_time() - sent[0]
+
 model = LogisticRegression(n_jobs=2).fit(X, y)
-wide = rng.random((12_000, 900))
-sent = []
-def interrupt():
-    sent.append(time.process_time())
-    os.kill(os.getpid(), signal.SIGINT)
-threading.Timer(0.3, interrupt).start()
-try:
-    model.set_params(multi_class="ovr", C=1e4).fit(wide, np.arange(len(wide)) % 300)
-except KeyboardInterrupt:
-    report["work after ctrl-c"] = time.process_time() - sent[0]
+report["passes"] = work_after_ctrl_c(rng.random((12_000, 900)), np.arange(12_000) % 300, multi_class="ovr", C=1e4)
 report["intact"] = model.coef_.tobytes() == expected == fit() and blas() == blas_before
-print(json.dumps(report))
+report["separation"] = work_after_ctrl_c(rare_levels, outcomes, penalty=None)
+print(json.dumps(report), flush=True)
+os._exit(0)
 """
 
 
@@ -154,8 +170,14 @@ def test_a_forked_child_fits_the_same_bits_and_gets_its_blas_threads_back(report
 
 @posix_only
 def test_ctrl_c_stops_a_long_fit_and_keeps_the_earlier_one(report):
-    assert report["work after ctrl-c"] < 4  # processor seconds on two threads, which a busy machine does not stretch
+    assert report["passes"] < 3  # processor seconds, which a busy machine does not stretch
     assert report["intact"]
+
+
+@posix_only
+def test_ctrl_c_stops_the_search_for_separation(report):
+    """None: the fit was over before the signal, so there was nothing to wait for."""
+    assert report["separation"] is None or report["separation"] < 3
 
 
 @posix_only
