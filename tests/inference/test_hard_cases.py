@@ -135,8 +135,8 @@ def test_frequency_weights_equal_repeated_rows(people, outcome, options):
     formula = f"{outcome} ~ x + group"
     weighted = infer(formula, people, weights="count", **options)
     repeated = infer(formula, people.loc[people.index.repeat(people["count"])], **options)
-    for name, table in weighted.summary().tables.items():
-        assert_frame_equal(table, repeated.summary().tables[name], rtol=1e-6, atol=0)
+    for table, expected in zip(weighted.summary().tables.values(), repeated.summary().tables.values(), strict=True):
+        assert_frame_equal(table, expected, rtol=1e-6, atol=0)
     assert_allclose([weighted.bic, weighted.null_deviance], [repeated.bic, repeated.null_deviance])
 
 

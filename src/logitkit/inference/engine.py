@@ -1,4 +1,4 @@
-"""What inference takes from the shared engine: the fit, and threaded Gram matrices."""
+"""What inference takes from the shared engine: the fit, its passes, and threaded Gram matrices."""
 
 import operator
 
@@ -52,14 +52,27 @@ def single_draws(sample: Sample) -> tuple[slice | Ints, Targets]:
     return rows, Targets(labels.astype(np.int32), weights, offset)
 
 
-def fit(Z: Floats, sample: Sample, has_intercept: bool) -> tuple[Floats, Separation | None]:
-    """Coordinates against the reference class, and any separation. `has_intercept` says that Z starts with ones."""
+def problem_of(Z: Floats, sample: Sample, has_intercept: bool = False) -> Problem:
+    """`has_intercept` says that Z starts with ones, which the engine then treats as its intercept."""
     rows, targets = single_draws(sample)
     X = np.asfortranarray(Z[rows, int(has_intercept) :])
     block = Block(Dense(X, np.zeros(X.shape[1])), targets)
     penalty = Penalty(*np.zeros((2, X.shape[1] + 1)))
-    problem = Problem(MemoryRows(block, len(sample.classes), thread_count(None)), penalty, has_intercept)
-    solution = solve(problem, _SETTINGS)
+    return Problem(MemoryRows(block, len(sample.classes), thread_count(None)), penalty, has_intercept)
+
+
+def evaluate(problem: Problem, theta: Floats) -> tuple[float, Floats]:
+    """The log-likelihood and its gradient in one pass, for a problem with no intercept of its own."""
+    lines, first = np.zeros_like(problem.null_theta), int(problem.loss.softmax)
+    lines[first:, :-1] = theta.reshape(len(lines) - first, -1)
+    with np.errstate(all="ignore"):
+        point = problem.at(lines)
+    return -point.loss, -point.gradient[first:, :-1].ravel()
+
+
+def fit(Z: Floats, sample: Sample, has_intercept: bool) -> tuple[Floats, Separation | None]:
+    """Coordinates against the reference class, and any separation."""
+    solution = solve(problem_of(Z, sample, has_intercept), _SETTINGS)
     # The engine's intercept is last, and its multinomial has a line for every class.
     theta = np.roll(solution.theta, 1, axis=1) if has_intercept else solution.theta[:, :-1]
     return (theta[1:] - theta[0] if len(theta) > 1 else theta).ravel(), solution.separation

@@ -4,13 +4,16 @@ The reference class scores zero. `theta` holds the coordinates of each other cla
 """
 
 import contextlib
+from functools import cached_property
 
 import numpy as np
 from scipy import linalg, special
 
 from logitkit.arrays import Floats
+from logitkit.inference import engine
 from logitkit.inference.engine import blocks, gram
 from logitkit.inference.sample import Sample
+from logitkit.objective.problem import Problem
 
 # How much collinearity may inflate a standard error before each factorisation is too inexact.
 _MOST_FOR_CHOLESKY = 1e2
@@ -57,8 +60,11 @@ class Likelihood:
 
     def evaluate(self, theta: Floats) -> tuple[float, Floats]:
         """What is maximised, and its gradient."""
-        scores = self.scores(theta)
-        return self.unpenalised(scores), self.gradient(scores)
+        return engine.evaluate(self._problem, theta)
+
+    @cached_property
+    def _problem(self) -> Problem:
+        return engine.problem_of(self.Z, self.sample)
 
     def information(self, scores: Floats) -> Floats:
         """Minus the Hessian: for classes a and b, the Gram matrix with weights p_a ([a = b] - p_b)."""

@@ -85,48 +85,64 @@ class _Variable:
         d = np.pad(slopes @ self.coef, ((0, 0), (1, 0)))
         change = p * (d - np.sum(p * d, axis=1, keepdims=True))
         gradients = []
-        for k in range(p.shape[1]):
-            pull = (np.arange(p.shape[1]) == k) - p
+        for k, pull in _pulls(p):
             through_scores = change[:, [k]] * pull - p[:, [k]] * change
-            gradients.append(self._gradient(through_scores, p[:, [k]] * pull, slopes))
-        return Effect(self.name, self.shares @ change, np.array(gradients))
+            direct = self._mean(through_scores, self.estimate.likelihood.Z)
+            gradients.append(direct + self._mean(p[:, [k]] * pull, slopes) @ self.to_coef)
+        return Effect(self.name, self.shares @ change, _every_class(gradients))
 
     def differences(self, levels: list[Any], reference: Any) -> Iterator[Effect]:
+        # What is left of the rows and their scores without this variable's terms.
         observed = self.design.matrix(self.frame, self.terms)
-        base = self._shift_to(reference, observed)
-        base_means, base_gradient = self._mean_probabilities(base)
+        others = self.estimate.likelihood.Z - observed @ self.to_coef
+        other_scores = self.estimate.scores - observed @ self.coef
+
+        def mean_probabilities(columns: Floats) -> tuple[Floats, Floats]:
+            p = _with_reference(other_scores + columns @ self.coef)
+            slopes = (p[:, [k]] * pull for k, pull in _pulls(p))
+            gradients = [self._mean(slope, others) + self._mean(slope, columns) @ self.to_coef for slope in slopes]
+            return self.shares @ p, _every_class(gradients)
+
+        base = self._columns_at_level(reference)
+        base_means, base_gradient = mean_probabilities(base)
         for level in levels:
             if level != reference:
-                name, shift = f"{self.name}: {level} vs {reference}", self._shift_to(level, observed)
-                if not np.array_equal(shift[:, self.is_aliased], base[:, self.is_aliased]):
+                name, columns = f"{self.name}: {level} vs {reference}", self._columns_at_level(level)
+                if not np.array_equal(columns[:, self.is_aliased], base[:, self.is_aliased]):
                     yield self._undefined(name)
                     continue
-                means, gradient = self._mean_probabilities(shift)
+                means, gradient = mean_probabilities(columns)
                 yield Effect(name, means - base_means, gradient - base_gradient)
 
-    def _shift_to(self, level: Any, observed: Floats) -> Floats:
-        column = self.frame[self.name]
-        return self._columns_at(pd.Series(level, index=column.index, dtype=column.dtype)) - observed
+    def _columns_at_level(self, level: Any) -> Floats:
+        """One row stands for all when no other variable shares the terms."""
+        frame = self.frame[:1] if self.frame.shape[1] == 1 else self.frame
+        return self._columns_at(pd.Series(level, index=frame.index, dtype=frame[self.name].dtype))
 
     def _columns_at(self, values: Any) -> Floats:
-        frame = self.frame.copy(deep=False)
+        frame = self.frame[: len(values)].copy(deep=False)
         frame[self.name] = values
         return self.design.matrix(frame, self.terms)
 
-    def _mean_probabilities(self, shift: Floats) -> tuple[Floats, Floats]:
-        p = _with_reference(self.estimate.scores + shift @ self.coef)
-        pulls = (p[:, [k]] * ((np.arange(p.shape[1]) == k) - p) for k in range(p.shape[1]))
-        return self.shares @ p, np.array([self._gradient(pull, pull, shift) for pull in pulls])
-
-    def _gradient(self, through_scores: Floats, through_columns: Floats, columns: Floats) -> Floats:
-        """The chain rule for a mean that depends on the fitted scores and on ``columns @ coef``."""
-        shares = self.shares[:, None]
-        direct = (shares * through_scores[:, 1:]).T @ self.estimate.likelihood.Z
-        return np.asarray((direct + (shares * through_columns[:, 1:]).T @ columns @ self.to_coef).ravel())
+    def _mean(self, slopes: Floats, columns: Floats) -> Floats:
+        """The chain rule: from each row's slopes in its scores to the mean's gradient in the columns' coefficients."""
+        weighted = (self.shares[:, None] * slopes[:, 1:]).T
+        return np.asarray((weighted.sum(axis=1, keepdims=True) if len(columns) == 1 else weighted) @ columns)
 
     def _undefined(self, name: str) -> Effect:
         n_classes = self.coef.shape[1] + 1
         return Effect(name, np.full(n_classes, np.nan), np.full((n_classes, len(self.estimate.theta)), np.nan))
+
+
+def _pulls(p: Floats) -> Iterator[tuple[int, Floats]]:
+    """For each class k but the reference, the slopes of log p_k in the scores."""
+    return ((k, (np.arange(p.shape[1]) == k) - p) for k in range(1, p.shape[1]))
+
+
+def _every_class(gradients: list[Floats]) -> Floats:
+    """The probabilities sum to one, which gives the reference's gradient."""
+    others = np.reshape(gradients, (len(gradients), -1))
+    return np.vstack([-others.sum(axis=0), others])
 
 
 def _with_reference(scores: Floats) -> Floats:

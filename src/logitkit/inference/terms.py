@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import linalg, special
 
 from logitkit.arrays import Floats
+from logitkit.data.threads import serial_blas
 from logitkit.inference.basis import Basis
 from logitkit.inference.design import Design, Term
 from logitkit.inference.refits import Estimate
@@ -25,7 +26,8 @@ class Terms:
         self._classes = np.eye(estimate.likelihood.n_outputs)
 
     def likelihood_ratio_tests(self) -> Any:
-        return self._tests(lambda span: 2 * (self._estimate.value - self._estimate.best_within(span)))
+        with serial_blas:
+            return self._tests(lambda span: 2 * (self._estimate.value - self._estimate.best_within(span)))
 
     def wald_tests(self, covariance_root: Floats) -> Any:
         root = self._estimate.root
