@@ -6,6 +6,7 @@ CALL = 3e-5  # the Python around one sum over the rows
 _ROW = 3e-9  # a loss, or a curvature
 _DENSE_ENTRY = 4e-10  # read from memory
 _SPARSE_ENTRY = 1.4e-9  # read, gathered and scattered
+PARAMETER = 3e-8  # the vector arithmetic of one step, for each coefficient
 _FLOP = 1.2e-11  # in a matrix product
 _CELL = 2e-9  # allocating, scaling and copying one cell of a Gram
 
@@ -25,7 +26,8 @@ def gram_seconds(shape: Shape) -> float:
 
 def sweep_seconds(shape: Shape) -> float:
     """One sweep of coordinate descent over columns that are in cache."""
-    return shape.rows * (shape.dense_width * _DENSE_ENTRY / 3 + shape.sparse_width * 2 * _SPARSE_ENTRY)
+    scattered = _SPARSE_ENTRY * (2 if shape.rows > 20_000 else 0.7)  # the rows' residuals leave the nearest caches
+    return shape.rows * (shape.dense_width * _DENSE_ENTRY / 3 + shape.sparse_width * scattered)
 
 
 def factor_seconds(size: int) -> float:

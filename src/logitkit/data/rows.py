@@ -60,7 +60,7 @@ class Rows(ABC):
 
     @abstractmethod
     def reduce(
-        self, function: Callable[..., Result], *args: Any, seconds: float, combine: Callable[..., Any] = operator.add
+        self, function: Callable[..., Result], *args: Any, seconds: float, combine: Callable[..., Any] = operator.iadd
     ) -> Result:
         """Combine function(block, *args) over the blocks, in a fixed order. `seconds` is the rough cost of it all."""
 
@@ -91,7 +91,7 @@ class MemoryRows(Rows):
         self._samples: dict[int, Sample] = {}
 
     def reduce(
-        self, function: Callable[..., Result], *args: Any, seconds: float, combine: Callable[..., Any] = operator.add
+        self, function: Callable[..., Result], *args: Any, seconds: float, combine: Callable[..., Any] = operator.iadd
     ) -> Result:
         if seconds < 2 * _WORTH_A_THREAD:
             return function(self.whole, *args)

@@ -9,7 +9,7 @@ from scipy import sparse as scipy_sparse
 
 from logitkit.arrays import Array, Floats, Ints
 from logitkit.data.dense import typical_rows
-from logitkit.data.matrix import Matrix, Shape, Targets, read_only
+from logitkit.data.matrix import Columns, Matrix, Shape, Targets, read_only
 from logitkit.kernels import link, sparse
 
 _TILE_ROWS = 32
@@ -64,10 +64,21 @@ class Sparse(Matrix):
         values = None if self._values is None else self._values[entries]
         return Sparse(values, self._indices[entries], starts, self.centre)
 
-    def take_columns(self, columns: Ints) -> "Sparse":
+    def _places(self, columns: Ints) -> Ints:
         places = np.full(self.shape.columns, -1, np.int32)
         places[columns] = np.arange(len(columns))
-        starts = np.zeros(len(self._starts), np.uint64)
+        return places
+
+    def scaled_columns(self, columns: Ints, scales: Floats) -> Columns:
+        places, starts = self._places(columns), np.zeros(len(columns) + 1, np.intp)
+        sparse.count_columns(self._indices, self._starts, places, starts)
+        starts = np.cumsum(starts) - starts[0]
+        values, rows = np.zeros(starts[-1]), np.zeros(starts[-1], np.uint32)
+        sparse.scaled_columns(*self._stored, places, scales, np.tile(starts, (2, 1)), values, rows)
+        return Columns(values, rows, starts)
+
+    def take_columns(self, columns: Ints) -> "Sparse":
+        places, starts = self._places(columns), np.zeros(len(self._starts), np.uint64)
         sparse.count_kept(self._indices, self._starts, places, starts)
         values, indices = np.empty(int(starts[-1]) + 1), np.empty(int(starts[-1]) + 1, np.int32)
         sparse.copy_kept(*self._stored, places, values, indices)

@@ -24,7 +24,8 @@ class ExactClassifier(LinearClassifier):
                 classes = data.classes.tolist()
                 which = f" of class {classes[label]!r} against the rest" if data.one_vs_rest else ""
                 warn_unless_converged(solution, data.layout, [0, 1] if data.one_vs_rest else classes, which)
-        self._store(data, *uncentred(np.concatenate([solution.theta for solution in solutions]), data.rows.centre))
+        theta = np.concatenate([solution.theta for solution in solutions])
+        self._store(data, *uncentred(theta, data.rows.centre, data.one_vs_rest))
         self.n_iter_ = np.array([solution.iterations for solution in solutions], np.int32)
         self.converged_ = all(solution.converged for solution in solutions)
         self.gap_ = float(max(solution.gap for solution in solutions))

@@ -10,7 +10,7 @@ from logitkit.estimators import parameters
 from logitkit.estimators.features import Layout
 from logitkit.estimators.grid import Grid, grid_from_data, read_grid
 from logitkit.estimators.location import require_in_memory
-from logitkit.estimators.training_set import penalty_factors, penalty_scales, prepare
+from logitkit.estimators.training_set import penalty_factors, penalty_scales, prepare, uncentred_intercepts
 from logitkit.estimators.verdicts import warn_unless_converged
 from logitkit.objective.penalty import Penalty
 from logitkit.solvers.path import PathSolver
@@ -136,5 +136,5 @@ def logistic_path(
                     which = f"{whose} at C={grid.Cs[place]:.3g}"
                     warn_unless_converged(solution, data.layout, [0, 1] if data.one_vs_rest else classes, which)
                 converged[place] &= solution.converged
-        intercepts -= coefs @ data.rows.centre
+        intercepts = uncentred_intercepts(coefs, intercepts, data.rows.centre, data.one_vs_rest)
     return LogisticPath(grid.Cs, grid.alphas, coefs, intercepts, converged, l1_ratio, data.classes, data.layout)

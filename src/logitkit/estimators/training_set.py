@@ -140,10 +140,16 @@ def penalty_scales(rows: Rows, standardize: Any) -> Floats | None:
     return column_scales(rows) if parameters.flag("standardize", standardize) else None
 
 
-def uncentred(theta: Floats, centre: Floats) -> tuple[Floats, Floats]:
+def uncentred(theta: Floats, centre: Floats, one_vs_rest: bool = False) -> tuple[Floats, Floats]:
     """The coefficients and intercepts for the user's own columns."""
     coef = theta[..., :-1].copy()
-    return coef, theta[..., -1] - coef @ centre
+    return coef, uncentred_intercepts(coef, theta[..., -1], centre, one_vs_rest)
+
+
+def uncentred_intercepts(coef: Floats, intercepts: Floats, centre: Floats, one_vs_rest: bool) -> Floats:
+    """A softmax's intercepts are fixed only up to a common shift, so they are made to sum to zero."""
+    intercepts = intercepts - coef @ centre
+    return intercepts if one_vs_rest or intercepts.shape[-1] == 1 else intercepts - intercepts.mean(-1, keepdims=True)
 
 
 def centred(coef: Floats, intercept: Floats, centre: Floats) -> Floats:

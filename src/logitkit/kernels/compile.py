@@ -13,23 +13,36 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 # Numba's cache notices a change to a kernel's own file only, though these files are compiled into others' kernels.
-_SHARED_SOURCE = zlib.crc32(b"".join(Path(__file__).with_name(name).read_bytes() for name in ("simd.py", "link.py")))
+_SHARED_SOURCE = zlib.crc32(
+    b"".join(Path(__file__).with_name(name).read_bytes() for name in ("compile.py", "simd.py", "link.py"))
+)
 
 
-def kernel(function: Function) -> Function:
+# Code that allocates no array goes without Numba's reference counts, which would cost an atomic step a row.
+
+
+def kernel(function: Function, allocates: bool = False) -> Function:
     """Compile a function that Python calls. It releases the GIL, and is cached on disk where a folder is writable."""
     function.__qualname__ += f"_{_SHARED_SOURCE:08x}"
     try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+        return cast(Function, numba.njit(cache=True, _nrt=allocates, **_OPTIONS)(function))
     except RuntimeError:  # neither the install nor the user's cache folder is writable
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+        return cast(Function, numba.njit(_nrt=allocates, **_OPTIONS)(function))
 
 
-def part(function: Function) -> Function:
+def part(function: Function, allocates: bool = False, **options: Any) -> Function:
     """Compile a function that only kernels call. It is cached inside them."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(Function, numba.njit(no_cpython_wrapper=True, _nrt=allocates, **_OPTIONS | options)(function))
 
 
 def ordered_part(function: Function) -> Function:
-    """A part whose sums keep their order."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS | {"fastmath": {"contract"}})(function))
+    """A part whose arithmetic keeps its order."""
+    return part(function, forceinline=True, fastmath={"contract"})
+
+
+def allocating_kernel(function: Function) -> Function:
+    return kernel(function, allocates=True)
+
+
+def allocating_part(function: Function) -> Function:
+    return part(function, allocates=True)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from logitkit.arrays import Array, Floats, Ints
-from logitkit.kernels.compile import kernel, part
+from logitkit.kernels.compile import allocating_kernel, allocating_part, part
 from logitkit.kernels.link import finish_scores
 from logitkit.kernels.simd import (
     LINES,
@@ -116,7 +116,7 @@ def _share(rule: Rule, size: int, anchored: bool) -> float:
     return 1.0 / (rule.batch if anchored else size)
 
 
-@part
+@allocating_part
 def _dense_steps(
     X: Array, visits: Visits, state: State, rule: Rule, first: int, end: int, softmax: bool | None
 ) -> None:
@@ -159,7 +159,7 @@ def _dense_steps(
                     coef[k, j] = _shrink(coef[k, j], cut)
 
 
-@part
+@allocating_part
 def _single_row_steps(X: Array, visits: Visits, state: State, rule: Rule, first: int, end: int) -> None:
     """`_dense_steps` for two classes, one row a step and no L1 penalty, where the time is all spent in waiting.
 
@@ -229,7 +229,7 @@ def _after_idle_steps(value: float, drift: float, cut: float, steps: int, powers
     return value
 
 
-@part
+@allocating_part
 def _sparse_steps(
     X: SparseRows,
     visits: Visits,
@@ -300,7 +300,7 @@ def _shuffle(order: Ints, seed: Array) -> None:
     seed[0] = word
 
 
-@kernel
+@allocating_kernel
 def descend(
     dense: Array | None,
     sparse: SparseRows | None,

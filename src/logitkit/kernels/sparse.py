@@ -113,13 +113,12 @@ def fused_pass(
 @kernel
 def add_moments(values: Values, indices: Ints, starts: Ints, weights: Floats, out: Floats) -> None:
     """out[j] += the weighted sum of column j, and of its squares. Repeated entries are squared one by one."""
-    flat, two = out.reshape(-1), np.uintp(2)
     for i in range(starts.size - 1):
         weight = weights[i]
         for entry in range(starts[i], starts[i + 1]):
-            x, place = _value(values, entry), two * indices[entry]
-            flat[place] += weight * x
-            flat[place + np.uintp(1)] += weight * x * x
+            x, place = _value(values, entry), np.uintp(2) * indices[entry]
+            out.flat[place] += weight * x
+            out.flat[place + np.uintp(1)] += weight * x * x
 
 
 @kernel
@@ -147,6 +146,28 @@ def count_kept(indices: Ints, starts: Ints, places: Ints, new_starts: Ints) -> N
         for entry in range(starts[i], starts[i + 1]):
             total += places[indices[entry]] >= 0
         new_starts[i + 1] = total
+
+
+@kernel
+def count_columns(indices: Ints, starts: Ints, places: Ints, counts: Ints) -> None:
+    """counts[place + 1] += the entries of each column, so that counts[0] takes those that are not kept."""
+    for entry in range(starts[0], starts[starts.size - 1]):
+        counts[np.uintp(places[indices[entry]] + 1)] += 1
+
+
+@kernel
+def scaled_columns(
+    values: Values, indices: Ints, starts: Ints, places: Ints, scales: Floats, ends: Ints, out: Floats, rows: Ints
+) -> None:
+    """Write the kept columns, each from ends[0] to a growing ends[1], into zeroed outputs, summing repeats."""
+    for i in range(starts.size - 1):
+        for entry in range(starts[i], starts[i + 1]):
+            place = places[indices[entry]]
+            if place >= 0:
+                is_repeat = ends[1, place] > ends[0, place] and rows[ends[1, place] - 1] == i
+                ends[1, place] += not is_repeat
+                out[ends[1, place] - 1] += _value(values, entry) * scales[i]
+                rows[ends[1, place] - 1] = i
 
 
 @kernel

@@ -34,7 +34,7 @@ class Loss(ABC):
 
     @abstractmethod
     def reach(self, scores: Floats, changes: Floats) -> float:
-        """The most that `changes` move the log-odds between two classes, in any row that has curvature or may gain it."""
+        """The most that `changes` move the log-odds of two classes, in any row that has curvature or may gain it."""
 
 
 class Binomial(Loss):

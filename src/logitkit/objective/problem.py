@@ -43,8 +43,8 @@ class Centring(NamedTuple):
     @classmethod
     def of(cls, intercept_lines: Floats) -> "Centring":
         weights = intercept_lines[:, -1:]
-        inverse = np.divide(1, weights, out=np.zeros_like(weights), where=weights > 0)
-        return cls(intercept_lines[:, :-1] * inverse, inverse)
+        inverse = np.divide(1, weights, out=np.zeros(weights.shape), where=weights > 0)
+        return cls(np.multiply(intercept_lines[:, :-1], inverse, order="C"), inverse)
 
 
 class Problem:

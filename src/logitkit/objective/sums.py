@@ -5,7 +5,7 @@ from scipy.special import expit
 
 from logitkit.arrays import Floats, Ints
 from logitkit.data.rows import Block
-from logitkit.objective.loss import Loss, Multinomial
+from logitkit.objective.loss import Loss
 
 
 def _scores(block: Block, theta: Floats) -> Floats:
@@ -43,20 +43,17 @@ def curvature_moments(block: Block, loss: Loss, theta: Floats) -> Floats:
     return _moments(block, loss.curvatures(_scores(block, theta), block.targets))
 
 
-def kronecker_factors(block: Block, loss: Multinomial, theta: Floats, share: float) -> Floats:
-    """The sum of the rows' class covariances, then the Gram weighted by their traces, flattened.
-
-    The Gram is estimated from about `share` of the rows, drawn in proportion to their traces.
-    """
-    p = loss.probabilities(_scores(block, theta))
-    weighted = block.targets.weighted(p)
-    classes = np.diag(weighted.sum(axis=1)) - weighted @ p.T
-    traces = np.maximum((weighted * (1 - p)).sum(axis=0), 0)
-    if share < 1 and traces.any():
-        chances = np.minimum(traces * (share / traces.mean()), 1)
-        drawn = np.random.default_rng(0).random(len(traces)) < chances
-        traces = np.divide(traces, chances, out=np.zeros_like(traces), where=drawn)
-    return np.concatenate([classes.ravel(), block.matrix.gram(traces).ravel()])
+def class_grams(block: Block, loss: Loss, theta: Floats, share: float) -> Floats:
+    """The Hessian's block for each class, from about `share` of the rows, drawn in proportion to their curvature."""
+    curvatures = loss.curvatures(_scores(block, theta), block.targets)
+    if share < 1:
+        chances = np.minimum(curvatures * (share / (curvatures.mean(axis=1, keepdims=True) + 1e-300)), 1)
+        drawn = np.random.default_rng(0).random(curvatures.shape[1]) < chances
+        curvatures = np.divide(curvatures, chances, out=np.zeros_like(curvatures), where=drawn)
+    grams = np.empty((len(theta), theta.shape[1], theta.shape[1]))
+    for gram, weights in zip(grams, curvatures, strict=True):
+        gram[:] = block.matrix.gram(weights)
+    return grams
 
 
 def gradients_of_several(block: Block, columns: Ints, thetas: Floats) -> Floats:

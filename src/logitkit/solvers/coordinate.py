@@ -30,7 +30,6 @@ class CoordinateStep(Step):
         lines = np.zeros_like(point.theta)
         lines[0, columns], lines[0, -1] = sums, self._weight
         self.centring: Centring = Centring.of(lines)
-        self.sweeps = 0
 
     def covers(self, point: Point) -> bool:
         return point is self._built_at
@@ -56,7 +55,6 @@ class CoordinateStep(Step):
         room = np.empty((lines - 1, lines - 2))
         for _ in range(_MOST_ROUNDS // rounds):
             sweeps = lasso.sweep_columns(*self._stored, terms, self._weight, xs, images, room, rounds, _PRECISION)
-            self.sweeps += sweeps
             if sweeps < rounds * (lines - 1):
                 break
         change, imbalance = xs[0] - start, point.slope[0, -1]

@@ -9,7 +9,7 @@ from logitkit.arrays import Bools, Floats, Ints
 from logitkit.objective.problem import Point, Problem
 from logitkit.solvers.cholesky import Cholesky, equilibrate
 from logitkit.solvers.gram_lasso import minimise_lasso
-from logitkit.solvers.quasi_newton import Preconditioner, QuasiNewtonStep, new_history
+from logitkit.solvers.quasi_newton import History, Preconditioner, QuasiNewtonStep
 from logitkit.solvers.step import Proposal, Step, floor_curvature, newton_bound, wants_other_columns
 
 
@@ -59,12 +59,12 @@ class CholeskyStep(QuasiNewtonStep):
     """Newton's step for a smooth penalty, and L-BFGS from there while the factor is kept."""
 
     def __init__(self, problem: Problem, hessian: Hessian) -> None:
-        super().__init__(problem.penalty, hessian, new_history(len(hessian.matrix)))
+        super().__init__(problem.penalty, hessian, History(len(hessian.matrix)))
         self._hessian = hessian
         self.is_singular = hessian.factor.damping > 0
 
     def bound(self, point: Point, proposal: Proposal, goal: float) -> float:
-        if not (self.history or self.is_singular):
+        if not (self.history.count or self.is_singular):
             return self._hessian.bound(point, proposal, goal)
         scales, factor = self._hessian.scales, self._hessian.factor
         slope = scales * point.slope.ravel()

@@ -18,8 +18,8 @@ from logitkit.objective.problem import Point, Problem
 from logitkit.solvers.conjugate import ConjugateStep
 from logitkit.solvers.coordinate import CoordinateStep
 from logitkit.solvers.direct import CholeskyStep, GramLassoStep, Hessian
-from logitkit.solvers.preconditioners import Diagonal, Kronecker
-from logitkit.solvers.quasi_newton import History, Preconditioner, QuasiNewtonStep, new_history
+from logitkit.solvers.preconditioners import ClassBlocks, Diagonal
+from logitkit.solvers.quasi_newton import History, Preconditioner, QuasiNewtonStep
 from logitkit.solvers.step import Step, working_set
 
 _LARGEST_HESSIAN = 3000  # parameters: 72 MB a copy
@@ -33,6 +33,7 @@ class Rung(NamedTuple):
     passes: float  # what building it costs
     build: Callable[[Point], Step]
     is_exact: bool = False
+    builds: float = 1  # how many of them it takes to repay a climb
 
 
 def _narrowed(shape: Shape, columns: int) -> Shape:
@@ -56,13 +57,17 @@ def sample_size(problem: Problem) -> int | None:
 class Ladder:
     def __init__(self, problem: Problem, sample: Sample | None) -> None:
         self._problem, self._sample = problem, sample
-        self._pass_seconds = problem.pass_seconds + problem.rows.latency + costs.CALL
+        self._pass_seconds = (
+            problem.pass_seconds + problem.rows.latency + costs.CALL + costs.PARAMETER * problem.null_theta.size
+        )
         self._history: History | None = None
         self._preconditioner: Preconditioner | None = None
         self._smooth_rungs: list[Rung] = []
         self.rung: Rung | None = None
         self.names: list[str] = []
-        self._gains: list[float] = []  # since the step was built
+        self._gains: list[float] = []  # on this rung
+        self._price = 0.0  # of this rung, when it was taken
+        self._age = 0  # moves since the step was built
         self._spent = 0.0  # passes on this rung
         self._built_value = math.inf
 
@@ -78,10 +83,12 @@ class Ladder:
             wanted = np.count_nonzero(np.abs(point.slope) > problem.penalty.l1) if is_first else 0
             shape = _narrowed(shape, min(max(len(columns), min(int(wanted), shape.rows) // 2), shape.columns))
         if outputs > 1 and is_smooth and outputs * shape.columns**2 <= 2 * _LARGEST_HESSIAN**2:
-            rungs.append(self._kronecker_rung())
+            rungs.append(self._class_blocks_rung())
         if outputs == 1 and columns is not None and (block := problem.rows.whole) is not None:
             passes = 1 + _SWEEPS * costs.sweep_seconds(shape) / self._pass_seconds
-            rungs.append(Rung("coordinate-descent", passes, lambda at: CoordinateStep(problem, block, at, columns)))
+            rungs.append(
+                Rung("coordinate-descent", passes, lambda at: CoordinateStep(problem, block, at, columns), builds=4)
+            )
         if outputs * (shape.columns + 1) <= _LARGEST_HESSIAN:
             if self._sample is not None:
                 source = Problem(self._sample.rows, problem.penalty, problem.fit_intercept)
@@ -90,20 +97,23 @@ class Ladder:
             rungs.append(self._hessian_rung("newton", problem, 1.0, shape, columns))
         if is_smooth or not rungs[-1].is_exact:
             # L-BFGS gains nearly as much from a pass as this does from two, so it is a last resort.
-            rungs.append(Rung("newton-cg", 60 if rungs[-1].is_exact else 600, self._conjugate_step, is_exact=True))
+            rungs.append(Rung("newton-cg", 12, self._conjugate_step, is_exact=True, builds=50))
         if is_smooth:
             self._smooth_rungs = rungs
         return rungs
 
-    def _kronecker_rung(self) -> Rung:
+    def _class_blocks_rung(self) -> Rung:
         problem, shape = self._problem, self._problem.rows.shape
-        share = 1.0 if shape.sparse_width else min(1.0, (8 * shape.columns + 1000) / shape.rows)
-        seconds = costs.gram_seconds(shape) * share + problem.pass_seconds
+        share = 1.0 if shape.sparse_width else min(1.0, (1.5 * shape.columns + 500) / shape.rows)
+        seconds = (
+            problem.loss.outputs * costs.gram_seconds(shape._replace(rows=int(share * shape.rows)))
+            + problem.pass_seconds
+        )
         total = seconds + problem.loss.outputs * (costs.factor_seconds(shape.columns) + costs.CALL)
         return Rung(
-            "kronecker-l-bfgs",
+            "block-l-bfgs",
             total / self._pass_seconds,
-            lambda point: self._quasi_newton(Kronecker(problem, point, share, seconds)),
+            lambda point: self._quasi_newton(ClassBlocks(problem, point, share, seconds)),
         )
 
     def _hessian_rung(self, name: str, source: Problem, inflation: float, shape: Shape, columns: Ints | None) -> Rung:
@@ -127,7 +137,7 @@ class Ladder:
     def _quasi_newton(self, preconditioner: Preconditioner) -> Step:
         """What the last moves showed about the curvature still holds under a new preconditioner."""
         if self._history is None:
-            self._history = new_history(self._problem.null_theta.size)
+            self._history = History(self._problem.null_theta.size)
         self._preconditioner = preconditioner
         return QuasiNewtonStep(self._problem.penalty, preconditioner, self._history)
 
@@ -142,10 +152,10 @@ class Ladder:
 
     def _build(self, rung: Rung, point: Point) -> Step:
         if self.rung is None or rung.name != self.rung.name:
-            self._spent = 0
+            self._spent, self._gains, self._price = 0, [], rung.passes
         if rung.name not in self.names:
             self.names.append(rung.name)
-        self.rung, self._gains, self._built_value = rung, [], point.value
+        self.rung, self._age, self._built_value = rung, 0, point.value
         return rung.build(point)
 
     def _place(self, rungs: list[Rung]) -> int:
@@ -155,8 +165,10 @@ class Ladder:
 
     def first(self, point: Point) -> Step:
         rungs = self._rungs(point, is_first=True)
-        sampled = [rung for rung in rungs if rung.name == "sampled-newton" and rung.passes < 10 * _AFFORDABLE]
-        return self._build(sampled[0] if sampled else [rung for rung in rungs if rung.passes <= _AFFORDABLE][-1], point)
+        # These two are so much better than the rung below that they are worth more at the start.
+        allowances = {"sampled-newton": 10 * _AFFORDABLE, "block-l-bfgs": 3 * _AFFORDABLE}
+        affordable = [rung for rung in rungs if rung.passes <= allowances.get(rung.name, _AFFORDABLE)]
+        return self._build(next((rung for rung in affordable if rung.name == "sampled-newton"), affordable[-1]), point)
 
     def exact(self, point: Point, beyond: bool = False) -> Step | None:
         """A fresh step on the lowest exact rung that is not below the present one; with `beyond`, on one above it."""
@@ -164,9 +176,11 @@ class Ladder:
         higher = [rung for rung in rungs[self._place(rungs) + beyond :] if rung.is_exact]
         return self._build(higher[0], point) if higher else None
 
-    def record(self, gain: float) -> None:
-        self._gains.append(max(gain, 1e-300))
-        self._spent += 1
+    def is_worth_proving(self, point: Point, moves_waited: int) -> bool:
+        """Whether waiting for the duality gap to close has already cost as much as an exact step."""
+        assert self.rung is not None
+        price = next(rung.passes for rung in self._rungs(point) if rung.is_exact)
+        return moves_waited * (self.rung.passes if self.rung.builds > 1 else 1) >= price
 
     @property
     def is_exact(self) -> bool:
@@ -179,22 +193,32 @@ class Ladder:
         rate = math.log(recent[0] / recent[-1]) / (len(recent) - 1)
         return math.log(max(recent[-1] / goal, 2.0)) / rate if rate > 0 else math.inf
 
-    def next(self, step: Step, before: Point, point: Point, goal: float) -> Step:
-        """The step to use at a new point: the same, the same rebuilt, or one from the next rung."""
+    def next(self, step: Step, before: Point, point: Point, gain: float, goal: float) -> Step:
+        """The step to use after a move: the same, the same rebuilt, or one from the next rung."""
         assert self.rung is not None
-        age, passes, left = len(self._gains), self.rung.passes, self._passes_left(goal)
-        is_stale = self._built_value > 1.02 * point.value or (self.rung.is_exact and left > passes + 3)
-        if not (rebuild := not step.covers(point) or (is_stale and age >= passes / 2)) or not self.rung.is_exact:
+        self._gains.append(max(gain, 1e-300))
+        self._age += 1
+        self._spent += 1 + (self.rung.passes if self._age == 1 else 0)
+        passes, left = self.rung.passes, math.inf if isinstance(step, CoordinateStep) else self._passes_left(goal)
+        if self.rung.is_exact:
+            is_stale = self._built_value > 1.02 * point.value or left > passes + 3 or passes < 2
+        else:
+            is_stale = self._built_value > (1.1 if step.centring else 1.02) * point.value
+        rebuild = not step.covers(point) or (is_stale and self._age >= passes / 2)
+        if not (rebuild and self.rung.is_exact):
             step.learn(before, point)
-        if rebuild or (left > 4 and age >= 3):
+        may_climb = left > 4 and len(self._gains) >= 3 and (step.is_singular or not self.rung.is_exact)
+        if rebuild or may_climb:
             rungs = self._rungs(point)
             place = self._place(rungs)
-            if isinstance(step, CoordinateStep):
-                self._spent += rungs[place].passes * step.sweeps / _SWEEPS
-                left = math.inf
-            for higher in rungs[place + 1 : place + 2]:
-                if self._spent >= higher.passes / 2 and left > higher.passes / 2 + 4:
+            for higher in rungs[place + 1 : place + 2] if may_climb else ():
+                price = higher.passes * higher.builds / 2
+                if self._spent >= price and left > price + 4:
                     return self._build(higher, point)
             if rebuild:
-                return self._build(rungs[place], point)
+                # A Gram that was worth its price on a small working set has to earn it again on a large one.
+                is_outgrown = rungs[place].passes > max(_AFFORDABLE, 3 * self._price)
+                return self._build(
+                    rungs[place - (is_outgrown and rungs[place - 1].name == "coordinate-descent")], point
+                )
         return step

@@ -13,6 +13,7 @@ from logitkit.solvers.line_search import line_search
 from logitkit.solvers.step import Proposal, Step
 
 _PATIENCE = 1e-4  # how far below the goal an estimate may fall, unproven, before an exact step is paid for
+_NEAR = 1e-3  # further from the optimum than this, a Newton decrement seldom proves anything
 _FINEST = 1e-15  # relative to the objective: no gap is promised below its rounding
 _POLISHED = 1e-26
 
@@ -48,9 +49,9 @@ class Result(NamedTuple):
 def minimise(problem: Problem, point: Point, ladder: Ladder, settings: Settings, may_run_away: bool) -> Result:
     """Stops on a proven gap only: a duality gap, or a Newton decrement that `newton_bound` accepts."""
     tol, step = max(settings.tol, _FINEST), ladder.first(point)
-    iteration, unproven, status, is_fresh = 0, 0, Status.OUT_OF_ITERATIONS, True
+    iteration, waited, unproven, status, is_fresh = 0, 0, 0, Status.OUT_OF_ITERATIONS, True
     while True:
-        goal = tol * point.value / (1 + tol)
+        goal = (min(tol, _NEAR) if step.centring is None and settings.needs_proof else tol) * point.value / (1 + tol)
         proposal = step.propose(point, goal)
         is_exact = is_fresh and ladder.is_exact
         if settings.progress:
@@ -61,13 +62,16 @@ def minimise(problem: Problem, point: Point, ladder: Ladder, settings: Settings,
         if gap <= goal:
             status = Status.CONVERGED
             break
-        unproven = unproven + is_exact if proposal.gain <= goal else 0
+        unproven = unproven + is_exact if proposal.gain <= min(goal, 1e-6 * point.value) else 0
         if may_run_away and (unproven >= 2 or point.value < 1e-7 * problem.null_value):
             status = Status.RUNAWAY
             break
         if iteration >= settings.max_iter:
             break
-        wants_proof = proposal.gain <= goal * (1 if ladder.is_exact else _PATIENCE)
+        waited = waited + 1 if proposal.gain <= goal else 0
+        wants_proof = proposal.gain <= goal * (1 if ladder.is_exact else _PATIENCE) and (
+            gap == math.inf or ladder.is_worth_proving(point, waited)
+        )
         after = None
         if is_exact or not wants_proof:
             after = line_search(problem, point, proposal.direction, is_exact and problem.penalty.is_smooth)
@@ -78,11 +82,10 @@ def minimise(problem: Problem, point: Point, ladder: Ladder, settings: Settings,
             step, is_fresh, unproven = better, True, min(unproven, 30)
             continue
         iteration += 1
-        ladder.record(proposal.gain)
         before, point, used = point, after, step
         # Exact steps need the fewest iterations, so a fit that is running out of them pays for those.
         hurried = ladder.exact(point) if 2 * iteration >= settings.max_iter else None
-        step = hurried or ladder.next(step, before, point, goal)
+        step = hurried or ladder.next(step, before, point, proposal.gain, goal)
         is_fresh = step is not used
     if status is not Status.CONVERGED:
         gap = min(_proven_gap(problem, step, point, proposal, math.inf), point.value)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from logitkit.arrays import Bools, Floats
+from logitkit.kernels.quasi_newton import solve_centred
 from logitkit.objective import sums
 from logitkit.objective.problem import Centring, Point, Problem, finite
 from logitkit.solvers.cholesky import Cholesky, equilibrate
@@ -38,52 +39,41 @@ class Diagonal(Preconditioner):
         self.centring = Centring.of(lines)
         variances = np.maximum(squares[:, :-1] - lines[:, :-1] * self.centring.means, 1e-10 * squares[:, :-1])
         diagonal = floor_curvature(variances + problem.penalty.l2[:-1], point.slope[:, :-1], point.value)
-        self._inverse = np.divide(1, diagonal, out=np.zeros_like(diagonal), where=diagonal > 0)
+        self._inverse = np.divide(1, diagonal, out=np.zeros(diagonal.shape), where=diagonal > 0)
         # Adding the same to every class changes no probability, so a smooth penalty's optimum sums to zero over them.
         self._balanced = problem.loss.softmax and problem.penalty.is_smooth
         self._groups = level_shares(problem)
 
     def solve(self, slope: Floats, movable: Bools | None = None) -> Floats:
-        means, inverse_weights = self.centring
-        out = np.empty_like(slope)
-        coef = out[:, :-1]
-        np.multiply(means, -slope[:, -1:], out=coef)
-        coef += slope[:, :-1]
-        coef *= self._inverse
-        if movable is not None:
-            coef *= movable[:, :-1]
-        out[:, -1] = slope[:, -1] * inverse_weights[:, 0] - np.vecdot(means, coef)
+        out = np.empty(slope.shape)
+        solve_centred(slope, self._inverse if movable is None else self._inverse * movable[:, :-1], *self.centring, out)
         centre_levels(out, self._groups)
         if self._balanced:
             out -= out.mean(axis=0)
         return out
 
 
-class Kronecker(Preconditioner):
-    """For a softmax and a smooth penalty: (covariance of the classes) x (Gram of the columns).
+class ClassBlocks(Preconditioner):
+    """For a softmax and a smooth penalty: each class's own block of the Hessian, with none of those between classes.
 
-    Along each eigenvector of the covariance this is a multiple of one Gram, plus the penalty.
+    A class has curvature only in the rows where it is in doubt, so few rows make each block, and the blocks differ far
+    more than any one Gram shared among the classes could show.
     """
 
     def __init__(self, problem: Problem, point: Point, share: float, seconds: float) -> None:
-        outputs, size = point.theta.shape
-        factors = finite(problem.rows.reduce(sums.kronecker_factors, problem.loss, point.theta, share, seconds=seconds))
-        classes, gram = factors[: outputs**2].reshape(outputs, -1), factors[outputs**2 :].reshape(size, -1)
+        grams = problem.rows.reduce(sums.class_grams, problem.loss, point.theta, share, seconds=seconds)
+        finite(grams.diagonal(axis1=1, axis2=2))
         if not problem.fit_intercept:
-            gram[-1] = gram[:, -1] = 0
-        shares = classes.diagonal() / max(classes.trace(), 1e-300)
-        self.centring = Centring.of(np.outer(shares, gram[-1]))
-        # Subtracting a constant sends the direction that changes no probability to the front, where it is dropped.
-        sizes, directions = np.linalg.eigh(classes / max(classes.trace(), 1e-300) - 1)
-        self._directions = directions[:, 1:].T
+            grams[:, -1] = grams[:, :, -1] = 0
+        self.centring = Centring.of(grams[:, -1])
         self._factors = []
-        for multiple, slope in zip(np.maximum(sizes[1:], 1e-12), self._directions @ point.slope, strict=True):
-            matrix = multiple * gram
-            scales = equilibrate(matrix, floor_curvature(matrix.diagonal() + problem.penalty.l2, slope, point.value))
-            self._factors.append((scales, Cholesky(matrix)))
+        for gram, slope in zip(grams, point.slope, strict=True):
+            scales = equilibrate(gram, floor_curvature(gram.diagonal() + problem.penalty.l2, slope, point.value))
+            self._factors.append((scales, Cholesky(gram)))
 
     def solve(self, slope: Floats, movable: Bools | None = None) -> Floats:
-        turned = self._directions @ slope
-        for line, (scales, factor) in zip(turned, self._factors, strict=True):
+        out = slope - slope.mean(axis=0)
+        for line, (scales, factor) in zip(out, self._factors, strict=True):
             line[:] = scales * factor.solve(scales * line)
-        return self._directions.T @ turned
+        out -= out.mean(axis=0)
+        return out

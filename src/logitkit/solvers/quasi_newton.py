@@ -1,17 +1,31 @@
 """Limited-memory BFGS on top of a preconditioner. Under an L1 penalty it works orthant by orthant."""
 
 from abc import ABC, abstractmethod
-from collections import deque
 
 import numpy as np
-from scipy.linalg.blas import daxpy
 
-from logitkit.arrays import Bools, Floats
+from logitkit.arrays import Bools, Floats, Ints
+from logitkit.kernels import quasi_newton
 from logitkit.objective.penalty import Penalty
 from logitkit.objective.problem import Centring, Point
 from logitkit.solvers.step import Proposal, Step
 
-History = deque[tuple[Floats, Floats]]  # recent moves, each with the change in slope that it brought
+
+class History:
+    """Recent moves, each with the change in slope that it brought. Fewer are kept the longer they are."""
+
+    def __init__(self, parameters: int) -> None:
+        self.moves, self.changes = np.empty((2, min(max(50_000 // parameters, 5), 20), parameters))
+        self.count = 0
+
+    def add(self, before: Point, after: Point) -> None:
+        slot = self.count % len(self.moves)
+        np.subtract(after.theta.ravel(), before.theta.ravel(), out=self.moves[slot])
+        np.subtract(after.slope.ravel(), before.slope.ravel(), out=self.changes[slot])
+        self.count += 1
+
+    def newest_first(self) -> Ints:
+        return np.arange(self.count - 1, max(self.count - len(self.moves), 0) - 1, -1) % len(self.moves)
 
 
 class Preconditioner(ABC):
@@ -22,10 +36,6 @@ class Preconditioner(ABC):
     @abstractmethod
     def solve(self, slope: Floats, movable: Bools | None = None) -> Floats:
         """Its inverse times `slope`, over the coefficients that are `movable` (None: all)."""
-
-
-def new_history(parameters: int) -> History:
-    return deque(maxlen=min(max((1 << 21) // parameters, 4), 20))
 
 
 def movable_coefficients(point: Point, penalty: Penalty, steepest: Floats) -> Bools | None:
@@ -53,19 +63,18 @@ class QuasiNewtonStep(Step):
         self.centring = preconditioner.centring
 
     def learn(self, before: Point, after: Point) -> None:
-        self.history.append(((after.theta - before.theta).ravel(), (after.slope - before.slope).ravel()))
+        self.history.add(before, after)
 
     def propose(self, point: Point, goal: float) -> Proposal:
         steepest = self._penalty.steepest_slope(point.theta, point.slope)
         movable = movable_coefficients(point, self._penalty, steepest)
-        direction = (
-            -self._inverse_times(steepest, movable) if self.history else -self.preconditioner.solve(steepest, movable)
-        )
+        solve = self._inverse_times if self.history.count else self.preconditioner.solve
+        direction = solve(-steepest, movable)
         gain = -0.5 * float(np.vdot(steepest, direction))
         return Proposal(within_orthant(point, self._penalty, steepest, direction), gain)
 
     def _inverse_times(self, slope: Floats, movable: Bools | None) -> Floats:
-        """The two-loop recursion, on the movable coefficients alone."""
+        """The two-loop recursion, on the movable coefficients alone. It overwrites `slope`."""
         kept = slice(None) if movable is None else np.flatnonzero(movable)
 
         def spread(part: Floats) -> Floats:
@@ -78,15 +87,13 @@ class QuasiNewtonStep(Step):
         def precondition(part: Floats) -> Floats:
             return self.preconditioner.solve(spread(part), movable).reshape(-1)[kept]
 
-        parts = [(move[kept], change[kept]) for move, change in self.history]
-        pairs = [(move, change, curvature) for move, change in parts if (curvature := move @ change) > 1e-200]
-        vector, shares = slope.reshape(-1)[kept].copy(), []
-        for move, change, curvature in reversed(pairs):
-            shares.append(move @ vector / curvature)
-            vector = daxpy(change, vector, len(vector), -shares[-1])
+        moves, changes, order = self.history.moves, self.history.changes, self.history.newest_first()
+        if movable is not None:
+            moves, changes = (pairs[: len(order)].take(kept, axis=1) for pairs in (moves, changes))
+        vector, terms = slope.reshape(-1)[kept], np.empty((2, len(moves)))
+        quasi_newton.first_loop(moves, changes, order, vector, terms)
         vector = precondition(vector)
-        if pairs and (size := pairs[-1][1] @ precondition(pairs[-1][1])) > 0:
-            vector *= pairs[-1][2] / size
-        for (move, change, curvature), share in zip(pairs, reversed(shares), strict=True):
-            vector = daxpy(move, vector, len(vector), share - change @ vector / curvature)
+        if (curvature := terms[0, order[0]]) and (size := changes[order[0]] @ precondition(changes[order[0]])) > 0:
+            vector *= curvature / size
+        quasi_newton.second_loop(moves, changes, order, vector, terms)
         return spread(vector)

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from logitkit.arrays import Floats
-from logitkit.data.rows import Rows, Sample
+from logitkit.data.rows import MemoryRows, Rows, Sample
 from logitkit.data.threads import serial_blas
 from logitkit.objective.problem import Problem, finite
 from logitkit.solvers.ladder import Ladder, sample_size
 from logitkit.solvers.newton import Progress, Result, Settings, Status, minimise
 from logitkit.solvers.preconditioners import centre_levels, level_shares
+from logitkit.solvers.row_space import RowSpace, suits_row_space
 
 if TYPE_CHECKING:
     from logitkit.solvers.separation import Separation
@@ -71,6 +72,9 @@ def _descend(
         sample = None
     if start is None and sample:
         start = _optimum_of_sample(problem, sample, may_run_away)
+    if start is None and isinstance(problem.rows, MemoryRows) and suits_row_space(problem):
+        space = RowSpace(problem, problem.rows)
+        start = space.widen(_descend(space.problem, Settings(settings.tol * 1e-4, 100), None, False)[0].theta)
     point = None if start is None else problem.at(_feasible(problem, start))
     if point is None or not point.value <= problem.null_value:
         point = problem.at(problem.null_theta)
