@@ -29,6 +29,7 @@ import workloads
 from distributed import Client, wait
 from scipy.optimize import fmin_l_bfgs_b
 from scipy.special import expit
+from sklearn.base import clone
 
 from logitkit import LogisticRegression
 from logitkit.data.partitions import Partitions
@@ -36,8 +37,8 @@ from logitkit.data.partitions import Partitions
 COLUMNS = 100
 # Each solver's own tolerances, loosest first. ADMM stops by `reltol` and `abstol`, and not by `tol`.
 PEERS = {
-    "newton": [{"tol": tol} for tol in (1, 1e-1, 1e-2, 1e-3)],
-    "lbfgs": [{"tol": tol, "max_iter": 500} for tol in (1e3, 1e2, 1e1, 1, 1e-2)],
+    "newton": [{"tol": tol} for tol in (1e-1, 1e-2, 1e-3)],
+    "lbfgs": [{"tol": tol, "max_iter": 500} for tol in (1e2, 3e1, 1e1, 1)],
     "admm": [{"solver_kwargs": {"reltol": tol, "abstol": tol / 100}} for tol in (1e-2, 1e-4)],
     "proximal_grad": [{"tol": tol, "max_iter": 500} for tol in (1e-4, 1e-7)],
     "gradient_descent": [{"tol": tol, "max_iter": 500} for tol in (1e-4, 1e-7)],
@@ -152,25 +153,27 @@ def race(args):
     entrants = {"logitkit": [LogisticRegression()]}
     entrants |= {name: [DaskMl(solver=name, **options) for options in PEERS[name]] for name in args.solvers}
     results = {}
-    with two_workers() as client:
-        X, y = (on_workers(client, values, args.blocks) for values in (problem.X, problem.y))
-        for name, models in entrants.items():
-            timed_fit(models[0], X[:: args.rows // 2000], y[:: args.rows // 2000], 60)  # the workers' imports
-            spent = 0.0
+    for name, models in entrants.items():
+        with two_workers() as client:  # of its own, since a run that is given up leaves tasks behind
+            X, y = (on_workers(client, values, args.blocks) for values in (problem.X, problem.y))
+            warm_up = clone(models[0]).set_params(max_iter=2)
+            timed_fit(warm_up, X[:: args.rows // 8000], y[:: args.rows // 8000], 60)
             for model in models:
-                if spent > args.cap or (seconds := timed_fit(model, X, y, args.cap)) is None:
+                if (seconds := timed_fit(model, X, y, args.cap)) is None:
                     break
-                spent, gap = spent + seconds, objective(model) / optimum - 1
-                results[name] = max(gap, problem.target), seconds, gap
+                gap = objective(model) / optimum - 1
                 if gap <= problem.target:
-                    repeats = [timed_fit(model, X, y, args.cap) for _ in range(4 if seconds < 3 else 2)]
-                    results[name] = problem.target, min(seconds, *filter(None, repeats), np.inf), gap
+                    repeats = [timed_fit(model, X, y, args.cap) or seconds for _ in range(4 if seconds < 3 else 1)]
+                    seconds = min(seconds, *repeats)
+                results[name] = max(gap, problem.target), seconds, gap
+                if gap <= problem.target or seconds > args.cap / 2:
                     break
-            _, seconds, gap = results.get(name, (None, None, None))
-            print(f"{name:17}", f"{seconds:7.2f} s   gap {gap:8.1e}" if seconds else f"over {args.cap} s", flush=True)
-    ours = results.pop("logitkit")
-    best = min(results, key=results.get)
-    print(f"lead {results[best][1] / ours[1]:.1f}x over {best}")
+        _, seconds, gap = results.get(name, (None, None, None))
+        print(f"{name:17}", f"{seconds:7.2f} s   gap {gap:8.1e}" if seconds else f"over {args.cap:g} s", flush=True)
+    _, ours, _ = results.pop("logitkit")
+    if results:
+        best = min(results, key=results.get)
+        print(f"lead {results[best][1] / ours:.1f}x over {best}")
 
 
 def traffic(args):

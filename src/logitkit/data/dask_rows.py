@@ -87,7 +87,7 @@ class DaskRows(Rows):
 
 def writable(targets: Targets) -> Targets:
     """Arrays that came over the network are read-only, for which the kernels would be compiled again."""
-    return Targets(*(np.require(part, requirements=["C", "W"]) for part in targets))
+    return Targets._make(np.require(part, requirements=["C", "W"]) for part in targets)
 
 
 def _as_task(event: int | None, blocks: Iterable[Block]) -> Iterable[Block]:

@@ -8,6 +8,7 @@ from uuid import uuid4
 import dask
 import dask.array as da
 import numpy as np
+from dask.base import optimize
 from dask.core import flatten
 from dask.task_spec import Task, TaskRef
 
@@ -84,8 +85,9 @@ def _graph_of(collections: dict[str, Any]) -> tuple[dict[Any, Any], dict[str, _C
             raise InputError(f"{name} must have a value for each row: a Dask array or Series, or one in memory.")
         if any(count > 1 for count in array.numblocks[1:]):
             arrays[name] = array.rechunk(dict.fromkeys(range(1, array.ndim), -1))
-    graph, cuts = {}, {}
-    for name, array in zip(arrays, dask.optimize(*arrays.values()), strict=True):
+    graph: dict[Any, Any] = {}
+    cuts = {}
+    for name, array in zip(arrays, optimize(*arrays.values()), strict=True):
         graph |= dict(array.__dask_graph__())
         sizes = None if np.isnan(array.shape[0]) else list(array.chunks[0])
         cuts[name] = _Cut(list(flatten(array.__dask_keys__())), sizes)

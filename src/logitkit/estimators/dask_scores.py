@@ -31,7 +31,7 @@ def lazy_scores(model: "LinearClassifier", X: Any, offset: Any, finish: Callable
     count = len(blocks.partitions.keys)
     results = blocks.partitions.map("predict", partial(_predict, _snapshot(model), finish, meta), range(count))
     name = f"{results.keys[0][0]}-array"
-    keys = [(name, index, *[0] * (meta.ndim - 1)) for index in range(count)]
+    keys: list[Any] = [(name, index, *[0] * (meta.ndim - 1)) for index in range(count)]
     graph = results.graph | {key: Alias(key, source) for key, source in zip(keys, results.keys, strict=True)}
     chunks = (tuple(blocks.sizes or [np.nan] * count), *((width,) for width in meta.shape[1:]))
     return cast(Array, da.Array(graph, name, chunks, meta=meta))
@@ -57,7 +57,7 @@ def accuracy(model: "LinearClassifier", X: Any, given: dict[str, Any]) -> float:
 def _snapshot(model: "LinearClassifier") -> "LinearClassifier":
     """A later fit must not change what was asked of this one, and Dask already keeps every core busy."""
     snapshot = copy(model)
-    vars(snapshot).update(n_jobs=1)
+    snapshot.n_jobs = 1
     return snapshot
 
 
@@ -76,4 +76,4 @@ def _count_right(model: "LinearClassifier", index: int, block: tuple[Any, Any]) 
     with naming_block(index):
         weights = checked_weights(given.get("sample_weight"), X.shape[0])
         total = float(weights.sum()) if weights.size else X.shape[0]
-        return np.array([total and model.score(X, **given), 1]) * total
+        return np.array([total and total * model.score(X, **given), total], np.float64)

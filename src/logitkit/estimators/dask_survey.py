@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from dask.sizeof import sizeof
 
 from logitkit.arrays import Array, Floats, Ints
@@ -73,9 +74,13 @@ def read_piece(declared: Layout, is_persisted: bool, index: int, block: tuple[An
     X, given = block
     if not X.shape[0]:
         return None
+    if hasattr(X, "columns"):
+        pa.default_memory_pool().release_unused()  # Arrow hoards the buffers of the partitions read before
     with naming_block(index):
         require_in_memory(X, "A fit on Dask")
         features = read_features(X, declared)
+        if isinstance(numbers := features.numbers, np.ndarray) and not (numbers.flags.forc and numbers.flags.aligned):
+            features = replace(features, numbers=numbers.copy("K"))  # once, as every pass would otherwise
         for place, levels in features.layout.levels.items():
             if len(levels) > _MANY_LEVELS:  # too many to wait for the other blocks
                 refuse_numbers_as_text(X, place, levels)
@@ -100,7 +105,8 @@ def survey_piece(index: int, piece: Piece | None) -> Survey | None:
     for place, codes in features.codes.items():
         levels = features.layout.levels[place]
         cells, pairs = pd.factorize(codes.astype(np.int64) * len(classes) + labels)
-        for pair, weight in zip(pairs.tolist(), np.bincount(cells, optional_weights).tolist(), strict=True):
+        sums: list[Any] = np.bincount(cells, optional_weights).tolist()
+        for pair, weight in zip(pairs.tolist(), sums, strict=True):
             level_weights[place, levels[pair // len(classes)], classes[pair % len(classes)]] = weight
     centres, is_dense = [], isinstance(X, np.ndarray)
     if totals.any() and is_dense:

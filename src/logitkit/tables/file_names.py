@@ -21,7 +21,8 @@ def find_files(source: Any) -> Found | None:
     entries = list(source) if isinstance(source, list | tuple) else [source]
     if not entries or not all(isinstance(entry, str | os.PathLike) for entry in entries):
         return None
-    paths, skipped = [], []
+    paths: list[Path] = []
+    skipped: list[Path] = []
     for entry in (Path(entry).expanduser() for entry in entries):
         matches = [entry]
         if not entry.exists() and any(mark in str(entry) for mark in "*?["):

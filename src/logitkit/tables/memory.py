@@ -52,7 +52,7 @@ def _room() -> float:
     """The free memory, within the limits of a container and of the reader."""
     room = _COPIES * limits.MAX_COLUMN_BYTES
     if _has_dask():
-        import psutil
+        import psutil  # type: ignore[import-untyped]
         from distributed.system import memory_limit
 
         return float(min(room, psutil.virtual_memory().available, memory_limit()))

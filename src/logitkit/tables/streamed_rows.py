@@ -73,9 +73,8 @@ class StreamedRows:
 
     def count(self) -> tuple[Census, Census]:
         """The rows that are not held out, and those that are."""
-        sides: tuple[Census, Census]
-        sides = self._batches.map("count", partial(count_rows, self._n_classes)).combined(merge_sides)
-        return sides
+        fitted, held_out = self._batches.map("count", partial(count_rows, self._n_classes)).combined(merge_sides)
+        return fitted, held_out
 
     def fit(
         self, census: Census, sample: Fields, alpha: float, l1_ratio: float, tol: float, without_held_out: bool
@@ -114,7 +113,7 @@ def _blocks(encode: Any, keeps: bool, batches: Stream) -> Stream:
 
 
 def _encode(encoder: Encoder, is_dense: bool, without_held_out: bool, batch: Batch) -> tuple[Any, Targets]:
-    weights = 1.0 - batch.is_held_out if without_held_out else NO_WEIGHTS
+    weights = (~batch.is_held_out).astype(np.float64) if without_held_out else NO_WEIGHTS
     return encoder.encode(batch.fields, is_dense), Targets(batch.y.astype(np.int32), weights)
 
 
