@@ -141,13 +141,14 @@ def read_features(X: Any, fitted: Layout | None = None) -> Features:
 
         return read_device_features(X)
     require_in_memory(X, "This method")
-    names, coded = None, {}
+    names = None
+    coded: dict[int, tuple[Ints, list[Any]]] = {}
     if hasattr(X, "columns"):
         from logitkit.estimators.frames import split_frame
 
         names, X, coded = split_frame(X, None if fitted is None else fitted.levels)
     elif isinstance(X, np.ma.MaskedArray):
-        X = X.astype(np.float64).filled(np.nan)
+        X = np.ma.filled(X.astype(np.float64), np.nan)
     elif isinstance(X, np.matrix):
         X = np.asarray(X)
     try:
