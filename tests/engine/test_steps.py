@@ -9,7 +9,7 @@ from scipy.special import expit, softmax, xlogy
 from logitkit import LogisticRegression
 from logitkit.estimators.training_set import prepare, uncentred
 from logitkit.objective.penalty import Penalty
-from logitkit.solvers.ladder import Ladder
+from logitkit.solvers.rungs import Rungs
 from logitkit.solvers.path import PathSolver
 from logitkit.solvers.solve import settings_for
 
@@ -71,16 +71,16 @@ STEPS = [
 def test_each_step_gets_to_the_optimum(monkeypatch, step, make, shape, l1_ratio):
     """The fit is made to start on the step under test, so that this does not hang on the cost model."""
     X, y = make(0, *shape)
-    rungs = Ladder._rungs
+    rungs = Rungs.at
 
     def from_this_step(*arguments, **options):
         offered = rungs(*arguments, **options)
         names = [rung.name for rung in offered]
         first, *rest = offered[names.index(step) if step in names else 0 :]
-        return [first._replace(passes=1), *(rung._replace(passes=max(rung.passes, 100)) for rung in rest)]
+        return [first._replace(passes=1, allowance=1), *(rung._replace(allowance=0) for rung in rest)]
 
     with monkeypatch.context() as patch:
-        patch.setattr(Ladder, "_rungs", from_this_step)
+        patch.setattr(Rungs, "at", from_this_step)
         model = LogisticRegression(l1_ratio=l1_ratio).fit(X, y)
     assert model.solver_.split("+")[0] == step
     assert model.converged_

@@ -1,6 +1,7 @@
 """A matrix stored by its non-zero entries: SciPy's CSR, or the codes of categorical columns."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -13,6 +14,7 @@ from logitkit.data.matrix import Columns, Matrix, Shape, Targets, read_only
 from logitkit.kernels import link, sparse
 
 _TILE_ROWS = 32
+_ENTRIES_KEPT_TWICE = 4e6  # by row and by column, which spares coordinate descent a scan at every step
 
 
 class Sparse(Matrix):
@@ -69,12 +71,25 @@ class Sparse(Matrix):
         places[columns] = np.arange(len(columns))
         return places
 
-    def scaled_columns(self, columns: Ints, scales: Floats) -> Columns:
+    def _by_column(self, columns: Ints, scales: Floats) -> Columns:
         places, starts = self._places(columns), np.zeros(len(columns) + 1, np.intp)
         sparse.count_columns(self._indices, self._starts, places, starts)
         starts = np.cumsum(starts) - starts[0]
         values, rows = np.zeros(starts[-1]), np.zeros(starts[-1], np.uint32)
-        sparse.scaled_columns(*self._stored, places, scales, np.tile(starts, (2, 1)), values, rows)
+        sparse.by_column(*self._stored, places, scales, np.tile(starts, (2, 1)), values, rows)
+        return Columns(values, rows, starts)
+
+    @cached_property
+    def _all_by_column(self) -> Columns:
+        return self._by_column(np.arange(self.shape.columns), np.ones(self.shape.rows))
+
+    def scaled_columns(self, columns: Ints, scales: Floats) -> Columns:
+        if self.shape.rows * self.shape.sparse_width > _ENTRIES_KEPT_TWICE:
+            return self._by_column(columns, scales)
+        stored, starts = self._all_by_column, np.zeros(len(columns) + 1, np.intp)
+        np.cumsum(stored.starts[columns + 1] - stored.starts[columns], out=starts[1:])
+        values, rows = np.empty(starts[-1]), np.empty(starts[-1], np.uint32)
+        sparse.scaled_columns(*stored, columns, scales, values, rows)
         return Columns(values, rows, starts)
 
     def take_columns(self, columns: Ints) -> "Sparse":
@@ -106,7 +121,7 @@ class Sparse(Matrix):
     def moments(self, weights: Floats) -> Floats:
         out = np.zeros((len(weights), self.shape.columns, 2))
         for line, sums in zip(weights, out, strict=True):
-            sparse.add_moments(*self._stored, line, sums)
+            sparse.add_moments(*self._stored, line, np.zeros(self.shape.columns), sums)
         return out.transpose(2, 0, 1)
 
     def gram(self, weights: Floats) -> Floats:

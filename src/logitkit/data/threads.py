@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache, reduce
 from typing import Any, TypeVar
 
@@ -55,6 +55,22 @@ def fold(
         return reduce(combine, (other.result() for other in others), share(0))
     finally:
         abandoned.set()  # after Ctrl-C or an error, the other threads stop at their next item
+
+
+def interruptibly(function: Callable[[], Result]) -> Result:
+    """Run a long native call on a thread that Ctrl-C can leave behind."""
+    outcome: Future[Result] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(function())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    while not wait([outcome], timeout=0.1).done:
+        pass
+    return outcome.result()
 
 
 @cache

@@ -85,11 +85,17 @@ def _add_column(values: Array, rows: Ints | None, first: int, end: int, times: f
 
 
 @kernel
-def column_moments(values: Array, rows: Ints | None, starts: Ints, roots: Array, sums: Floats, squares: Floats) -> None:
-    """Each column's product with `roots`, and with itself."""
+def column_moments(values: Array, rows: Ints | None, starts: Ints, roots: Floats, out: Floats) -> None:
+    """For columns scaled by `roots`: the product with `roots`, with itself, and the size of a typical unscaled entry."""
     for j in range(starts.size - 1):
-        sums[j] = _column_dot(values, rows, starts[j], starts[j + 1], roots)
-        squares[j] = _column_dot(values, None, starts[j], starts[j + 1], values[starts[j] :])
+        total, squares, weight = 0.0, 0.0, 1e-300
+        column = values[starts[j] : starts[j + 1]]
+        for i in range(column.size):
+            root = roots[i] if rows is None else roots[rows[np.uintp(starts[j] + i)]]
+            total += column[i] * root
+            squares += column[i] * column[i]
+            weight += root * root
+        out[0, j], out[1, j], out[2, j] = total, squares, math.sqrt(squares / weight)
 
 
 @part

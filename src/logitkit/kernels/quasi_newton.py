@@ -6,7 +6,7 @@ from logitkit.kernels.compile import kernel
 
 @kernel
 def first_loop(moves: Floats, changes: Floats, newest_first: Ints, vector: Floats, terms: Floats) -> None:
-    """The first loop of L-BFGS. Leaves each pair's curvature in terms[0], zero if unusable, and its share in terms[1]."""
+    """L-BFGS's first loop. Leaves each pair's curvature in terms[0], zero if unusable, and its share in terms[1]."""
     for pair in newest_first:
         curvature, along = 0.0, 0.0
         for j in range(vector.size):

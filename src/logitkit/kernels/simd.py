@@ -2,7 +2,7 @@
 
 LLVM's own vectoriser leaves up to 31 elements of each loop to scalar code, which is all of a typical row, and it does
 not keep a block of sums in registers. These operations do both. Loads give zero, and stores do nothing, at or past
-`stop`, so no array needs padding. Every array is two-dimensional and C-contiguous.
+`stop`, so no array needs padding. Every array is C-contiguous, and a vector counts as one line.
 """
 
 from collections.abc import Callable
@@ -61,10 +61,11 @@ def _call(builder: Any, name: str, result: Any, arguments: list[Any]) -> Any:
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, i: Any, j: Any) -> Any:
-    if array_type.ndim != 2 or array_type.layout != "C":
+    if array_type.ndim > 2 or array_type.layout != "C":
         raise TypeError(f"vector operations need a C-contiguous matrix, not {array_type}")
     matrix = context.make_array(array_type)(context, builder, array)
-    return builder.gep(matrix.data, [builder.add(builder.mul(i, builder.extract_value(matrix.shape, 1)), j)])
+    width = builder.extract_value(matrix.shape, array_type.ndim - 1)
+    return builder.gep(matrix.data, [builder.add(builder.mul(i, width), j)])
 
 
 def _first_lanes(builder: Any, remaining: Any, count: int) -> Any:

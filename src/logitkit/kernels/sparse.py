@@ -5,12 +5,14 @@ the codes of categorical columns. Coefficients and gradients are laid out (colum
 one cache line.
 """
 
+from typing import Any
+
 import numpy as np
 
 from logitkit.arrays import Array, Floats, Ints
 from logitkit.kernels.compile import kernel, ordered_part, part
 from logitkit.kernels.link import finish_scores, start_scores
-from logitkit.kernels.simd import WIDTH, load, multiply_add, splat, store
+from logitkit.kernels.simd import WIDTH, load, multiply_add, prefetch, splat, store
 
 Values = Array | None
 
@@ -54,8 +56,12 @@ def _scores(values: Values, indices: Ints, starts: Ints, coef: Floats, out: Floa
 
 @part
 def _gradient(values: Values, indices: Ints, starts: Ints, residuals: Floats, out: Floats, row: Floats | None) -> None:
-    outputs = residuals.shape[0]
+    outputs, ahead = residuals.shape[0], starts[starts.size - 1] - starts[0]
     for i in range(starts.size - 1):
+        for entry in range(starts[i] + ahead, starts[i + 1] + ahead, np.uintp(WIDTH)):  # the next tile's entries
+            prefetch(indices, 0, entry)
+            if values is not None:
+                prefetch(values, 0, entry)
         if row is None:
             residual = residuals[0, i]
             for entry in range(starts[i], starts[i + 1]):
@@ -111,12 +117,19 @@ def fused_pass(
 
 
 @kernel
-def add_moments(values: Values, indices: Ints, starts: Ints, weights: Floats, out: Floats) -> None:
-    """out[j] += the weighted sum of column j, and of its squares. Repeated entries are squared one by one."""
+def add_moments(values: Values, indices: Ints, starts: Ints, weights: Floats, cells: Floats, out: Floats) -> None:
+    """out[j] += the weighted sum of column j, and of its squares. `cells` is a zeroed row, and is left so."""
     for i in range(starts.size - 1):
-        weight = weights[i]
+        weight, descents = weights[i], 0
+        for entry in range(starts[i] + np.uintp(1), starts[i + 1]):
+            descents += indices[entry] <= indices[entry - np.uintp(1)]
+        if descents:  # entries may repeat, and a cell's square is that of their sum
+            for entry in range(starts[i], starts[i + 1]):
+                cells[indices[entry]] += _value(values, entry)
         for entry in range(starts[i], starts[i + 1]):
             x, place = _value(values, entry), np.uintp(2) * indices[entry]
+            if descents:
+                x, cells[indices[entry]] = cells[indices[entry]], 0.0
             out.flat[place] += weight * x
             out.flat[place + np.uintp(1)] += weight * x * x
 
@@ -156,7 +169,7 @@ def count_columns(indices: Ints, starts: Ints, places: Ints, counts: Ints) -> No
 
 
 @kernel
-def scaled_columns(
+def by_column(
     values: Values, indices: Ints, starts: Ints, places: Ints, scales: Floats, ends: Ints, out: Floats, rows: Ints
 ) -> None:
     """Write the kept columns, each from ends[0] to a growing ends[1], into zeroed outputs, summing repeats."""
@@ -168,6 +181,18 @@ def scaled_columns(
                 ends[1, place] += not is_repeat
                 out[ends[1, place] - 1] += _value(values, entry) * scales[i]
                 rows[ends[1, place] - 1] = i
+
+
+@kernel
+def scaled_columns(
+    values: Floats, rows: Any, starts: Ints, columns: Ints, scales: Floats, out: Floats, out_rows: Ints
+) -> None:
+    """Copy some of the columns that `by_column` wrote, each row times its scale."""
+    place = np.uintp(0)
+    for j in columns:
+        for entry in range(np.uintp(starts[j]), np.uintp(starts[j + 1])):
+            out[place], out_rows[place] = values[entry] * scales[rows[entry]], rows[entry]
+            place += np.uintp(1)
 
 
 @kernel

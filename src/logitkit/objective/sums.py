@@ -9,6 +9,8 @@ from logitkit.objective.loss import Loss
 
 
 def _scores(block: Block, theta: Floats) -> Floats:
+    if block.matrix.shape.rows > 4096 and not (block.targets.offset.size or theta[:, :-1].any()):
+        return np.repeat(theta[:, -1:], block.matrix.shape.rows, axis=1)  # a fit's first point needs no product
     return block.matrix.scores(theta, block.targets.offset)
 
 

@@ -18,9 +18,6 @@ class ConjugateStep(Step):
         self.is_singular = True  # nothing here can show that it is not
         self._solved: Proposal | None = None
 
-    def covers(self, point: Point) -> bool:
-        return False  # beside the products that it saves, a fresh preconditioner is cheap
-
     def propose(self, point: Point, goal: float) -> Proposal:
         penalty = self._problem.penalty
         steepest = penalty.steepest_slope(point.theta, point.slope)

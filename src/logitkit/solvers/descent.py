@@ -9,7 +9,8 @@ import numpy as np
 
 from logitkit.arrays import Floats
 from logitkit.objective.problem import Point, Problem
-from logitkit.solvers.ladder import Ladder, sample_size
+from logitkit.solvers.ladder import Ladder
+from logitkit.solvers.rungs import sample_size
 from logitkit.solvers.newton import Settings, Status, minimise
 from logitkit.solvers.walk import Walk
 

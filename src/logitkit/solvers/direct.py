@@ -34,7 +34,10 @@ class Hessian(Preconditioner):
             blocks[:, places, :, places] += typical[:, None, None]
         diagonal = self.matrix.diagonal().reshape(outputs, -1) + l2
         floored = floor_curvature(diagonal, slope, point.value)
-        self._is_floored = floored.tobytes() != diagonal.tobytes()
+        self.is_floored = floored.tobytes() != diagonal.tobytes()
+        self.has_flat_column = np.count_nonzero(diagonal) < diagonal.size - outputs * (not source.fit_intercept)
+        if self.has_flat_column:
+            self.is_floored |= bool(slope[diagonal == 0].any())  # too small to square
         self.scales = equilibrate(self.matrix, floored.ravel())
 
     @cached_property
@@ -47,7 +50,7 @@ class Hessian(Preconditioner):
     def bound(self, point: Point, newton: Proposal, goal: float) -> float:
         """The sampled rows are among the real ones, so the real Hessian is at least this one over `inflation`."""
         decrement = newton.gain * self._inflation
-        if decrement > goal or self._is_floored:
+        if decrement > goal or self.is_floored:
             return math.inf
         moved = [] if point is self.point else [point.theta - self.point.theta]
         return newton_bound(
@@ -61,10 +64,10 @@ class CholeskyStep(QuasiNewtonStep):
     def __init__(self, problem: Problem, hessian: Hessian) -> None:
         super().__init__(problem.penalty, hessian, History(len(hessian.matrix)))
         self._hessian = hessian
-        self.is_singular = hessian.factor.damping > 0
+        self.is_guess, self.is_singular = hessian.is_floored, hessian.has_flat_column or hessian.factor.damping > 0
 
     def bound(self, point: Point, proposal: Proposal, goal: float) -> float:
-        if not (self.history.count or self.is_singular):
+        if not (self.history.count or self._hessian.factor.damping):
             return self._hessian.bound(point, proposal, goal)
         scales, factor = self._hessian.scales, self._hessian.factor
         slope = scales * point.slope.ravel()
@@ -78,7 +81,7 @@ class GramLassoStep(Step):
 
     def __init__(self, problem: Problem, hessian: Hessian, columns: Ints | None) -> None:
         self._penalty, self._hessian, self._columns = problem.penalty, hessian, columns
-        self._matrix = hessian.matrix
+        self._matrix, self.is_guess = hessian.matrix, hessian.is_floored
         self._units = np.where(hessian.scales > 0, hessian.scales, 1)
         self._l1 = np.tile(problem.penalty.l1[hessian.kept], problem.loss.outputs) * self._units
 
@@ -89,7 +92,7 @@ class GramLassoStep(Step):
     def _solve(self, matrix: Floats, point: Point, exact_below: float) -> Proposal:
         start, slope = self._scaled(point)
         end, gain, hidden = minimise_lasso(matrix, self._l1, start, slope, exact_below)
-        self.is_singular, self._hidden_gain = hidden is not None, hidden or 0.0
+        self.is_singular, self._hidden_gain = hidden is not None or self._hessian.has_flat_column, hidden or 0.0
         direction = np.zeros_like(point.theta)
         kept = self._hessian.kept
         change = np.where(end == 0, -point.theta[:, kept].ravel(), (end - start) * self._units)

@@ -53,9 +53,9 @@ def minimise(problem: Problem, point: Point, ladder: Ladder, settings: Settings,
     while True:
         goal = (min(tol, _NEAR) if step.centring is None and settings.needs_proof else tol) * point.value / (1 + tol)
         proposal = step.propose(point, goal)
-        is_exact = is_fresh and ladder.is_exact
+        is_exact = is_fresh and ladder.rung.is_exact
         if settings.progress:
-            settings.progress(iteration, point.value, proposal.gain / (point.value or 1), ladder.names[-1])
+            settings.progress(iteration, point.value, proposal.gain / (point.value or 1), ladder.rung.name)
         gap = proposal.gain
         if gap <= goal and settings.needs_proof:
             gap = _proven_gap(problem, step, point, proposal, goal)
@@ -69,7 +69,7 @@ def minimise(problem: Problem, point: Point, ladder: Ladder, settings: Settings,
         if iteration >= settings.max_iter:
             break
         waited = waited + 1 if proposal.gain <= goal else 0
-        wants_proof = proposal.gain <= goal * (1 if ladder.is_exact else _PATIENCE) and (
+        wants_proof = proposal.gain <= goal * (1 if ladder.rung.is_exact else _PATIENCE) and (
             gap == math.inf or ladder.is_worth_proving(point, waited)
         )
         after = None

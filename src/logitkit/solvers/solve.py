@@ -7,9 +7,10 @@ import numpy as np
 
 from logitkit.arrays import Floats
 from logitkit.data.rows import MemoryRows, Rows, Sample
-from logitkit.data.threads import serial_blas
+from logitkit.data.threads import interruptibly, serial_blas
 from logitkit.objective.problem import Problem, finite
-from logitkit.solvers.ladder import Ladder, sample_size
+from logitkit.solvers.ladder import Ladder
+from logitkit.solvers.rungs import sample_size
 from logitkit.solvers.newton import Progress, Result, Settings, Status, minimise
 from logitkit.solvers.preconditioners import centre_levels, level_shares
 from logitkit.solvers.row_space import RowSpace, suits_row_space
@@ -123,7 +124,9 @@ def _find_separation(problem: Problem, theta: Floats) -> "Separation | None":
     if len(free) < matrix.shape.columns:
         matrix = matrix.take_columns(free)
     n_classes = len(problem.rows.class_weights)
-    found = find_separation(
-        matrix.to_host(), labels, n_classes, fit_intercept=problem.fit_intercept, scores=scores, seconds=_LONGEST_SEARCH
+    found = interruptibly(
+        lambda: find_separation(
+            matrix.to_host(), labels, n_classes, fit_intercept=problem.fit_intercept, scores=scores, seconds=_LONGEST_SEARCH
+        )
     )
     return found and replace(found, columns=tuple(int(free[column]) for column in found.columns))

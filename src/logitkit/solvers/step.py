@@ -18,6 +18,7 @@ class Proposal(NamedTuple):
 
 class Step(ABC):
     centring: Centring | None = None  # what a duality gap needs, in the steps that rely on one
+    is_guess = False  # whether some curvature was missing, and `floor_curvature` stands in for it
     is_singular = False  # whether some direction's curvature was lost in rounding
 
     @abstractmethod
@@ -53,8 +54,8 @@ def floor_curvature(diagonal: Floats, slope: Floats, value: float) -> Floats:
     return np.maximum(diagonal, slope * slope / (20 * value + 1e-300))
 
 
-def working_set(point: Point, penalty: Penalty, spare: float) -> Ints:
-    """The columns in use, and those that most want to enter: as many again, at most.
+def working_set(point: Point, penalty: Penalty, spare: float, least_room: int) -> Ints:
+    """The columns in use, and those that most want to enter: as many again at most, or `least_room`.
 
     Columns whose gradient is within the share `spare` of entering come too, since the step may push them over.
     """
@@ -62,7 +63,7 @@ def working_set(point: Point, penalty: Penalty, spare: float) -> Ints:
     used = (point.theta[:, :-1] != 0).any(axis=0) | (l1 == 0)
     pull = np.abs(point.slope[:, :-1]).max(axis=0)
     waiting = np.flatnonzero(~used & (pull > (1 - spare) * l1))
-    if len(waiting) > (room := max(np.count_nonzero(used), 40)):
+    if len(waiting) > (room := max(np.count_nonzero(used), least_room)):
         waiting = waiting[np.argpartition(l1[waiting] / pull[waiting], room)[:room]]
     used[waiting] = True
     return np.flatnonzero(used)
