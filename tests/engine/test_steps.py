@@ -9,8 +9,8 @@ from scipy.special import expit, softmax, xlogy
 from logitkit import LogisticRegression
 from logitkit.estimators.training_set import prepare, uncentred
 from logitkit.objective.penalty import Penalty
-from logitkit.solvers.rungs import Rungs
 from logitkit.solvers.path import PathSolver
+from logitkit.solvers.rungs import Rungs
 from logitkit.solvers.solve import settings_for
 
 

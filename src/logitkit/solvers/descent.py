@@ -10,8 +10,8 @@ import numpy as np
 from logitkit.arrays import Floats
 from logitkit.objective.problem import Point, Problem
 from logitkit.solvers.ladder import Ladder
-from logitkit.solvers.rungs import sample_size
 from logitkit.solvers.newton import Settings, Status, minimise
+from logitkit.solvers.rungs import sample_size
 from logitkit.solvers.walk import Walk
 
 FAR = 0.01  # of the optimum's objective
@@ -143,4 +143,4 @@ def _lowest_value(problem: Problem, point: Point, tol: float) -> float:
     sample = problem.rows.sample(size) if size else None
     ladder = Ladder(problem, sample if sample and sample.rows.class_weights.all() else None)
     result = minimise(problem, point, ladder, Settings(tol, _PROBE_STEPS), bool(problem.penalty.free.any()))
-    return result.point.value / (1 + result.gap) if result.status is Status.CONVERGED else result.point.value
+    return result.value / (1 + result.gap) if result.status is Status.CONVERGED else result.value

@@ -10,10 +10,10 @@ from logitkit.data.rows import MemoryRows, Rows, Sample
 from logitkit.data.threads import interruptibly, serial_blas
 from logitkit.objective.problem import Problem, finite
 from logitkit.solvers.ladder import Ladder
-from logitkit.solvers.rungs import sample_size
 from logitkit.solvers.newton import Progress, Result, Settings, Status, minimise
 from logitkit.solvers.preconditioners import centre_levels, level_shares
 from logitkit.solvers.row_space import RowSpace, suits_row_space
+from logitkit.solvers.rungs import sample_size
 
 if TYPE_CHECKING:
     from logitkit.solvers.separation import Separation
@@ -126,7 +126,12 @@ def _find_separation(problem: Problem, theta: Floats) -> "Separation | None":
     n_classes = len(problem.rows.class_weights)
     found = interruptibly(
         lambda: find_separation(
-            matrix.to_host(), labels, n_classes, fit_intercept=problem.fit_intercept, scores=scores, seconds=_LONGEST_SEARCH
+            matrix.to_host(),
+            labels,
+            n_classes,
+            fit_intercept=problem.fit_intercept,
+            scores=scores,
+            seconds=_LONGEST_SEARCH,
         )
     )
     return found and replace(found, columns=tuple(int(free[column]) for column in found.columns))
