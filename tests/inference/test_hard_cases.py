@@ -28,8 +28,18 @@ def test_multinomial_separation_names_its_class():
 def test_separation_by_a_reference_level_or_among_raw_powers(people):
     people["year"] = people["age"] + 1950
     people.loc[people["group"] == "a", "y"] = 0
-    with pytest.raises(SeparationError, match=r"from 'group\[T.b\]', 'group\[T.c\]'\."):
+    with pytest.raises(SeparationError, match=r"from 'group\[T.b\]', 'group\[T.c\]'\. .* reference level, 'a'"):
         infer("y ~ group + year + I(year**2) + I(year**3) + x", people)
+
+
+@pytest.mark.parametrize("level", ["a rare reference", "rare"])
+def test_three_separated_rows_among_many_are_found(level):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": rng.normal(size=60_000), "group": rng.choice(["b", "c"], 60_000)})
+    frame["y"] = frame["x"] + rng.logistic(size=60_000) > 0
+    frame.loc[[5, 777, 41_003], ["group", "y"]] = level, True
+    with pytest.raises(SeparationError, match=level):
+        infer("y ~ x + group", frame)
 
 
 def test_extreme_scores_without_separation_are_fitted(people):

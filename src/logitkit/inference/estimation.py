@@ -1,10 +1,12 @@
 """Find the estimate: by the shared engine, or by Firth's method. Refuse one that does not exist."""
 
+from functools import partial
 from typing import NoReturn
 
 import numpy as np
 
 from logitkit.arrays import Floats
+from logitkit.data.threads import interruptibly
 from logitkit.errors import InputError, SeparationError
 from logitkit.inference import engine
 from logitkit.inference.basis import Basis
@@ -19,6 +21,7 @@ from logitkit.solvers.separation import Separation, find_separation
 _SETTLED = 1e-9
 # Under separation every Newton step moves some score by one or more, so a much shorter step rules it out.
 _RUNNING_AWAY = 0.1
+_SATURATED = 20.0
 _TOO_EXTREME = "The probabilities are too near 0 and 1: check the columns and any offset for extreme values."
 _MOST_NEWTON_STEPS = 20
 
@@ -51,16 +54,26 @@ def maximum_likelihood(basis: Basis, design: Design, sample: Sample) -> Estimate
     has_intercept = design.has_intercept and len(basis.kept) > 1
     theta, separation = engine.fit(basis.Z, sample, has_intercept)
     estimate, reach = (None, np.inf) if separation else _polished(likelihood, theta)
-    if reach > _RUNNING_AWAY:
+    if estimate is None or reach > _RUNNING_AWAY or _has_flat_direction(estimate):
         # The basis may have mixed the columns, so the causes are sought among the formula's own.
         rows, targets = engine.single_draws(sample)
         columns = basis.kept[int(has_intercept) :]
         X = design.matrix(sample.frame)[rows][:, columns]
-        if found := find_separation(X, targets.labels, len(sample.classes), fit_intercept=has_intercept) or separation:
+        search = partial(find_separation, X, targets.labels, len(sample.classes), fit_intercept=has_intercept)
+        if found := interruptibly(search) or separation:
             _refuse(found, [columns[column] for column in found.columns], design, sample)
     if estimate is None:
         raise InputError(f"The fit did not converge. {_TOO_EXTREME}")
     return estimate
+
+
+def _has_flat_direction(estimate: Estimate) -> bool:
+    """Whether rows whose probabilities have rounded to 0 or 1 could be hiding a separation from the Newton step."""
+    if np.abs(estimate.scores).max() < _SATURATED:
+        return False
+    Z = estimate.likelihood.Z
+    sizes = np.tile(np.maximum(Z.max(axis=0), -Z.min(axis=0)), estimate.likelihood.n_outputs)
+    return bool(np.max(np.abs(estimate.root) * sizes[:, None]) > _SATURATED**2)
 
 
 def _polished(likelihood: Likelihood, theta: Floats) -> tuple[Estimate | None, float]:
@@ -84,10 +97,13 @@ def _polished(likelihood: Likelihood, theta: Floats) -> tuple[Estimate | None, f
 
 
 def _refuse(separation: Separation, columns: list[int], design: Design, sample: Sample) -> NoReturn:
-    names = []
+    names, references = [], ""
     for term in design.terms:
         own = [design.names[column] for column in term.columns if column in columns]
         names += [term.name] if len(own) > 3 else own
+        # A reference level has no column, so when it is the cause all the other levels run away together.
+        if len(own) == len(term.columns) > 1 and term.name in design.references:
+            references += f" The cause may be the reference level, {str(design.references[term.name])!r}."
     kind = "Complete" if separation.complete else "Quasi-complete"
     if len(sample.classes) == 2:
         effect = f"the outcome of {'every row' if separation.complete else 'some rows'} follows with certainty from"
@@ -101,6 +117,6 @@ def _refuse(separation: Separation, columns: list[int], design: Design, sample: 
             f"classes, such as I({sample.formula.outcome.expr} == {classes[0]!r})."
         )
     raise SeparationError(
-        f"{kind} separation: {effect} {listed(names, 12)}. No finite estimate exists, so any odds ratio or p-value "
-        f"would be false. {remedy}"
+        f"{kind} separation: {effect} {listed(names, 12)}.{references} No finite estimate exists, so any odds "
+        f"ratio or p-value would be false. {remedy}"
     )
