@@ -17,7 +17,9 @@ from logitkit.data.rows import Block, MemoryRows, Result, Rows, Sample
 from logitkit.data.side_by_side import SideBySide
 from logitkit.data.sparse import Sparse
 
-SAMPLE_BYTES = 64_000_000
+_SAMPLE_BYTES = 32_000_000
+_WIDE_SAMPLE_BYTES = 128_000_000  # where the usual size has too few rows for each column
+_ROWS_PER_COLUMN = 40
 # Fixed figures, in the cost model's seconds. Timing a pass instead would make the steps taken differ between runs.
 _TASK = 1e-3
 _ROUND_TRIP = 2e-2
@@ -44,7 +46,8 @@ class DaskRows(Rows):
         self._partitions, self._is_dense = partitions, is_dense
         self.shape, self.centre, self.class_weights, self.has_offset = shape, centre, class_weights, has_offset
         row_bytes = 8 * shape.dense_width + 12 * shape.sparse_width + 24
-        self.largest_sample = SAMPLE_BYTES / row_bytes
+        wanted = _ROWS_PER_COLUMN * shape.columns * len(class_weights) * row_bytes
+        self.largest_sample = min(max(wanted, _SAMPLE_BYTES), _WIDE_SAMPLE_BYTES) / row_bytes
         self.latency = _TASK * len(partitions.keys)
         self.latency += _ROUND_TRIP if partitions.is_on_cluster else _READING_A_BYTE * row_bytes * shape.rows
         self._event: int | None = None
