@@ -52,7 +52,7 @@ STEPS = [
     ("l-bfgs", make_data, (300, 500, 2), 0),
     ("l-bfgs", word_counts, (1500, 4000, 3), 0),
     ("l-bfgs", word_counts, (1000, 400, 3), 1),
-    ("kronecker-l-bfgs", make_data, (1500, 40, 6), 0),
+    ("block-l-bfgs", make_data, (1500, 40, 6), 0),
     ("coordinate-descent", word_counts, (1500, 2000, 2), 1),
     ("coordinate-descent", word_counts, (1500, 2000, 2), 0.5),
     ("coordinate-descent", make_data, (300, 500, 2), 1),

@@ -86,7 +86,7 @@ def _add_column(values: Array, rows: Ints | None, first: int, end: int, times: f
 
 @kernel
 def column_moments(values: Array, rows: Ints | None, starts: Ints, roots: Floats, out: Floats) -> None:
-    """For columns scaled by `roots`: the product with `roots`, with itself, and the size of a typical unscaled entry."""
+    """For columns scaled by `roots`: the product with `roots`, with itself, and a typical unscaled entry's size."""
     for j in range(starts.size - 1):
         total, squares, weight = 0.0, 0.0, 1e-300
         column = values[starts[j] : starts[j + 1]]

@@ -55,6 +55,17 @@ class Penalty:
             return slope
         return np.where(theta == 0, slope - np.clip(slope, -self.l1, self.l1), slope + np.copysign(self.l1, theta))
 
+    def best_shift(self, theta: Floats) -> Floats:
+        """For each column, what to take from all K classes alike to make the penalty least.
+
+        With i coefficients below it, the shift's slope is zero at mean + (K - 2i) l1 / (K l2). Those K + 1 values fall
+        as the K coefficients rise, so the minimiser is the median of them all.
+        """
+        surplus = np.arange(len(theta), -len(theta) - 1, -2)[:, None] / len(theta) * self.l1
+        ridge = self.l2 > 0
+        levels = np.where(ridge, theta.mean(axis=0) + surplus / np.where(ridge, self.l2, 1), np.sign(surplus) * 1e300)
+        return np.asarray(np.sort(np.concatenate([theta, levels]), axis=0)[len(theta)])
+
     def duality_gap(self, coef: Floats, gradient: Floats, loss: float) -> float:
         """An upper bound on the distance to the optimum, from the loss's gradient in the columns alone.
 

@@ -11,6 +11,7 @@ from logitkit.solvers.cholesky import Cholesky, equilibrate
 from logitkit.solvers.gram_lasso import minimise_lasso
 from logitkit.solvers.quasi_newton import History, Preconditioner, QuasiNewtonStep
 from logitkit.solvers.step import Proposal, Step, floor_curvature, newton_bound, wants_other_columns
+from logitkit.solvers.trust import Trust
 
 
 class Hessian(Preconditioner):
@@ -33,6 +34,9 @@ class Hessian(Preconditioner):
             typical = self.matrix.diagonal().reshape(outputs, -1).min(axis=0)[places]
             blocks[:, places, :, places] += typical[:, None, None]
         diagonal = self.matrix.diagonal().reshape(outputs, -1) + l2
+        self.diagonal = diagonal
+        if not source.penalty.is_smooth:  # the penalty pulls even where the loss is flat
+            slope = np.abs(slope) + source.penalty.l1[self.kept] * (point.theta[:, self.kept] != 0)
         floored = floor_curvature(diagonal, slope, point.value)
         self.is_floored = floored.tobytes() != diagonal.tobytes()
         self.has_flat_column = np.count_nonzero(diagonal) < diagonal.size - outputs * (not source.fit_intercept)
@@ -79,7 +83,8 @@ class CholeskyStep(QuasiNewtonStep):
 class GramLassoStep(Step):
     """The proximal Newton step for an L1 penalty, with BFGS updates to the matrix while it is kept."""
 
-    def __init__(self, problem: Problem, hessian: Hessian, columns: Ints | None) -> None:
+    def __init__(self, problem: Problem, hessian: Hessian, columns: Ints | None, trust: Trust) -> None:
+        self._trust, self._sizes = trust, trust.sizes(hessian.diagonal, hessian.kept) * hessian.scales**2
         self._penalty, self._hessian, self._columns = problem.penalty, hessian, columns
         self._matrix, self.is_guess = hessian.matrix, hessian.is_floored
         self._units = np.where(hessian.scales > 0, hessian.scales, 1)
@@ -89,18 +94,30 @@ class GramLassoStep(Step):
         kept = self._hessian.kept
         return point.theta[:, kept].ravel() / self._units, point.slope[:, kept].ravel() * self._hessian.scales
 
-    def _solve(self, matrix: Floats, point: Point, exact_below: float) -> Proposal:
+    def _solve(self, matrix: Floats, point: Point, exact_below: float, damping: float = 0.0) -> Proposal:
         start, slope = self._scaled(point)
-        end, gain, hidden = minimise_lasso(matrix, self._l1, start, slope, exact_below)
+        units: Floats | float = 1.0
+        if damping:
+            matrix = matrix.copy()
+            units = equilibrate(matrix, matrix.diagonal() + damping * self._sizes)
+        end, gain, hidden = minimise_lasso(matrix, self._l1 * units, start / units, slope * units, exact_below)
+        end *= units
         self.is_singular, self._hidden_gain = hidden is not None or self._hessian.has_flat_column, hidden or 0.0
         direction = np.zeros_like(point.theta)
         kept = self._hessian.kept
         change = np.where(end == 0, -point.theta[:, kept].ravel(), (end - start) * self._units)
         direction[:, kept] = change.reshape(len(direction), -1)
+        if len(direction) > 1:
+            # A shift common to all classes meets only the penalty, whose curvature may be lost beside the loss's.
+            end = point.theta + direction
+            shift = self._penalty.best_shift(end)
+            back = np.broadcast_to(-shift, end.shape)
+            gain -= self._penalty.l1_change(end, back) + float(((end + back / 2) * back * self._penalty.l2).sum())
+            direction = np.where(end == shift, -point.theta, direction - shift)
         return Proposal(direction, gain)
 
     def propose(self, point: Point, goal: float) -> Proposal:
-        return self._solve(self._matrix, point, goal)
+        return self._solve(self._matrix, point, goal, self._trust.damping)
 
     def learn(self, before: Point, after: Point) -> None:
         (start, slope), (end, new_slope) = self._scaled(before), self._scaled(after)
@@ -118,6 +135,6 @@ class GramLassoStep(Step):
         spare = 0.0 if point is self._hessian.point else 0.01
         if self._columns is not None and wants_other_columns(point, self._penalty, self._columns, spare):
             return math.inf
-        is_exact = self._matrix is self._hessian.matrix and proposal.gain <= goal
+        is_exact = self._matrix is self._hessian.matrix and proposal.gain <= goal and not self._trust.damping
         direction, gain = proposal if is_exact else self._solve(self._hessian.matrix, point, math.inf)
         return self._hessian.bound(point, Proposal(direction, gain + self._hidden_gain), goal)

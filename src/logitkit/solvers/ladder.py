@@ -45,6 +45,8 @@ class Ladder:
         rung = self.rung
         self._gains.append(max(gain, 1e-300))
         self._age += 1
+        if step.centring is None:
+            self._source.trust.review(before, point, gain)
         self._spent += 1 + (rung.passes if self._age == 1 else 0)
         left = self._moves_left(goal) * self._move_passes
         is_stale = self._built_value > (1.1 if step.centring else 1.02) * point.value

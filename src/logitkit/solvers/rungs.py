@@ -16,6 +16,7 @@ from logitkit.solvers.direct import CholeskyStep, GramLassoStep, Hessian
 from logitkit.solvers.preconditioners import ClassBlocks, Diagonal
 from logitkit.solvers.quasi_newton import History, Preconditioner, QuasiNewtonStep
 from logitkit.solvers.step import Step, working_set
+from logitkit.solvers.trust import Trust
 
 AFFORDABLE = 10  # passes that a first step may cost
 _LARGEST_HESSIAN = 3000  # parameters: 72 MB a copy
@@ -59,6 +60,7 @@ class Rungs:
         self._problem, self._sample = problem, sample
         vectors = costs.PARAMETER * problem.null_theta.size
         self._pass_seconds = problem.pass_seconds + problem.rows.latency + costs.CALL + vectors
+        self.trust = Trust(problem)
         self._history: History | None = None
         self._best_preconditioner: Preconditioner | None = None
 
@@ -114,7 +116,7 @@ class Rungs:
         def build(point: Point) -> Step:
             hessian = Hessian(source, inflation, point, columns, seconds)
             if not is_smooth:
-                return GramLassoStep(problem, hessian, columns)
+                return GramLassoStep(problem, hessian, columns, self.trust)
             self._best_preconditioner = hessian if source is problem else None
             return CholeskyStep(problem, hessian)
 
