@@ -37,9 +37,9 @@ class Sparse(Matrix):
     @classmethod
     def from_codes(cls, codes: Sequence[Ints], levels: Sequence[int]) -> "Sparse":
         """A column for each level of each categorical column, stored as one index a cell."""
-        indices = np.empty((len(codes[0]), len(codes)), np.uint32)
         firsts = np.cumsum([0, *levels]).tolist()
-        tile = np.empty((len(codes), 8192), np.uint32)
+        indices = np.empty((len(codes[0]), len(codes)), np.uint16 if firsts[-1] < 1 << 16 else np.uint32)
+        tile = np.empty((len(codes), 8192), indices.dtype)
         for start in range(0, len(indices), tile.shape[1]):
             run = indices[start : start + tile.shape[1]]
             for line, column, first in zip(tile, codes, firsts, strict=False):
@@ -131,7 +131,7 @@ class Sparse(Matrix):
 
     def to_host(self) -> Any:
         entries = slice(int(self._starts[0]), int(self._starts[-1]))
-        indices = self._indices[entries].astype(f"i{self._indices.itemsize}")
+        indices = self._indices[entries].astype(np.int64)
         values = np.ones(len(indices)) if self._values is None else self._values[entries].astype(np.float64)
         starts = (self._starts - self._starts[0]).astype(np.int64)
         return scipy_sparse.csr_array((values, indices, starts), shape=self.shape[:2])

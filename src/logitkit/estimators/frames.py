@@ -19,12 +19,10 @@ def split_frame(X: Any, categorical: Collection[int] | None) -> tuple[list[Any],
     """
     is_pandas = nw.dependencies.is_pandas_dataframe(X)
     if is_pandas and X.shape[1] and not categorical:
-        kinds = set(X.dtypes)
-        if all(type(kind).__name__ == "SparseDtype" and kind.fill_value == 0 for kind in kinds):
+        if all(type(kind).__name__ == "SparseDtype" and kind.fill_value == 0 for kind in set(X.dtypes)):
             return list(X.columns), X.sparse.to_coo(), {}
-        if all(isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in kinds):
-            single = kinds == {np.dtype(np.float32)}
-            return list(X.columns), X.to_numpy(np.float32 if single else np.float64), {}  # a view, if it is one block
+        if (numbers := _plain_numbers(X)) is not None:
+            return list(X.columns), numbers, {}
     try:
         frame = nw.from_native(X, eager_only=True)
     except nw.exceptions.DuplicateError as error:
@@ -37,12 +35,21 @@ def split_frame(X: Any, categorical: Collection[int] | None) -> tuple[list[Any],
     columns = list(frame.iter_columns())
     if categorical is None:
         categorical = [place for place, column in enumerate(columns) if _holds_categories(column)]
-    numeric = [column for place, column in enumerate(columns) if place not in categorical]
-    dtype = np.float32 if all(column.dtype == nw.Float32 for column in numeric) else np.float64
-    numbers = np.empty((len(frame), len(numeric)), dtype, order="F")
-    for place, column in enumerate(numeric):
-        numbers[:, place] = _numbers(column, is_pandas)
+    places = [place for place in range(len(columns)) if place not in categorical]
+    if not is_pandas or (numbers := _plain_numbers(X.iloc[:, places])) is None:
+        dtype = np.float32 if all(columns[place].dtype == nw.Float32 for place in places) else np.float64
+        numbers = np.empty((len(frame), len(places)), dtype, order="F")
+        for position, place in enumerate(places):
+            numbers[:, position] = _numbers(columns[place], is_pandas)
     return frame.columns, numbers, {place: _codes(columns[place], is_pandas) for place in categorical}
+
+
+def _plain_numbers(X: Any) -> Array | None:
+    """A pandas frame of NumPy numbers as a matrix, which is a view if pandas holds them as one block."""
+    kinds = set(X.dtypes)
+    if not all(isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in kinds):
+        return None
+    return np.asarray(X.to_numpy(np.float32 if kinds == {np.dtype(np.float32)} else np.float64))
 
 
 def _holds_categories(column: nw.Series[Any]) -> bool:

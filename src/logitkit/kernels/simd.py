@@ -8,13 +8,13 @@ not keep a block of sums in registers. These operations do both. Loads give zero
 from collections.abc import Callable
 from typing import Any, cast
 
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, codegen, config
 from numba.extending import intrinsic, models, register_model
 
-_CPU = binding.get_host_cpu_features()
-LANES = 8 if _CPU.get("avx512f") else 4 if _CPU.get("avx") else 2
+_CPU = (codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
+LANES = 8 if "+avx512f" in _CPU else 4 if "+avx" in _CPU else 2
 LINES = 4
 WIDTH = LINES * LANES
 # How many vectors of sums stay in registers beside one of data: AVX-512 and NEON have 32 registers, and AVX2 has 16.

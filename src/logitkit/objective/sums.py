@@ -79,4 +79,6 @@ def reaches(block: Block, loss: Loss, theta: Floats, directions: list[Floats]) -
 
 
 def largest_score(block: Block, theta: Floats) -> float:
-    return float(np.abs(_scores(block, theta)).max(initial=0))
+    """The largest log-odds between two classes."""
+    scores = _scores(block, theta)
+    return float((np.abs(scores) if len(scores) == 1 else np.ptp(scores, axis=0)).max(initial=0))

@@ -107,7 +107,7 @@ def _may_be_separated(problem: Problem, result: Result) -> bool:
     if result.status is Status.RUNAWAY:
         return True
     is_proof = result.status is Status.CONVERGED and not result.is_singular
-    return not is_proof and problem.largest_score(result.theta) > _SATURATED_SCORE / problem.loss.outputs**0.5
+    return not is_proof and problem.largest_score(result.theta) > _SATURATED_SCORE
 
 
 def _find_separation(problem: Problem, theta: Floats) -> "Separation | None":
