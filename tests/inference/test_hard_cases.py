@@ -15,7 +15,7 @@ COUNTS = {"exposed": [1, 1, 0, 0], "ill": [1, 0, 1, 0], "count": [30, 10, 10, 40
 @pytest.mark.parametrize("cov", [None, "HC0"])
 def test_quasi_separation_names_its_term_and_offers_firth(shared_data, cov):
     with pytest.raises(SeparationError, match=r"Quasi-complete.* from 'NV'\. .*firth=True"):
-        infer("HG ~ NV + PI + EH", shared_data / "endometrial.csv", cov=cov)
+        infer("HG ~ NV + PI + EH", pd.read_csv(shared_data / "endometrial.csv"), cov=cov)
 
 
 def test_multinomial_separation_names_its_class():

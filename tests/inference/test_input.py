@@ -7,6 +7,8 @@ from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
 from logitkit import InputError, infer
+from logitkit.cli.file_columns import FileColumns
+from logitkit.tables.reading import read_table
 
 
 @pytest.mark.parametrize(
@@ -118,7 +120,9 @@ def test_a_table_that_would_be_misread_is_refused(people, change, message):
         infer("y ~ .", change(people[["y", "x", "group"]]))
 
 
-@pytest.mark.parametrize("kind", ["polars", "lazy", "arrow", "nullable", "arrow types", "objects", "csv", "parquet"])
+@pytest.mark.parametrize(
+    "kind", ["polars", "lazy", "arrow", "nullable", "arrow types", "objects", "records", "csv", "parquet"]
+)
 def test_every_kind_of_table_gives_the_same_fit(people, kind, tmp_path):
     polars = pytest.importorskip("polars")
     people.loc[5, "x"], people.loc[6, "group"] = np.nan, None
@@ -131,7 +135,10 @@ def test_every_kind_of_table_gives_the_same_fit(people, kind, tmp_path):
         "nullable": people.convert_dtypes(),
         "arrow types": people.convert_dtypes(dtype_backend="pyarrow"),
         "objects": people.astype(object),
-    }.get(kind, tmp_path / f"t.{kind}")
+        "records": people.to_dict("records"),
+    }.get(kind)
+    if data is None:
+        data = FileColumns(read_table(tmp_path / f"t.{kind}"))
     formula = "y ~ x + group + C(count)"
     result, expected = infer(formula, data, cluster="site"), infer(formula, people, cluster="site")
     assert_frame_equal(result.table, expected.table)

@@ -106,3 +106,25 @@ def test_agrees_with_one_whole_programme(fit_intercept):
         assert (found and found.complete) == expected
         verdicts.add(expected)
     assert verdicts == {None, False, True}
+
+
+def test_a_short_cause_is_found_among_many_columns():
+    X, _ = noise(5000, 120)
+    assert find(X, (X[:, 2] - 2 * X[:, 77] + X[:, 100] > 0.3).astype(int)).columns == (2, 77, 100)
+
+
+def test_a_long_list_of_causes_is_not_trimmed_at_great_cost(monkeypatch):
+    widths = []
+
+    def counted(cost, **arguments):
+        widths.append(len(cost))
+        return linprog(cost, **arguments)
+
+    monkeypatch.setattr("logitkit.solvers.separation.linprog", counted)
+    X, y = noise(350, 200)
+    X[:, 5], X[:, 6] = 0, 3
+    found = find(X, y)
+    assert found.complete
+    assert not {5, 6} & set(found.columns)
+    assert max(widths) == 201
+    assert len(widths) < 10

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from logitkit.cli.options import AsJson, Report, with_reading_options
-from logitkit.cli.terminal import note, say, say_json
+from logitkit.cli.terminal import note, progress_bar, say, say_json
 
 if TYPE_CHECKING:
     from logitkit.inference import Inference
@@ -38,18 +38,22 @@ def infer_command(
     reading: "ReadOptions",
 ) -> None:
     """Estimate odds ratios, with intervals and tests, from a formula."""
+    from logitkit.cli.file_columns import FileColumns
     from logitkit.inference import infer
-    from logitkit.inference.files import FileColumns
     from logitkit.tables.output import check_outputs, write_text
     from logitkit.tables.reading import read_table
 
     check_outputs([report], [file])
-    table = read_table(file, reading)
     columns = {"cluster": cluster, "weights": weights, "offset": offset, "trials": trials}
-    result = infer(formula, FileColumns(table), firth=firth, cov=cov, interval=interval, level=level, **columns)
+    with progress_bar() as update:
+        update("Reading", 0, None)
+        table = read_table(file, reading)
+        update("Fitting" if firth else "Fitting, and checking for separation", 0, None)
+        result = infer(formula, FileColumns(table), firth=firth, cov=cov, interval=interval, level=level, **columns)
+        update("Testing each term (--brief skips this)", 0, None)
+        summary = result.summary(brief=brief)
     for remark in table.notes:
         note(remark)
-    summary = result.summary(brief=brief)
     if report is not None:
         from logitkit.report.inference import inference_page
 

@@ -35,7 +35,7 @@ def infer(
     formula : str
         Such as ``"y ~ a * C(b, Treatment('low')) + log(c)"``. A formula is Python code: use only one that you trust.
         Column names and cells are never evaluated.
-    data : DataFrame, dict of columns, or path
+    data : DataFrame, dict of columns, or list of dicts
         Rows that lack a value in any column used are left out, and counted.
     firth : bool
         Use Firth's penalised likelihood, which has a finite maximum even under separation. Two classes only.
@@ -45,9 +45,9 @@ def infer(
         Rows with the same value may be correlated, as in R's ``vcovCL``.
     weights : column name or array, optional
         How many times each row occurs.
-    offset : column name or array, optional
+    offset : column name, array or number, optional
         A known part of the log-odds.
-    trials : column name or array, optional
+    trials : column name, array or number, optional
         The outcome then counts the successes among these.
     interval : {"wald", "profile"}, optional
         Unset, profile for Firth's method and Wald otherwise.
@@ -61,7 +61,7 @@ def infer(
     Raises
     ------
     SeparationError
-        If some term has no finite estimate.
+        If some term has no finite estimate, or the fit suggests so and the exact test runs out of time.
     InputError
         For a bad formula or value, or an option that does not apply to the model.
 
@@ -88,7 +88,7 @@ def infer(
 
 
 def _fitted(sample: Sample, firth: bool, cov: str | None, interval: str, level: float) -> Inference:
-    design, X = build_design(sample.formula, sample.frame)
+    design, X = build_design(sample.formula, sample.frame, sample.weights)
     design.require_finite(X, sample.row_name)
     if (size := X.shape[1] * (len(sample.classes) - 1)) > MOST_COEFFICIENTS:
         raise InputError(f"The model has {size:,} coefficients, and may have {MOST_COEFFICIENTS:,}. Use fewer terms.")

@@ -68,6 +68,11 @@ class Basis:
             self.to_coef = self._rotated(self.to_coef[:, : len(self.kept)])
         self.to_coef[0] -= self._centre @ self.to_coef
 
+    @property
+    def is_mixed(self) -> bool:
+        """Whether a column of Z may combine several of X."""
+        return self._rotation is not None
+
     def independent(self, columns: Sequence[int]) -> list[int]:
         """Those of `columns` that are not combinations of earlier ones: R's rule for which to leave out."""
         size = min(len(self._triangle), len(columns))

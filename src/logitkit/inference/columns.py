@@ -73,22 +73,22 @@ class FrameColumns(Columns):
 
 
 def columns_of(data: Any) -> Columns:
-    """Open a DataFrame of any library, a dict of columns, or a file."""
+    """Open a DataFrame of any library, a dict of columns, a list of rows as dicts, or one such row."""
     if isinstance(data, Columns):
         return data
     if isinstance(data, str | os.PathLike):
-        from logitkit.inference.files import FileColumns
-
-        return FileColumns(data)
+        raise InputError("data must be a table, not a path. Use pandas.read_csv, or the command `logitkit infer FILE`.")
     require_in_memory(data, "infer")
-    if isinstance(data, Mapping):
+    if isinstance(data, Mapping) and all(map(pd.api.types.is_scalar, data.values())):
+        data = [data]
+    if isinstance(data, Mapping) or (isinstance(data, list) and all(isinstance(row, Mapping) for row in data)):
         try:
             data = pd.DataFrame(data)
         except ValueError as error:
             raise InputError(f"data is not a table: {error}.") from error
     frame = data if isinstance(data, pd.DataFrame) else nw.from_native(data, pass_through=True)
     if not isinstance(frame, pd.DataFrame | nw.DataFrame | nw.LazyFrame):
-        raise InputError(f"data must be a DataFrame or the path of a file, not a {type(data).__name__}.")
+        raise InputError(f"data must be a DataFrame or a dict of columns, not a {type(data).__name__}.")
     return FrameColumns(frame.collect() if isinstance(frame, nw.LazyFrame) else frame)
 
 

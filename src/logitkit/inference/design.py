@@ -3,15 +3,19 @@
 import math
 import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from formulaic import ModelSpec
 from formulaic.errors import DataMismatchWarning, FormulaicError
 from formulaic.materializers import PandasMaterializer
+from formulaic.transforms import TRANSFORMS
 from formulaic.transforms.contrasts import TreatmentContrasts
+from formulaic.utils.layered_mapping import LayeredMapping
+from formulaic.utils.stateful_transforms import stateful_eval
 
 from logitkit.arrays import Floats
 from logitkit.errors import InputError
@@ -20,6 +24,7 @@ from logitkit.inference.formula import FUNCTIONS, ParsedFormula
 
 MOST_COEFFICIENTS = 2000
 _PROBE_ROWS = 3
+_MOST_REPEATS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -96,14 +101,32 @@ class Design:
             )
 
 
-def build_design(formula: ParsedFormula, frame: Any) -> tuple[Design, Floats]:
+def build_design(formula: ParsedFormula, frame: Any, weights: Floats | None) -> tuple[Design, Floats]:
     """The design and its matrix, in Fortran order."""
     for term in formula.terms:
         for factor in term.factors:
             if factor.eval_method.value == "lookup" and is_categorical(frame[factor.expr]):
                 _refuse_numbers_as_text(frame[factor.expr], factor.expr)
     X, spec = _materialise(formula.terms, frame)
+    if weights is not None and spec.transform_state:
+        state = _learned_from_repeats(formula, frame, weights, spec.transform_state)
+        X, spec = _materialise(ModelSpec(formula.terms, transform_state=state), frame)
     return Design(formula, spec, frame, X), X
+
+
+def _learned_from_repeats(formula: ParsedFormula, frame: Any, weights: Floats, calls: Collection[str]) -> Any:
+    """The knots, centres and scales that the `calls` would learn if each row were written out `weights` times."""
+    thinning = min(_MOST_REPEATS / weights.sum(), 1)
+    repeats = np.maximum(np.diff(np.round(np.cumsum(weights) * thinning), prepend=0), 1).astype(np.intp)
+    functions = {call.partition("(")[0] + "(" for call in calls}
+    state: dict[str, Any] = {}
+    for code, names in formula.factor_columns.items():
+        if code not in names and any(function in code for function in functions):
+            rows = frame[names].loc[frame.index.repeat(repeats)].reset_index(drop=True)
+            with np.errstate(all="ignore"):
+                scope = LayeredMapping(LayeredMapping(rows, name="data"), FUNCTIONS, TRANSFORMS)
+                stateful_eval(code, scope, None, state, None)
+    return state
 
 
 def _refuse_numbers_as_text(column: Any, name: str) -> None:
@@ -127,6 +150,8 @@ def _materialise(spec: Any, frame: Any) -> tuple[Floats, Any]:
         raise
     except (FormulaicError, ValueError, TypeError) as error:
         advice = " A power is written **, as in I(x**2)." if "^" in str(error) else ""
+        if "'Series' object is not callable" in str(error):
+            advice = " A column has that function's name, and hides it. Rename the column."
         raise InputError(f"The formula cannot be computed. {error}{advice}") from error
     return matrix.__wrapped__, matrix.model_spec
 

@@ -1,5 +1,6 @@
 """Find the estimate: by the shared engine, or by Firth's method. Refuse one that does not exist."""
 
+from dataclasses import replace
 from functools import partial
 from typing import NoReturn
 
@@ -24,6 +25,7 @@ _RUNNING_AWAY = 0.1
 _SATURATED = 20.0
 _TOO_EXTREME = "The probabilities are too near 0 and 1: check the columns and any offset for extreme values."
 _MOST_NEWTON_STEPS = 20
+_LONGEST_SEARCH = 30.0  # seconds, after the engine's own shorter search
 
 
 def firth_estimate(basis: Basis, sample: Sample, start: Floats | None = None) -> Estimate:
@@ -55,16 +57,45 @@ def maximum_likelihood(basis: Basis, design: Design, sample: Sample) -> Estimate
     theta, separation = engine.fit(basis.Z, sample, has_intercept)
     estimate, reach = (None, np.inf) if separation else _polished(likelihood, theta)
     if estimate is None or reach > _RUNNING_AWAY or _has_flat_direction(estimate):
-        # The basis may have mixed the columns, so the causes are sought among the formula's own.
-        rows, targets = engine.single_draws(sample)
         columns = basis.kept[int(has_intercept) :]
-        X = design.matrix(sample.frame)[rows][:, columns]
-        search = partial(find_separation, X, targets.labels, len(sample.classes), fit_intercept=has_intercept)
-        if found := interruptibly(search) or separation:
-            _refuse(found, [columns[column] for column in found.columns], design, sample)
+        if separation is None and _splits_every_row(likelihood, theta):
+            separation = Separation(tuple(range(len(columns))), tuple(range(len(sample.classes))), complete=True)
+        elif separation is None or basis.is_mixed:
+            separation = _search(design, sample, columns, has_intercept, separation)
+        if separation:
+            _refuse(separation, [columns[column] for column in separation.columns], design, sample)
     if estimate is None:
         raise InputError(f"The fit did not converge. {_TOO_EXTREME}")
     return estimate
+
+
+def _splits_every_row(likelihood: Likelihood, theta: Floats) -> bool:
+    """Proof of complete separation that needs no programme, for a model too large for the engine's to finish."""
+    rows, targets = engine.single_draws(likelihood.sample)
+    scores = np.pad(likelihood.Z @ theta.reshape(likelihood.n_outputs, -1).T, ((0, 0), (1, 0)))[rows]
+    leads = np.take_along_axis(scores, targets.labels[:, None], axis=1) - scores
+    return bool(np.all(np.sum(leads > 1e-3, axis=1) == likelihood.n_outputs))
+
+
+def _search(
+    design: Design, sample: Sample, columns: list[int], has_intercept: bool, known: Separation | None
+) -> Separation | None:
+    """Among the formula's own columns. What is `known` was found in the basis, so it cannot say which are the cause."""
+    rows, targets = engine.single_draws(sample)
+    X = design.matrix(sample.frame)[rows][:, columns]
+    known = known and replace(known, columns=tuple(range(len(columns))))
+    search = partial(find_separation, X, targets.labels, len(sample.classes), fit_intercept=has_intercept)
+    try:
+        return interruptibly(partial(search, seconds=_LONGEST_SEARCH)) or known
+    except TimeoutError:
+        if known:
+            return known
+        raise SeparationError(
+            "Some probabilities run to 0 or 1, as they do under separation, and with "
+            f"{len(columns) * (len(sample.classes) - 1):,} coefficients the exact test did not finish in "
+            f"{_LONGEST_SEARCH:g} seconds. No odds ratio or p-value could be trusted. Use fewer terms, pool rare "
+            "levels, or for two classes use Firth's method (firth=True, or --firth on the command line)."
+        ) from None
 
 
 def _has_flat_direction(estimate: Estimate) -> bool:
@@ -90,9 +121,8 @@ def _polished(likelihood: Likelihood, theta: Floats) -> tuple[Estimate | None, f
         theta = theta + root @ step
         before, scores = scores, likelihood.scores(theta)
         if np.linalg.norm(step) <= settled:
-            return Estimate(likelihood, theta, scores, root, likelihood.unpenalised(scores)), np.abs(
-                scores - before
-            ).max()
+            estimate = Estimate(likelihood, theta, scores, root, likelihood.unpenalised(scores))
+            return estimate, np.abs(scores - before).max()
     return None, np.inf
 
 

@@ -12,6 +12,7 @@ import pandas as pd
 from formulaic import Formula, SimpleFormula
 from formulaic.errors import FormulaicError
 from formulaic.parser import DefaultFormulaParser
+from formulaic.parser.types import Token
 from formulaic.transforms import TRANSFORMS
 from formulaic.transforms import C as formulaic_categorical
 from formulaic.utils.code import sanitize_variable_names
@@ -71,6 +72,7 @@ def parse_formula(text: str, table: Columns, reserved: Collection[str] = ()) -> 
     parsed = ParsedFormula(
         text, outcome, terms, outcome_columns, {factor.expr: _columns_of(factor, text, table) for factor in factors}
     )
+    _refuse_idle_operators(text, table)
     if outcome in factors:
         raise InputError(f"The outcome {outcome.expr!r} is on both sides of the formula. Take it off the right.")
     if not factors:
@@ -99,11 +101,34 @@ def _sides(text: str, wildcard: list[str]) -> tuple[Any, Any]:
     return parsed.lhs[0].factors[0], parsed.rhs
 
 
+def _refuse_idle_operators(text: str, table: Columns) -> None:
+    """Between terms the operators are those of sets, so arithmetic, or taking away a misspelt name, does nothing."""
+    waiting = [(_PARSER.get_ast(text), False)]
+    while waiting:
+        node, is_removed = waiting.pop()
+        if isinstance(node, Token):
+            if is_removed and node.kind is Token.Kind.NAME and node.token not in table.names:
+                raise InputError(table.advice(node.token) + _place(text, node.token))
+            continue
+        symbol = node.operator.symbol
+        left, right = (side.token if isinstance(side, Token) else None for side in [None, None, *node.args][-2:])
+        is_power = left is not None and (symbol in ("**", "^") or (symbol in ("*", ":") and left == right))
+        if is_power or (symbol == "-" and re.fullmatch(r"[\d.]+", right or "") and right not in ("0", "1")):
+            example = "I(x**2)" if is_power else f"I(x - {right})"
+            raise InputError(
+                f"Between terms {symbol!r} is not arithmetic, and would do nothing here. Put arithmetic inside I(), "
+                f"as in {example}.{_pointer(text, node.args[-1].source_start, right or '')}"
+            )
+        waiting += [(side, is_removed or (symbol == "-" and side is node.args[-1])) for side in node.args]
+
+
 def _syntax_message(text: str, problem: str) -> str:
     marked = _MARKED.fullmatch(problem)
     if marked is None:
         return f"The formula {text!r} cannot be read: {problem}"
     advice = " Put a name with spaces in backticks." if problem.startswith("Missing operator") else ""
+    if problem.startswith("Unknown operator"):
+        advice = " Put a comparison inside I(), as in I(x > 5), and a name with signs in backticks."
     return f"The formula cannot be read: {marked[1]}{advice}{_pointer(text, len(marked[2]), marked[3])}"
 
 

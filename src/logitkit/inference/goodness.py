@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from logitkit.inference.likelihood import Likelihood, inverse_root
+from logitkit.inference.likelihood import Likelihood, inverse_root, variances
 from logitkit.inference.refits import Estimate, Point, climb
 
 
@@ -36,6 +36,23 @@ def goodness_of_fit(estimate: Estimate, has_intercept: bool) -> Goodness:
         bic=-2 * total + float(np.log(sample.n_observations)) * likelihood.size,
         mcfadden_r2=1 - fitted / null,
     )
+
+
+class Dispersion(NamedTuple):
+    ratio: float
+    p: float
+
+
+def dispersion(estimate: Estimate) -> Dispersion | None:
+    """How much more the counts vary than independent trials would. A single trial cannot show that."""
+    likelihood = estimate.likelihood
+    units = likelihood.weights * (likelihood.trials > 1)
+    freedom = units.sum() - likelihood.size
+    if freedom < 1:
+        return None
+    expected = np.maximum(likelihood.trials * variances(estimate.scores), 1e-100)
+    pearson = units @ (likelihood.residuals(estimate.scores)[:, 0] ** 2 / expected)
+    return Dispersion(float(pearson / freedom), float(special.chdtrc(freedom, pearson)))
 
 
 def _null_likelihood(likelihood: Likelihood, has_intercept: bool) -> float:

@@ -1,5 +1,6 @@
 """The left of a formula: its classes, and which of them is the event or the reference."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -67,13 +68,19 @@ def outcome_classes(values: Any, name: str, is_chosen: bool) -> tuple[list[Any],
     if len(classes) < 2:
         raise InputError(f"The outcome {name!r} is always {listed(classes)} in the rows used. It needs two classes.")
     if len(classes) > MOST_CLASSES or (len(classes) > 2 and values.dtype.kind == "f" and isinstance(classes[0], float)):
+        fault = f"more than the {MOST_CLASSES} classes allowed" if len(classes) > MOST_CLASSES else "with fractions"
         raise InputError(
-            f"The outcome {name!r} has {len(classes):,} different values, so it is not a set of at most "
-            f"{MOST_CLASSES} classes. Cut it, as in I(y > 5), or if it counts successes, name the totals with trials=."
+            f"The outcome {name!r} has {len(classes):,} different values, {fault}. "
+            "Cut it, as in I(y > 5), or if it counts successes, name the totals with trials=."
         )
     if len(classes) == 2 and not is_chosen:
         first, second = (str(label).strip().casefold() for label in classes)
         is_text = isinstance(classes[0], str) or isinstance(values.dtype, pd.CategoricalDtype)
-        if is_text and (first in _EVENT_WORDS or second in _REFERENCE_WORDS) and (first, second) != ("1", "2"):
+        denies_first = re.fullmatch(rf"(no|not|non)[ _-]?{re.escape(first)}", second) is not None
+        if (
+            is_text
+            and (first in _EVENT_WORDS or second in _REFERENCE_WORDS or denies_first)
+            and (first, second) != ("1", "2")
+        ):
             return classes[::-1], 1 - labels
     return classes, labels

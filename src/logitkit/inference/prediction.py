@@ -11,6 +11,7 @@ from logitkit.arrays import Bools, Floats
 from logitkit.errors import InputError
 from logitkit.inference.basis import Basis
 from logitkit.inference.columns import Columns, as_categories, columns_of, is_categorical
+from logitkit.inference.covariance import Covariance
 from logitkit.inference.design import Design
 from logitkit.inference.engine import blocks
 from logitkit.inference.refits import Estimate
@@ -18,7 +19,7 @@ from logitkit.inference.sample import Sample, complete_rows, numbers_of, plain_f
 
 
 def predictions(
-    estimate: Estimate, design: Design, basis: Basis, covariance_root: Floats, data: Any, offset: Any, z: float
+    estimate: Estimate, design: Design, basis: Basis, covariance: Covariance, data: Any, offset: Any, z: float
 ) -> Any:
     sample = estimate.likelihood.sample
     if data is None:
@@ -28,7 +29,6 @@ def predictions(
         usable: Bools = np.ones(len(Z), dtype=bool)
     else:
         table = columns_of(data)
-        table.adopt_spellings([*sample.formula.predictors, *filter(None, sample.sources.values())])
         index = table.rows.index
         usable, Z, offsets = _new_rows(table, offset, sample, design, basis)
         scores = Z @ estimate.theta.reshape(estimate.likelihood.n_outputs, -1).T + offsets[:, None]
@@ -37,7 +37,7 @@ def predictions(
     is_binary = len(sample.classes) == 2
     for label in [1] if is_binary else range(len(sample.classes)):
         limits = np.full((3, len(index)), np.nan)
-        log_odds, errors = _log_odds(label, Z, scores, covariance_root)
+        log_odds, errors = _log_odds(label, Z, scores, covariance)
         limits[:, usable] = special.expit([log_odds, log_odds - z * errors, log_odds + z * errors])
         suffix = "" if is_binary else f"_{sample.classes[label]}"
         columns |= {
@@ -46,7 +46,7 @@ def predictions(
     return pd.DataFrame(columns, index=index)
 
 
-def _log_odds(label: int, Z: Floats, scores: Floats, covariance_root: Floats) -> tuple[Floats, Floats]:
+def _log_odds(label: int, Z: Floats, scores: Floats, covariance: Covariance) -> tuple[Floats, Floats]:
     """One class against the rest, whose gradient in the scores is 1 for it and minus their share for the others."""
     others = np.pad(scores, ((0, 0), (1, 0)))
     own = others[:, label].copy()
@@ -57,7 +57,7 @@ def _log_odds(label: int, Z: Floats, scores: Floats, covariance_root: Floats) ->
     errors = np.empty(len(Z))
     for rows in blocks(Z):
         gradients = np.hstack([Z[rows] * share[:, None] for share in pull[rows, 1:].T])
-        errors[rows] = np.linalg.norm(gradients @ covariance_root, axis=1)
+        errors[rows] = covariance.errors(gradients)
     return own - rest, errors
 
 
@@ -69,16 +69,13 @@ def _new_rows(
     for name in sample.formula.predictors:
         if name not in table.names:
             raise InputError(table.advice(name))
-    used = {
-        name: table.labels(name) if is_categorical(sample.frame[name]) else table.column(name)
-        for name in sample.formula.predictors
-    }
+    used = {name: table.column(name) for name in sample.formula.predictors}
     if offset is not None and sample.offset is None:
         raise InputError("The model was fitted without an offset, so it takes none to predict.")
     offset = sample.sources.get("offset") if offset is None else offset
     if offset is None and sample.offset is not None:
         raise InputError("The model was fitted with an offset. Give the new rows' with offset=.")
-    offset = row_values("offset", np.zeros(len(table.rows)) if offset is None else offset, table)
+    offset = row_values("offset", 0 if offset is None else offset, table)
 
     usable = complete_rows([*used.values(), offset], len(table.rows))
     if not usable.any():

@@ -11,9 +11,9 @@ from scipy import special
 from logitkit.arrays import Floats
 from logitkit.errors import InputError
 from logitkit.inference.basis import Basis
-from logitkit.inference.covariance import sandwich_root
+from logitkit.inference.covariance import Covariance
 from logitkit.inference.design import Design
-from logitkit.inference.goodness import Goodness, goodness_of_fit
+from logitkit.inference.goodness import Dispersion, Goodness, dispersion, goodness_of_fit
 from logitkit.inference.likelihood import FirthLikelihood
 from logitkit.inference.margins import average_effects
 from logitkit.inference.prediction import predictions
@@ -76,8 +76,8 @@ class Inference:
         self.is_robust = cov is not None or sample.clusters is not None
 
         self._terms = Terms(estimate, design, basis)
-        self._covariance_root = sandwich_root(estimate, cov or "HC0") if self.is_robust else estimate.root
-        self._contrasts = np.kron(np.eye(estimate.likelihood.n_outputs), basis.to_coef[basis.kept])
+        self._covariance = Covariance.of(estimate, cov)
+        self._contrasts: Floats = np.asarray(np.kron(np.eye(estimate.likelihood.n_outputs), basis.to_coef[basis.kept]))
         self.table = self._coefficient_table()
 
     @cached_property
@@ -91,10 +91,16 @@ class Inference:
     bic = property(lambda self: self._goodness.bic)
     mcfadden_r2 = property(lambda self: self._goodness.mcfadden_r2)
 
+    @cached_property
+    def dispersion(self) -> Dispersion | None:
+        """With `trials`: the `ratio` of Pearson's chi-squared to its degrees of freedom, and its `p`. Else None."""
+        return dispersion(self._estimate)
+
     @property
     def covariance(self) -> Any:
         """The covariance of the coefficients, labelled as `table` is."""
-        spread = self._contrasts @ self._covariance_root
+        spread = self._contrasts @ self._covariance.root
+        spread[self.table["se"].isna()] = np.nan
         return pd.DataFrame(spread @ spread.T, index=self.table.index, columns=self.table.index)
 
     def lr_tests(self) -> Any:
@@ -125,7 +131,7 @@ class Inference:
         """
         if self.firth:
             raise InputError("A Wald test does not hold for a penalised fit. Use lr_tests(), which is penalised too.")
-        return self._terms.wald_tests(self._covariance_root)
+        return self._terms.wald_tests(self._covariance)
 
     def margins(self) -> Any:
         """Average marginal effects on the probability: ``effect``, ``se``, ``z``, ``p``, ``ci_low`` and ``ci_high``.
@@ -144,9 +150,7 @@ class Inference:
         labels = range(len(self.classes)) if self.event is None else [1]
         change = np.array([effect.change[label] for label in labels for effect in effects])
         gradients = np.array([effect.gradient[label] for label in labels for effect in effects])
-        errors = np.linalg.norm(
-            gradients.reshape(len(change), len(self._estimate.theta)) @ self._covariance_root, axis=1
-        )
+        errors = self._covariance.errors(gradients.reshape(len(change), len(self._estimate.theta)))
         columns = {"effect": change, "se": errors}
         if not self.firth:
             columns |= _z_and_p(change / errors)
@@ -175,10 +179,10 @@ class Inference:
 
         Parameters
         ----------
-        data : DataFrame, dict of columns, or path, optional
+        data : DataFrame, dict or list of dicts, optional
             Unset, the fitted rows. Rows keep their order and labels; an incomplete one gets NaN.
-        offset : column name or array, optional
-            Needed if the fit's offset was an array.
+        offset : column name, array or number, optional
+            Needed unless the fit's offset was a column.
         level : float, optional
             Unset, the fit's.
 
@@ -191,7 +195,7 @@ class Inference:
         0          0.6    0.46    0.725
         """
         z = normal_quantile(self.level if level is None else level)
-        return predictions(self._estimate, self._design, self._basis, self._covariance_root, data, offset, z)
+        return predictions(self._estimate, self._design, self._basis, self._covariance, data, offset, z)
 
     def summary(self, *, brief: bool = False) -> Summary:
         """Everything, for a terminal or a notebook. `brief` leaves out what needs refits or further passes.
@@ -214,7 +218,7 @@ class Inference:
     def _coefficient_table(self) -> Any:
         estimate, half_width = self._estimate, normal_quantile(self.level)
         coef = self._contrasts @ estimate.theta
-        errors = np.linalg.norm(self._contrasts @ self._covariance_root, axis=1)
+        errors = self._covariance.errors(self._contrasts)
         if self.firth:
             losses = np.array([estimate.value - estimate.best_without(contrast) for contrast in self._contrasts])
             z = np.sign(coef) * np.sqrt(np.maximum(2 * losses, 0))

@@ -1,6 +1,7 @@
 """The one set of complete rows that the fit and every test use."""
 
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,7 @@ class Sample:
     weights: Floats | None
     offset: Floats | None
     clusters: Ints | None
-    # For each of cluster, weights, offset and trials that was given: its column's name, or None for an array.
+    # For each of cluster, weights, offset and trials that was given: its column's name, or None for values.
     sources: dict[str, str | None]
     n_incomplete: int
     n_weightless: int
@@ -103,7 +104,9 @@ def plain_frame(columns: dict[str, Any], kept: Bools) -> Any:
 
 
 def row_values(role: str, value: Any, table: Columns) -> Any:
-    """A column by its name, or an array with a value for each row."""
+    """A column by its name, an array with a value for each row, or one number for them all."""
+    if isinstance(value, Real):
+        return pd.Series(np.full(len(table.rows), value))
     if isinstance(value, str):
         if value not in table.names:
             raise InputError(f"{role}: {table.advice(value)}")

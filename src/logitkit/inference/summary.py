@@ -2,6 +2,7 @@
 
 import html
 import math
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -9,12 +10,13 @@ import numpy as np
 from rich.cells import cell_len
 
 from logitkit.errors import InputError
-from logitkit.inference.columns import listed
+from logitkit.inference.columns import is_categorical, listed
 
 if TYPE_CHECKING:
     from logitkit.inference.result import Inference
 
 _ENOUGH_CLUSTERS = 30
+_OVERDISPERSED = 1.5
 _MARGINS = "Average marginal effects"
 
 
@@ -98,12 +100,37 @@ def cautions(result: "Inference") -> list[str]:
     found = []
     if result.aliased:
         found.append(f"Aliased, and left out as combinations of earlier terms: {listed(result.aliased, 20)}.")
+    frame = result.sample.frame
+    for name in frame:
+        if is_categorical(frame[name]) and (twins := _same_but_for_spelling(frame[name].cat.categories)):
+            found.append(f"{name!r} has the separate levels {listed(twins)}. If they are one, spell them alike.")
     if result.n_clusters is not None and result.n_clusters < _ENOUGH_CLUSTERS:
         found.append(
             f"There are only {result.n_clusters} clusters. With fewer than about {_ENOUGH_CLUSTERS}, clustered "
             "intervals are too narrow and p-values too small."
         )
+    if unseen := list(dict.fromkeys(result.table.index.get_level_values("term")[result.table["se"].isna()])):
+        unit = "row" if result.n_clusters is None else "cluster"
+        found.append(
+            f"No standard error, p-value or interval is given for {listed(unseen, 5)}. Each rests mostly on one "
+            f"{unit}, which the fit follows so closely that a robust error would be far too small."
+        )
+    excess = None if result.is_robust else result.dispersion
+    if excess and excess.ratio > _OVERDISPERSED and excess.p < 0.001:
+        found.append(
+            f"The counts vary {excess.ratio:,.1f} times as much as independent trials would, so the intervals are too "
+            "narrow and the p-values too small. Use cov='HC3' (--cov HC3), or add the terms that the model lacks."
+        )
     return found
+
+
+def _same_but_for_spelling(levels: Any) -> list[str]:
+    """Single letters may differ in case on purpose, and so may the alleles of a genotype."""
+    spellings = defaultdict(list)
+    for level in levels:
+        text = " ".join(str(level).split())
+        spellings[text.casefold() if len(text) > 2 else text].append(level)
+    return next((alike for alike in spellings.values() if len(alike) > 1), [])
 
 
 def _facts(result: "Inference") -> dict[str, str]:
@@ -128,7 +155,7 @@ def _facts(result: "Inference") -> dict[str, str]:
         "cluster": f" ({result.n_clusters or 0:,} clusters)",
     }
     for role, source in sample.sources.items():
-        facts[role.capitalize()] = (source or "given as an array") + details.get(role, "")
+        facts[role.capitalize()] = (source or "given as values") + details.get(role, "")
     if result.aliased:
         facts["Aliased, left out"] = ", ".join(result.aliased)
     errors = f"clustered ({result.cov or 'HC0'})" if result.n_clusters else result.cov or "classical"
@@ -142,11 +169,13 @@ def _facts(result: "Inference") -> dict[str, str]:
 
 def _coefficients(result: "Inference") -> list[Section]:
     headers = {"coef": "coef", "se": "se", "z": "z", "p": "p", "odds_ratio": "odds ratio"} | _limits(result, "or")
+    note = "z and p are from penalised likelihood-ratio tests." if result.firth else ""
+    if result.table["se"].isna().any():
+        note = "A dash: the term rests mostly on one cluster or row, so it has no robust error."
     if result.event is not None:
-        note = "z and p are from penalised likelihood-ratio tests." if result.firth else ""
         return [_section("Coefficients", note, result.table, headers)]
     return [
-        _section(f"Coefficients: {label} against {result.classes[0]}", "", result.table.xs(label), headers)
+        _section(f"Coefficients: {label} against {result.classes[0]}", note, result.table.xs(label), headers)
         for label in result.classes[1:]
     ]
 
@@ -162,8 +191,8 @@ def _tests(result: "Inference", table: Any) -> Section:
 def _margins(result: "Inference", table: Any) -> list[Section]:
     headers = {name: name for name in ("effect", "se", "z", "p") if name in table} | _limits(result, "ci")
     note = "The change in probability for one unit, or from the reference level."
-    if table["effect"].isna().any():
-        note += " A dash: aliased, or with no slope."
+    if table["se"].isna().any():
+        note += " A dash: aliased, with no slope, or with no robust error."
     if result.event is not None:
         return [_section(_MARGINS, note, table, headers)]
     return [

@@ -10,6 +10,7 @@ from scipy import linalg, special
 from logitkit.arrays import Floats
 from logitkit.data.threads import serial_blas
 from logitkit.inference.basis import Basis
+from logitkit.inference.covariance import LEAST_SEEN, Covariance
 from logitkit.inference.design import Design, Term
 from logitkit.inference.refits import Estimate
 
@@ -29,9 +30,9 @@ class Terms:
         with serial_blas:
             return self._tests(lambda span: 2 * (self._estimate.value - self._estimate.best_within(span)))
 
-    def wald_tests(self, covariance_root: Floats) -> Any:
+    def wald_tests(self, covariance: Covariance) -> Any:
         root = self._estimate.root
-        estimate, spread = (linalg.solve_triangular(root, part) for part in (self._estimate.theta, covariance_root))
+        estimate, spread = (linalg.solve_triangular(root, part) for part in (self._estimate.theta, covariance.root))
 
         def distance(span: Floats) -> float:
             """The Wald statistic for the hypothesis that theta lies in `span`."""
@@ -40,6 +41,8 @@ class Terms:
             tested = np.linalg.qr(linalg.solve_triangular(root, span), mode="complete")[0][:, span.shape[1] :]
             axes, errors, _ = np.linalg.svd(tested.T @ spread, full_matrices=False)
             if errors.min() < 1e-6 * errors.max():  # there are too few clusters for so many coefficients
+                return np.nan
+            if covariance.seen is not None and np.linalg.eigvalsh(tested.T @ covariance.seen @ tested)[0] < LEAST_SEEN:
                 return np.nan
             return float(np.sum(np.square(estimate @ tested @ axes / errors)))
 

@@ -25,7 +25,7 @@ def forest_height(result: "Inference") -> float:
 
 
 def forest(result: "Inference", *, ax: Axes | None = None) -> Axes:
-    """Draw each term's odds ratio and interval on a log scale. A marker is hollow where the interval holds 1.
+    """Draw each term's odds ratio and interval on a log scale. A marker is filled where the interval excludes 1.
 
     Parameters
     ----------
@@ -41,6 +41,8 @@ def forest(result: "Inference", *, ax: Axes | None = None) -> Axes:
     >>> [label.get_text() for label in plot.forest(result, ax=Figure().subplots()).get_yticklabels()]
     ['group[T.b]']
     """
+    if not hasattr(result, "table"):
+        raise InputError(f"result must come from infer, not be a {type(result).__name__}: see plot.coefficients.")
     classes = result.classes[1:]
     tables = [result.table] if len(classes) == 1 else [result.table.xs(label) for label in classes]
     tables = [table.iloc[int(result.has_intercept) :] for table in tables]
@@ -62,7 +64,7 @@ def forest(result: "Inference", *, ax: Axes | None = None) -> Axes:
         rows = np.arange(len(shown)) + 0.7 * ((index + 0.5) / len(tables) - 0.5)
         logs = table[["ci_low", "coef", "ci_high"]].to_numpy()[shown].T
         low, middle, high = np.exp(np.clip(logs, -_WIDEST, _WIDEST))
-        style, holds_one, is_inside = point_style(index), (low <= 1) & (high >= 1), np.abs(logs[1]) <= _WIDEST
+        style, holds_one, is_inside = point_style(index), ~((low > 1) | (high < 1)), np.abs(logs[1]) <= _WIDEST
         ax.hlines(rows, low, high, color=style["color"], linewidth=1.6)
         for chosen, face, name in ((~holds_one, style["color"], text(classes[index])), (holds_one, "white", None)):
             ax.plot(middle[chosen & is_inside], rows[chosen & is_inside], ls="", ms=5, mfc=face, label=name, **style)

@@ -26,6 +26,7 @@ _SAMPLE_ROWS = 20_000
 _LARGEST_FOR_SIMPLEX = 500
 # Shortening a list of columns costs a programme for each attempt, and only a short list will be read.
 _LARGEST_TO_SHORTEN = 1000
+_MOST_ENTRIES_TO_RANK = 60_000
 _MOST_COLUMNS_TO_BISECT = 200
 _MOST_COLUMNS_TO_TRY_SINGLY = 16
 
@@ -37,7 +38,8 @@ class Separation:
     Attributes
     ----------
     columns : tuple of int
-        Every column that separates classes alone, and a small set that accounts for the rest of the separation.
+        Every column that separates classes alone, and a set that accounts for the rest: a small one, if that is quickly
+        found.
     classes : tuple of int
         The classes that are split from others. With two classes, both.
     complete : bool
@@ -222,6 +224,10 @@ class _Programme:
                 sizes[columns] = np.abs(direction).max(axis=1)
                 return sizes
 
+    def entries(self, unsettled: Bools) -> int:
+        """The size of a programme on all columns, which its time follows."""
+        return int(self._constraints(self.Z, self.working & unsettled).nnz)
+
     def _margins(self, scores: Floats) -> Floats:
         own = np.take_along_axis(scores, self.labels[:, None], axis=1)
         return own - np.take_along_axis(scores, self.rivals, axis=1)
@@ -252,22 +258,24 @@ class _Programme:
         """Minimise ``cost @ x`` subject to ``matrix @ x >= floor``. None if that cannot be done."""
         methods = ["highs-ds", "highs-ipm"]
         for method in methods if min(matrix.shape) <= _LARGEST_FOR_SIMPLEX else reversed(methods):
-            left = self.deadline - time.monotonic()
-            if left <= 0:
-                raise TimeoutError("The test for separation ran out of time.")
+            if (left := self.deadline - time.monotonic()) <= 0:
+                break
             options = {"primal_feasibility_tolerance": _SLACK / 10, "time_limit": left, "presolve": False}
             outcome = linprog(cost, A_ub=-matrix, b_ub=-floor, bounds=bounds, method=method, options=options)
             if outcome.status == 0:
                 return np.asarray(outcome.x)
             if outcome.status == 2:
-                break
+                return None
+        if time.monotonic() >= self.deadline:
+            raise TimeoutError("The test for separation ran out of time.")
         return None
 
 
 def _joint_causes(programme: _Programme, free: Bools, settled: Bools) -> tuple[Bools, Bools]:
     """Settle every margin that can be, and add few columns to the `free` ones to do it."""
     found = np.zeros_like(settled)
-    involved = free.copy()
+    involved, uses = free.copy(), np.zeros(len(free))
+    varies = _dense((programme.Z != 0).sum(axis=0)).ravel() > 0  # a direction may hold anything for the others
     try:
         while not (settled | found).all():
             direction, margins = programme.widest(~(settled | found))
@@ -275,18 +283,30 @@ def _joint_causes(programme: _Programme, free: Bools, settled: Bools) -> tuple[B
             if not positive.any():
                 break
             found |= positive
-            involved |= np.abs(direction).max(axis=1) > _SLACK
+            sizes = np.abs(direction).max(axis=1) * varies
+            involved |= sizes > _SLACK
+            uses += sizes * positive.sum()
         if found.any() and min(involved.sum(), programme.working.sum()) <= _LARGEST_TO_SHORTEN:
-            involved = _shortened(programme, involved, free, ~settled, found)
+            involved = _shortened(programme, involved, uses, free, ~settled, found)
     except TimeoutError:
         if not (settled | found).any():
             raise
     return involved, settled | found
 
 
-def _shortened(programme: _Programme, involved: Bools, free: Bools, unsettled: Bools, positive: Bools) -> Bools:
-    """The 1-norm ranks the columns; bisection finds how many of the best suffice; then each must prove needed."""
-    sizes = programme.sparsest(np.ones_like(free), free, unsettled, positive)
+def _shortened(
+    programme: _Programme, involved: Bools, uses: Floats, free: Bools, unsettled: Bools, positive: Bools
+) -> Bools:
+    """The 1-norm ranks the columns; bisection finds how many of the best suffice; then each must prove needed.
+
+    A large programme ranks only the few columns that its directions made most use of. If those do not suffice, the
+    list would be long however it was trimmed.
+    """
+    candidates = np.ones_like(free)
+    if programme.entries(unsettled) > _MOST_ENTRIES_TO_RANK:
+        candidates = free.copy()
+        candidates[np.argsort(-uses * ~free)[:_MOST_COLUMNS_TO_TRY_SINGLY]] = True
+    sizes = programme.sparsest(candidates, free, unsettled, positive)
     if sizes is None:
         return involved
 

@@ -1,4 +1,4 @@
-"""A file's columns, through the reader that the other commands use. It is imported only when a path is given."""
+"""A file's columns as `infer` takes them, through the reader that the other commands use."""
 
 import contextlib
 from collections.abc import Collection
@@ -10,14 +10,14 @@ import pyarrow as pa
 from logitkit.errors import InputError
 from logitkit.inference.columns import Columns, RowNames
 from logitkit.tables.fields import BLANK, read_levels
-from logitkit.tables.reading import Table, no_such_column, read_table
+from logitkit.tables.reading import Table, no_such_column
 
 
 class FileColumns(Columns):
     """Only the columns that are used get parsed, so a flaw in another is no obstacle."""
 
-    def __init__(self, source: Any) -> None:
-        self._table: Table = read_table(source)
+    def __init__(self, table: Table) -> None:
+        self._table = table
         if self._table.matrix is not None:
             raise InputError(
                 "A LIBSVM file has no column names for a formula. Use a CSV or Parquet file, or a workbook."
