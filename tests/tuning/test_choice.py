@@ -172,7 +172,7 @@ def test_no_usable_fold_is_an_error():
 def test_a_scorers_own_error_is_not_hidden():
     X, y = make_data(0, 100, 3)
     with pytest.raises(ValueError, match="pos_label"):
-        LogisticRegressionCV(scoring="f1").fit(X, np.where(y, "a", "b"))
+        LogisticRegressionCV(scoring=metrics.make_scorer(metrics.f1_score)).fit(X, np.where(y, "a", "b"))
 
 
 def test_leave_one_out_by_log_loss():
@@ -237,3 +237,27 @@ def test_wine_is_within_two_rows_of_the_known_answers(multi_class, known):
     model = make_pipeline(StandardScaler(), tuner).fit(X, y)
     assert (model.predict(X) == y).sum() >= 133 - 2
     assert abs((model.predict(X_test) == y_test).sum() - known) <= 2
+
+
+@pytest.mark.filterwarnings("ignore:scoring judges only the order")
+@pytest.mark.parametrize("scoring", ["f1", "recall", "average_precision"])
+def test_a_named_scorer_takes_the_second_text_label_as_positive(scoring):
+    X, y = rare_events(600)
+    as_text, as_numbers = (
+        LogisticRegressionCV(scoring=scoring, class_weight="balanced").fit(X, labels)
+        for labels in (np.array(["no", "yes"])[y], y)
+    )
+    np.testing.assert_allclose(as_text.scores_, as_numbers.scores_)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_ranking_that_ties_everywhere_does_not_choose_flat_probabilities():
+    X, y = rare_events()
+    by_rank, by_loss = (LogisticRegressionCV(scoring=name).fit(X[:, :1], y) for name in ("roc_auc", "neg_log_loss"))
+    assert np.ptp(by_rank.scores_, axis=-1).max() == 0
+    np.testing.assert_allclose(by_rank.coef_, by_loss.coef_)
+
+
+def test_a_ranking_that_chooses_poor_probabilities_says_so():
+    with pytest.warns(UserWarning, match="only the order of the rows"):
+        LogisticRegressionCV(scoring="roc_auc", rule="1se").fit(*rare_events())

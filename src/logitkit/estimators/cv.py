@@ -12,12 +12,19 @@ from sklearn.utils.validation import check_is_fitted
 from logitkit.arrays import Floats
 from logitkit.errors import InputError
 from logitkit.estimators import parameters
-from logitkit.estimators.fold_scores import Scoring, WithScorer, negative_log_loss, read_scorer, takes_weights
+from logitkit.estimators.fold_scores import (
+    Scoring,
+    WithScorer,
+    negative_log_loss,
+    only_ranks,
+    read_scorer,
+    takes_weights,
+)
 from logitkit.estimators.folds import Folds, read_splits
 from logitkit.estimators.grid import Grid, grid_from_data, number_list, read_grid
 from logitkit.estimators.location import require_in_memory
 from logitkit.estimators.logistic import ExactClassifier
-from logitkit.estimators.search import Search, best_points, choose, warn_of_unscored_folds
+from logitkit.estimators.search import Search, best_points, choose, warn_of_poor_probabilities, warn_of_unscored_folds
 from logitkit.estimators.targets import encode_labels, label_array, row_weights
 from logitkit.estimators.training_set import TrainingSet, penalty_factors, penalty_scales, prepare
 from logitkit.objective.penalty import Penalty
@@ -163,7 +170,10 @@ class LogisticRegressionCV(ExactClassifier):
         factors = penalty_factors(self.penalty_factor, data.layout, data.rows.shape.columns)
         folds, scoring = self._plan(data, X, y, sample_weight, groups, params)
         settings = settings_for(data.rows, tol, max_iter)
-        search = Search(folds, scoring, l1_ratios, factors, self.standardize, self.fit_intercept, settings, verbose)
+        ranks = isinstance(scoring, WithScorer) and only_ranks(scoring.scorer)
+        search = Search(
+            folds, scoring, l1_ratios, factors, self.standardize, self.fit_intercept, settings, verbose, ranks
+        )
         with data.naming_bad_cells():
             scales = penalty_scales(data.rows, self.standardize)
             if isinstance(asked, Grid):
@@ -172,7 +182,10 @@ class LogisticRegressionCV(ExactClassifier):
                 grid = grid_from_data(data.tasks(), l1_ratios, factors, scales, self.fit_intercept, asked)
             search.run(grid.alphas[grid.strongest_first], may_grow=asked is None)
             grid = Grid.of(search.alphas) if asked is None else grid
-            ratio_places, strength_places = np.array([choose(each, l1_ratios, self.rule) for each in search.scores]).T
+            places = [
+                choose(*each, l1_ratios, self.rule) for each in zip(search.scores, search.log_scores, strict=True)
+            ]
+            ratio_places, strength_places = np.array(places).T
             chosen, ratios = grid.strongest_first[strength_places], np.array(l1_ratios)[ratio_places]
             solutions = [
                 solve(Problem(rows, Penalty.elastic_net(alpha, ratio, factors, scales), self.fit_intercept), settings)
@@ -180,6 +193,9 @@ class LogisticRegressionCV(ExactClassifier):
             ]
             tuned = self._tune_threshold(search, grid.alphas[chosen[0]], ratios[0])
         warn_of_unscored_folds(search.scores)
+        for log_scores, place in zip(search.log_scores, places, strict=True):
+            if warn_of_poor_probabilities(log_scores, *place):
+                break
         if asked is not None:
             _warn_at_edge(search, only_if_gaining=not isinstance(asked, Grid))
         self._store_solutions(data, solutions)
@@ -196,7 +212,8 @@ class LogisticRegressionCV(ExactClassifier):
         parameters.choice("penalty", self.penalty, ("auto", "elasticnet", "l1", "l2"))
         if self.penalty in ("l1", "l2"):
             return [float(self.penalty == "l1")]
-        ratios = number_list("l1_ratios", self.l1_ratios, "a list of numbers from 0 to 1, such as [0.5]").tolist()
+        given = [0.0] if self.l1_ratios is None else self.l1_ratios
+        ratios = number_list("l1_ratios", given, "a list of numbers from 0 to 1, such as [0.5]").tolist()
         if self.penalty == "elasticnet" and not any(ratios):
             raise InputError("penalty='elasticnet' needs l1_ratios, the L1 shares to try: say l1_ratios=[0.1, 0.5, 1].")
         return [parameters.share(f"l1_ratios[{place}]", ratio) for place, ratio in enumerate(ratios)]
@@ -205,7 +222,10 @@ class LogisticRegressionCV(ExactClassifier):
         self, data: TrainingSet, X: Any, y: Any, sample_weight: Any, groups: Any, params: dict[str, Any]
     ) -> tuple[Folds, Scoring]:
         """The folds, and how to score them."""
-        scorer, weights = read_scorer(self.scoring), row_weights(sample_weight, data.features.n_rows)
+        scorer, weights = (
+            read_scorer(self.scoring, data.classes.tolist()),
+            row_weights(sample_weight, data.features.n_rows),
+        )
         for_splitter, for_scorer = self._route(scorer, weights, groups, params)
         classes, places = encode_labels(label_array(y, data.features.n_rows))
         X, labels = X if data.layout.names is not None else data.features.numbers, classes[places]

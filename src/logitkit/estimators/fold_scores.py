@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import log_softmax
-from sklearn.metrics import get_scorer
+from sklearn import metrics
+from sklearn.metrics import get_scorer, make_scorer
 from sklearn.utils import _safe_indexing
 
 from logitkit.arrays import Array, Floats
@@ -21,6 +22,7 @@ from logitkit.objective.problem import finite
 
 _CELLS_AT_ONCE = 1 << 18
 _WORST_LOSS = -math.log(np.finfo(np.float64).eps)  # scikit-learn's log_loss clips probabilities here
+_NEED_POSITIVE = ("average_precision", "f1", "jaccard", "precision", "recall")
 
 
 class Candidate(NamedTuple):
@@ -63,7 +65,11 @@ def negative_log_loss(fold: Fold) -> Judge:
     return judge
 
 
-def read_scorer(scoring: Any) -> Any:
+def read_scorer(scoring: Any, classes: list[Any]) -> Any:
+    """scikit-learn's named scorers take 1 as the positive label. Where there is none, it is the second class."""
+    if isinstance(scoring, str) and scoring in _NEED_POSITIVE and len(classes) == 2 and 1 not in classes:
+        method = "decision_function" if scoring == "average_precision" else "predict"
+        return make_scorer(getattr(metrics, f"{scoring}_score"), response_method=method, pos_label=classes[1])
     try:
         return get_scorer("accuracy" if scoring is None else scoring)
     except ValueError:
@@ -71,6 +77,11 @@ def read_scorer(scoring: Any) -> Any:
             f"scoring must be one scorer, or a name from sklearn.metrics.get_scorer_names() such as 'neg_log_loss' "
             f"or 'roc_auc', not {scoring!r}."
         ) from None
+
+
+def only_ranks(scorer: Any) -> bool:
+    """Whether the score is blind to the size of the coefficients, and so to what a penalty does to probabilities."""
+    return getattr(scorer, "_score_func", None) in (metrics.roc_auc_score, metrics.average_precision_score)
 
 
 def takes_weights(scorer: Any) -> bool:

@@ -11,7 +11,7 @@ from scipy.special import expit
 
 from logitkit.arrays import Array, Bools, Floats, Ints
 from logitkit.errors import InputError
-from logitkit.estimators.fold_scores import Candidate, Scoring, held_out_scores
+from logitkit.estimators.fold_scores import Candidate, Scoring, held_out_scores, negative_log_loss
 from logitkit.estimators.folds import Fold, Folds
 from logitkit.estimators.grid import MOST_GROWTH, gaining_edges, next_decade
 from logitkit.estimators.training_set import penalty_scales
@@ -23,12 +23,16 @@ from logitkit.solvers.path import PathSolver
 from logitkit.solvers.solve import Solution, solve
 
 _COEFFICIENTS_AT_ONCE = 1 << 20
+_POOR = 1.1
 _TIE = 1e-12  # scores that differ by less than this share are the same figure, summed in another order
 
 
 @dataclass
 class Search:
-    """`scores` and `iterations` are (tasks, folds, l1_ratios, strengths), with the strongest first."""
+    """`scores` and `iterations` are (tasks, folds, l1_ratios, strengths), with the strongest first.
+
+    With `keeps_log_losses`, `log_scores` holds the negative log-losses in the same shape. Otherwise it is all NaN.
+    """
 
     folds: Folds
     scoring: Scoring
@@ -38,15 +42,17 @@ class Search:
     fit_intercept: bool
     settings: Settings
     verbose: bool
+    keeps_log_losses: bool
     alphas: Floats = field(init=False)
     scores: Floats = field(init=False)
+    log_scores: Floats = field(init=False)
     iterations: Array = field(init=False)
     _weakest: dict[tuple[int, int, int], Floats] = field(default_factory=dict)  # the fit that each path ended on
     _has_warned: bool = False
 
     def run(self, alphas: Floats, may_grow: bool) -> None:
         self.alphas = alphas
-        self.scores, self.iterations = self._evaluate(alphas, is_weaker=False)
+        self.scores, self.log_scores, self.iterations = self._evaluate(alphas, is_weaker=False)
         for _ in range(MOST_GROWTH if may_grow else 0):
             stronger, weaker = self.gaining()
             if stronger:
@@ -63,15 +69,16 @@ class Search:
 
     def _extend(self, stronger: bool) -> None:
         alphas = next_decade(self.alphas[0 if stronger else -1], stronger)
-        scores, iterations = self._evaluate(alphas, is_weaker=not stronger, is_stronger=stronger)
+        scores, log_scores, iterations = self._evaluate(alphas, is_weaker=not stronger, is_stronger=stronger)
         order = -1 if stronger else 1
         self.alphas = np.concatenate([self.alphas, alphas][::order])
         self.scores = np.concatenate([self.scores, scores][::order], axis=-1)
+        self.log_scores = np.concatenate([self.log_scores, log_scores][::order], axis=-1)
         self.iterations = np.concatenate([self.iterations, iterations][::order], axis=-1)
 
-    def _evaluate(self, alphas: Floats, is_weaker: bool, is_stronger: bool = False) -> tuple[Floats, Ints]:
+    def _evaluate(self, alphas: Floats, is_weaker: bool, is_stronger: bool = False) -> tuple[Floats, Floats, Ints]:
         shape = (self.folds.n_tasks, len(self.folds.splits), len(self.l1_ratios), len(alphas))
-        scores, iterations = np.full(shape, np.nan), np.zeros(shape, np.int32)
+        scores, log_scores, iterations = np.full(shape, np.nan), np.full(shape, np.nan), np.zeros(shape, np.int32)
         for task, index in np.ndindex(shape[:2]):
             if (fold := self.folds.build(index, task)) is None:
                 continue
@@ -87,6 +94,8 @@ class Search:
                         self._warn_once(solution, fold, f" on fold {index + 1} at alpha={alpha:.3g}")
                         candidates.append(Candidate(alpha, l1_ratio, fold.for_new_rows(solution.theta)))
                     scores[line][span] = judge(candidates)
+                    if self.keeps_log_losses:
+                        log_scores[line][span] = negative_log_loss(fold)(candidates)
                     iterations[line][span] = [solution.iterations for solution in solutions]
                 if not is_stronger:
                     self._weakest[line] = solutions[-1].theta
@@ -96,7 +105,7 @@ class Search:
                         f"{alphas[-1]:.3g}  best score {np.fmax.reduce(scores[line]):.6g}",
                         file=sys.stderr,
                     )
-        return scores, iterations
+        return scores, log_scores, iterations
 
     def _path(self, fold: Fold, unit: Penalty, alphas: list[float], start: Floats | None) -> Iterator[Solution]:
         """A path goes on from its last coefficients alone: to keep its solver would keep every fold's sample of X."""
@@ -149,9 +158,14 @@ def best_points(scores: Floats) -> Bools:
     return np.asarray(means >= (best := np.nanmax(means)) - _TIE * abs(best))
 
 
-def choose(scores: Floats, l1_ratios: list[float], rule: str) -> tuple[int, int]:
-    """The places of the ratio and the strength. Of equals the strongest wins, and then the largest L1 share."""
+def choose(scores: Floats, log_scores: Floats, l1_ratios: list[float], rule: str) -> tuple[int, int]:
+    """The places of the ratio and the strength. Of equals the strongest wins, and then the largest L1 share.
+
+    A ranking can be as good at any strength, so where there are `log_scores` they come first among equals.
+    """
     best = best_points(scores)
+    if np.isfinite(log_scores[:, best]).any():
+        best = best_points(np.where(best, log_scores, np.nan))
     strength = int(best.any(axis=0).argmax())
     ratio = int(np.where(best[:, strength], l1_ratios, -1).argmax())
     by_fold = scores[scored_folds(scores), ratio, strength]
@@ -159,6 +173,19 @@ def choose(scores: Floats, l1_ratios: list[float], rule: str) -> tuple[int, int]
         means, error = mean_scores(scores)[ratio], by_fold.std(ddof=1) / np.sqrt(len(by_fold))
         strength = int(np.argmax(means >= means[strength] - error))
     return ratio, strength
+
+
+def warn_of_poor_probabilities(log_scores: Floats, ratio: int, strength: int) -> bool:
+    """When a score that only ranks has chosen a point whose log-loss is far from the best on the grid."""
+    losses = -mean_scores(log_scores)
+    if is_poor := bool(losses[ratio, strength] > _POOR * np.fmin.reduce(losses, axis=None)):
+        warnings.warn(
+            "scoring judges only the order of the rows, and has chosen a model whose probabilities are poor: its "
+            f"log-loss is {losses[ratio, strength]:.3g}, where another strength gives {np.nanmin(losses):.3g}. "
+            "If you will use predict or predict_proba, leave scoring at its default.",
+            stacklevel=3,
+        )
+    return is_poor
 
 
 def warn_of_unscored_folds(scores: Floats) -> None:
