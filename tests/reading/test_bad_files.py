@@ -42,7 +42,7 @@ BAD = {
     "cut gzip": (lambda: gzip.compress(TEXT.encode())[:-30], "cut off"),
     "cut parquet": (lambda: written("to_parquet")[:-30], "cut off"),
     "cut workbook": (lambda: written("to_excel")[:-30], "cut off"),
-    "a damaged byte": (lambda: TEXT.encode().replace(b"\n9,", b"\n\xff,"), "Line 11.*--encoding"),
+    "a damaged byte": (lambda: TEXT.encode("utf-8-sig").replace(b"\n9,", b"\n\x81,"), "--encoding"),
     "a short line": (lambda: TEXT.replace("\n9,81", "\n9 81"), "2 cells on line 11 .*3 columns"),
     "a long line": (lambda: TEXT.replace("\n9,81", "\n9,8,1"), "4 cells on line 11 .*quotes"),
     "a short first row": (lambda: TEXT.replace("\n0,0", "\n0"), "line 2 "),

@@ -55,7 +55,7 @@ SAME_TABLE = {
     "totals": CLEAN + "Total,325.75,\n",
     "separate accent": CLEAN.replace("ë", "e\u0308"),
     "gzip": gzip.compress(CLEAN.encode()),
-    **{code: CLEAN.encode(code) for code in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")},
+    **{code: CLEAN.encode(code) for code in ("utf-8-sig", "utf-16", "utf-32", "cp1252")},
 }
 
 
@@ -180,10 +180,19 @@ def test_what_the_csv_module_writes_is_read_back_across_blocks(saved, monkeypatc
 
 
 @pytest.mark.usefixtures("small_blocks")
-def test_an_accent_late_in_a_file_chooses_the_encoding(read):
-    table = read(("city,n\n" + "Leeds,1\n" * 400 + "Málaga,2\n").encode("cp1252"))
-    assert table.column("city").text()[-1].as_py() == "Málaga"
-    assert "cp1252" in table.notes[0]
+def test_a_late_byte_of_another_encoding_is_named(read):
+    content = ("city,n\n" + "Leeds,1\n" * 400 + "Málaga,2\n").encode("cp1252")
+    with pytest.raises(InputError, match=r"Line 402.*--encoding"):
+        read(content)
+    assert read(content, encoding="cp1252").column("city").text()[-1].as_py() == "Málaga"
+
+
+@pytest.mark.usefixtures("small_blocks")
+@pytest.mark.parametrize("cell", ["✓", "$%^", "ÉÈÀ", "°C", "€€", "東京", "Москва", "😀"])
+@pytest.mark.parametrize("name", ["a", "ab", "abc"])
+def test_utf8_is_never_taken_for_anything_else_wherever_a_block_ends(read, cell, name):
+    table = read(f"{name},x\n" + f"{cell},{cell}\n" * 50)
+    assert (table.column("x").text().to_pylist(), table.notes) == ([cell] * 50, ())
 
 
 @pytest.mark.parametrize(
@@ -192,8 +201,6 @@ def test_an_accent_late_in_a_file_chooses_the_encoding(read):
         ("cp1252", ["São Paulo", "España", "crème"]),
         ("cp1252", ["£3", "£45", "£6"]),
         ("cp1252", ["20 °C", "3 °C", "none"]),
-        ("cp1251", ["Москва", "Казань", "Самара"]),
-        ("cp932", ["東京", "大阪です", "京都"]),
     ],
 )
 def test_code_pages(read, encoding, cells):
@@ -201,8 +208,18 @@ def test_code_pages(read, encoding, cells):
     assert read(content.encode(encoding)).column("x").text().to_pylist() == cells
 
 
-def test_encoding_can_be_named(read):
-    assert read("n,x\n1,Łódź\n".encode("cp1250"), encoding="cp1250").column("x").text().to_pylist() == ["Łódź"]
+@pytest.mark.parametrize(
+    ("encoding", "cell"),
+    [("cp1250", "Łódź"), ("cp1251", "Москва"), ("cp932", "東京"), ("utf-16-le", "Zoë"), ("utf-16-be", "Zoe")],
+)
+def test_other_encodings_are_never_misread_silently_and_can_be_named(read, encoding, cell):
+    content = f"n,x\n1,{cell}\n".encode(encoding)
+    try:
+        said = read(content).notes[0]
+    except InputError as error:
+        said = str(error)
+    assert "--encoding" in said
+    assert read(content, encoding=encoding).column("x").text().to_pylist() == [cell]
 
 
 @pytest.mark.parametrize("name", ["a*.csv", "[a].csv", 'it\'s "a"; --.csv', "données.CSV", "a.parquet"])

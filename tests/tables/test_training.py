@@ -92,6 +92,7 @@ def test_groups_stop_a_model_from_recognising_them():
     person = np.repeat(np.arange(60), 8)
     frame = pd.DataFrame(rng.normal(size=(60, 30))[person]).add_prefix("x")
     frame = frame.assign(patient_id=person, y=rng.permutation(60)[person] % 2)
+    frame["x0"] += rng.normal(0, 0.01, len(frame))  # exact copies would stay together unasked
     naive, grouped = train(frame, "y"), train(frame, "y", group="patient_id")
     assert naive.metrics["roc_auc"] > 0.85
     assert any("--group 'patient_id'" in warning for warning in naive.warnings)

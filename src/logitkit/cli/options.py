@@ -35,6 +35,9 @@ _READING = {
     "decimal": Annotated[str | None, typer.Option(metavar="MARK", help="The decimal mark: '.' or ','.")],
     "date_order": Annotated[str | None, typer.Option(metavar="ORDER", help="dmy, mdy or ymd.")],
     "sheet": Annotated[str | None, typer.Option(metavar="NAME", help="A workbook's sheet, by name or number.")],
+    "missing": Annotated[
+        list[str] | None, typer.Option(metavar="CELL", help="It stands for no value, as -999 may. Repeatable.")
+    ],
 }
 
 

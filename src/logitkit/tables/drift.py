@@ -1,6 +1,7 @@
 """How a later file differs from the training rows, counted over all its batches."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -17,6 +18,9 @@ from logitkit.tables.schema import ColumnRole
 _BY_CHANCE = 1e-6
 _LEAST_BLANK_RATE = 0.01  # so that one or two blanks are plausible, however complete training was
 _EXAMPLES = 3
+_ROWS_FOR_A_MEAN = 30
+_LEAST_SHIFT = 0.5  # standard deviations
+_STANDARD_ERRORS = 6
 
 
 @dataclass
@@ -25,13 +29,21 @@ class Drift:
 
     model: ModelFile
     rows: int = 0
+    empty_rows: int = 0
+    first_empty: str = ""
+    sums: dict[str, tuple[int, float]] = field(default_factory=dict)  # how many numbers, and their sum
     blanks: Counter[str] = field(default_factory=Counter)
     new_levels: Counter[str] = field(default_factory=Counter)
     far_numbers: Counter[str] = field(default_factory=Counter)
     examples: dict[str, dict[str, None]] = field(default_factory=dict)
 
     def count(self, table: Table, fields: Fields) -> None:
-        """Add a batch."""
+        """Add a batch. Empty rows, which spreadsheets leave behind, say nothing about any one column."""
+        if table.origin.blank_rows:
+            empty = np.array([number in table.origin.blank_rows for number in table.positions.tolist()])
+            self.empty_rows += int(empty.sum())
+            self.first_empty = table.origin.place(min(table.origin.blank_rows))
+            table, fields = table.take(~empty), fields.take(np.flatnonzero(~empty))
         self.rows += table.n_rows
         for column in self.model.columns:
             values = fields.values.get(FieldName(column.name, "time" if column.role == "date" else "value"))
@@ -57,10 +69,20 @@ class Drift:
             reach = 2 * (encoding.high - encoding.low)
             far = (values < encoding.low - reach) | (values > encoding.high + reach)
             self.far_numbers[encoding.column] += int(far.sum())
+            known = values[~np.isnan(values)]
+            count, total = self.sums.get(encoding.column, (0, 0.0))
+            self.sums[encoding.column] = count + len(known), total + float(known.sum())
 
     def conclude(self, source: str, allow_blanks: bool) -> list[str]:
         """The warnings for the whole file. Raises `InputError` if a column seems not to have arrived."""
+        if not self.rows:
+            raise InputError(f"There are no rows of data in {source}.")
         warnings = []
+        if self.empty_rows:
+            warnings.append(
+                f"Empty rows keep their places, and are scored as if every cell were blank: {self.empty_rows:,} "
+                f"(from {self.first_empty})."
+            )
         for column in self.model.columns:
             name, blanks = shown(column.name), self.blanks[column.name]
             found = f"Column {name} is blank in {self._of_rows(blanks)} of {source}"
@@ -83,7 +105,26 @@ class Drift:
                 warnings.append(
                     f"Column {name} is far outside its training range in {self._of_rows(count)}. Check its unit."
                 )
-        return warnings
+        return warnings + list(self._shifted_numbers())
+
+    def _shifted_numbers(self) -> Iterator[str]:
+        """Thousands in place of units, or zeros in place of blanks, stay within the training range."""
+        for encoding in self.model.encodings:
+            count, total = self.sums.get(encoding.column, (0, 0.0))
+            if (
+                isinstance(encoding, NumberEncoding)
+                and count >= _ROWS_FOR_A_MEAN
+                and not self.far_numbers[encoding.column]
+            ):
+                filled = 1 - encoding.blank_share
+                trained = encoding.median + (encoding.mean - encoding.median) / filled
+                shift = abs(total / count - trained) / encoding.scale * np.sqrt(filled)
+                error = np.sqrt(1 / count + 1 / (filled * self.model.training.rows))
+                if shift > max(_LEAST_SHIFT, _STANDARD_ERRORS * error):
+                    yield (
+                        f"Column {shown(encoding.column)} averages {total / count:,.4g}, against {trained:,.4g} in "
+                        "training. Check its unit, and that these rows are of the same kind."
+                    )
 
     def _excess_of_blanks(self, column: ColumnRole) -> float:
         """How far the share of blanks is above training's, or 0 where chance explains it."""

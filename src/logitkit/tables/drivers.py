@@ -10,6 +10,7 @@ from logitkit.tables.encoder import LinearModel
 from logitkit.tables.encodings import CategoryEncoding, Encoding, NumberEncoding, SparseEncoding, WordEncoding
 
 _MOST_EFFECTS = 6
+_NEGLIGIBLE = 0.05  # beside the largest effect shown for the same column
 _MOST_SPARSE_FEATURES = 50
 
 
@@ -86,6 +87,8 @@ def _number(encoding: NumberEncoding, coef: Floats) -> Driver:
 
 def _category(encoding: CategoryEncoding, coef: Floats) -> Driver:
     shares, names = np.array(encoding.shares), encoding.level_names()
+    if encoding.part != "value":  # a blank date is shown once, with the trend
+        shares = shares * [name != "(blank)" for name in names]
     usual = int(shares[: len(encoding.levels)].argmax())
     differences = coef - coef[:, [usual]]
     most = _MOST_EFFECTS if encoding.part == "value" else 1
@@ -110,7 +113,7 @@ def _strongest(effects: Floats, shares: Floats, most: int) -> list[int]:
     """The effects that move the most rows the furthest, largest first."""
     sizes = _sizes(effects)
     chosen = np.argsort(-sizes * np.sqrt(shares), kind="stable")[:most]
-    return sorted(chosen[sizes[chosen] > 0].tolist(), key=lambda at: -sizes[at])
+    return sorted(chosen[sizes[chosen] > _NEGLIGIBLE * sizes[chosen].max()].tolist(), key=lambda at: -sizes[at])
 
 
 def _stepped(per_unit: Floats, step: float) -> Effect:

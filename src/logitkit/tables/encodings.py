@@ -4,6 +4,7 @@ Numbers are standardised. Indicators and tf-idf rows already have a natural scal
 variance would lift the penalty from exactly the rare levels and words that need it most.
 """
 
+import math
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -11,13 +12,15 @@ from pydantic import Field, model_validator
 from scipy import sparse
 
 from logitkit.arrays import Floats, Ints
-from logitkit.tables.fields import Bag, FieldName, Levels, Part, Values, positions_in
+from logitkit.tables.fields import BLANK, Bag, FieldName, Levels, Part, Values, positions_in
 from logitkit.tables.schema import Positive, Record, Share
 
 MAX_LEVELS = 20_000
 MAX_WORDS = 100_000
 POOLED = "(rare values)"
 _ROWS_PER_SEASON = 40
+# A database, a spreadsheet and a person each write the same flag in their own way.
+_BOOLEANS = [("false", "true"), ("no", "yes"), ("0", "1"), ("n", "y"), ("f", "t")]
 
 
 class _Encoding(Record):
@@ -47,21 +50,25 @@ class NumberEncoding(_Encoding):
 
     @classmethod
     def learn(cls, name: FieldName, numbers: Floats) -> Self | None:
-        blank = np.isnan(numbers)
-        known = numbers[~blank]
-        if not known.size or (known.min() == known.max() and not blank.any()):
+        ordered = np.sort(numbers)
+        known = ordered[: ordered.searchsorted(np.nan)]
+        blanks = len(numbers) - len(known)
+        if not known.size or (known[0] == known[-1] and not blanks):
             return None
-        median, low, high = float(np.median(known)), float(known.min()), float(known.max())
-        offsets = np.where(blank, 0, numbers - median)  # exactly zero for a constant
+        median = float(known[(len(known) - 1) // 2] + known[len(known) // 2]) / 2
+        offsets = known - median  # exactly zero for a constant, as they are for the blanks
+        shift = float(offsets.sum()) / len(numbers)
+        squares = float(np.square(offsets - shift).sum()) + blanks * shift**2
         return cls(
-            **name._asdict(),
+            column=name.column,
+            part=name.part,
             median=median,
-            mean=median + float(offsets.mean()),
-            scale=float(offsets.std()) or 1.0,
-            low=low,
-            high=high,
+            mean=median + shift,
+            scale=math.sqrt(squares / len(numbers)) or 1.0,
+            low=float(known[0]),
+            high=float(known[-1]),
             whole=bool((known == np.rint(known)).all()),
-            blank_share=float(blank.mean()),
+            blank_share=blanks / len(numbers),
         )
 
     @property
@@ -78,7 +85,7 @@ class NumberEncoding(_Encoding):
         if self.part == "time":  # later files lie ever further past the training dates, where no trend was tested
             numbers = np.clip(numbers, self.low, self.high)
         standardised = (np.where(blank, self.median, numbers) - self.mean) / self.scale
-        return np.column_stack([standardised, blank][: self.width])
+        return np.column_stack([standardised, blank]) if self.blank_share else standardised[:, None]
 
 
 class CategoryEncoding(_Encoding):
@@ -103,8 +110,11 @@ class CategoryEncoding(_Encoding):
         common = _commonest(counts, least=rows_for_own_level(n_rows), most=MAX_LEVELS)
         rare = np.setdiff1d(np.flatnonzero(counts), common)
         sizes = np.append(counts[common], counts[rare].sum()) if rare.size else counts[common]
+        if len(sizes) < 2:
+            return None
         # Most dates have no season, so a small table is not burdened with dozens of indicators for one.
-        if len(sizes) < 2 or (name.part != "value" and n_rows < _ROWS_PER_SEASON * len(sizes)):
+        seasons = [count for key, count in zip(levels.keys, counts, strict=True) if key and count]
+        if name.part != "value" and (len(seasons) < 2 or sum(seasons) < _ROWS_PER_SEASON * len(seasons)):
             return None
         return cls(
             **name._asdict(),
@@ -126,7 +136,12 @@ class CategoryEncoding(_Encoding):
 
     def features_of_keys(self, levels: Levels) -> Ints:
         """The indicator of each distinct key, or -1 where it is new."""
-        return np.minimum(positions_in(self.levels + self.rare, levels.keys), len(self.levels))
+        known, keys = self.levels + self.rare, levels.keys
+        for spelling in _BOOLEANS:
+            if len(known) <= 3 and set(known) - {BLANK} == set(spelling):
+                alike = {word: spelling[truth] for other in _BOOLEANS for truth, word in enumerate(other)}
+                keys = [alike.get(key, key) for key in keys]
+        return np.minimum(positions_in(known, keys), len(self.levels))
 
     def encode(self, levels: Any) -> Any:
         features = self.features_of_keys(levels)[levels.codes]

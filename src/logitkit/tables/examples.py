@@ -9,9 +9,18 @@ import numpy as np
 from logitkit.arrays import Array, Ints
 from logitkit.errors import InputError
 from logitkit.tables.assessment import left_out_warnings
-from logitkit.tables.fields import BLANK, Fields, read_fields, read_levels
+from logitkit.tables.copies import find_copies
+from logitkit.tables.fields import BLANK, Fields, read_fields
 from logitkit.tables.folds import Plan, plan_by_group, plan_by_row, plan_by_time
-from logitkit.tables.labels import LabelMap, class_codes, find_classes, listed, read_labels
+from logitkit.tables.labels import (
+    LabelMap,
+    class_codes,
+    find_classes,
+    listed,
+    marker_notes,
+    read_labels,
+    spelled_levels,
+)
 from logitkit.tables.reading import Column, Table, shown
 from logitkit.tables.roles import assign_roles, check_role
 from logitkit.tables.schema import ColumnRole, Label
@@ -38,9 +47,9 @@ class Examples:
         """Cut the rows into folds."""
         if group is not None:
             column = self.table.column(self.table.find(group))
-            groups = read_levels(column.text())
+            groups = spelled_levels(column)
             refuse_blanks(column, np.equal(groups.keys[0], BLANK) & (groups.codes == 0), "--group")
-            return plan_by_group(self.y, groups.codes, shown(column.name), seed)
+            return plan_by_group(self.y, groups.codes, f"each value of {shown(column.name)}", seed)
         if time is not None:
             column = self.table.column(self.table.find(time))
             kind = column.detect().kind
@@ -49,6 +58,9 @@ class Examples:
             times = column.dates() if kind == "date" else column.numbers()
             refuse_blanks(column, np.isnan(times), "--time")
             return plan_by_time(times, shown(column.name))
+        if (originals := find_copies(self.fields, self.y)) is not None:
+            copies = len(originals) - len(np.unique(originals))
+            return plan_by_group(self.y, originals, f"each row and its copies ({copies:,} in all)", seed)
         return plan_by_row(self.y, seed)
 
     def warnings(self, is_grouped: bool) -> list[str]:
@@ -75,7 +87,9 @@ class Examples:
                 low, high = np.nanquantile(numbers, [0.02, 0.98], method="nearest")
                 beyond = np.nan_to_num(np.maximum(low - numbers, numbers - high))
                 if 0 < _EXTREME * (high - low) < beyond.max():
-                    problem = "is far beyond the column's other values, and drowns them. If it is a slip, blank it."
+                    problem = (
+                        "is far beyond the column's other values, and drowns them. If it is a code, use --missing."
+                    )
                     yield str(self.table.column(name.column).error(int(beyond.argmax()), problem))
 
 
@@ -96,6 +110,8 @@ def read_examples(
     labels = read_labels(column, label_map)
     classes, reason = find_classes(column, labels, positive, trusted=target in chosen)
     y = class_codes(column, labels, classes)
+    for remark in marker_notes(column, label_map):
+        table.origin.note(remark)
     labelled = table if y.min() >= 0 else table.take(y >= 0)
     if labelled.n_rows < _FEWEST_ROWS:
         raise InputError(f"{table.source} has {labelled.n_rows} labelled rows. To fit and test takes {_FEWEST_ROWS}.")

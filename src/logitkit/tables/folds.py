@@ -42,15 +42,15 @@ def plan_by_row(y: Ints, seed: int) -> Plan:
     return _shuffled_plan(_deal(np.random.default_rng(seed).permutation(len(y)), y), y, "")
 
 
-def plan_by_group(y: Ints, groups: Ints, name: str, seed: int) -> Plan:
+def plan_by_group(y: Ints, groups: Ints, kept_whole: str, seed: int) -> Plan:
     """Seeded folds that keep each group whole, and spread large groups and the rarest class evenly."""
     groups = np.unique(groups, return_inverse=True)[1]
     sizes = np.bincount(groups)
     if len(sizes) < 3:
-        raise InputError(f"--group needs at least 3 groups, to fit, tune and test on, and {name} has {len(sizes)}.")
+        raise InputError(f"--group needs at least 3 groups, to fit, tune and test on, and there are {len(sizes)}.")
     has_rarest = np.bincount(groups, y == np.bincount(y).argmin()) > 0
     fold_of_group = _deal(np.random.default_rng(seed).permutation(len(sizes)), np.ceil(np.log2(sizes)), has_rarest)
-    return _shuffled_plan(fold_of_group[groups], y, f", keeping each value of {name} in one fold")
+    return _shuffled_plan(fold_of_group[groups], y, f", keeping {kept_whole} in one fold")
 
 
 def plan_by_time(times: Array, name: str) -> Plan:

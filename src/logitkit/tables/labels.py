@@ -13,6 +13,7 @@ from logitkit.arrays import Ints
 from logitkit.errors import InputError
 from logitkit.tables.fields import BLANK, Levels, level_key, positions_in, read_levels
 from logitkit.tables.reading import Column, shown
+from logitkit.tables.reading.cells import tidy
 from logitkit.tables.schema import Label
 
 # A mapping, or rules written "old=new" as on the command line.
@@ -28,12 +29,40 @@ _NUMBER = re.compile(r"[-+(]?\W? ?[.,]?\d[\d.,' ]*(e[-+]?\d+)? ?\W?")
 
 def read_labels(column: Column, label_map: LabelMap | None) -> Levels:
     """Each row's label, after the mapping. A row without one has the key `BLANK`."""
-    labels = read_levels(column.text())
     if not label_map:
-        return labels
+        return read_levels(column.text())
+    labels = spelled_levels(column)
     rules = _rules(label_map, labels.keys)
-    renamed = [rules.get(key, name) for key, name in zip(labels.keys, labels.names, strict=True)]
+    are_blank = tidy(pa.array(labels.names, pa.string())).is_null().to_pylist()
+    renamed = [
+        rules.get(key, rules.get(BLANK, BLANK) if is_blank else name)
+        for key, name, is_blank in zip(labels.keys, labels.names, are_blank, strict=True)
+    ]
     return read_levels(pa.array(renamed, pa.string()).take(labels.codes))
+
+
+def marker_notes(column: Column, label_map: LabelMap | None) -> list[str]:
+    """Name the labels, such as NA, that were taken for blanks."""
+    markers = column.markers()
+    rules = _rules(label_map or {}, [BLANK, *map(level_key, markers)])
+    if hidden := [marker for marker in markers if not {level_key(marker), BLANK} & set(rules)]:
+        rule = shlex.quote(f"{hidden[0]}=NAME")
+        return [f"The label {listed(hidden)} was read as blank. If it is a class, name it with --map {rule}."]
+    return []
+
+
+def idle_rule_notes(column: Column, label_map: LabelMap | None) -> list[str]:
+    """Name the rules that match no label, as a misspelled one does."""
+    if not label_map:
+        return []
+    keys = spelled_levels(column).keys
+    idle = [key for key in _rules(label_map, keys) if key and key not in keys]
+    return [f"--map changed nothing for {listed(idle)}: {column.table.source} has no such label."] if idle else []
+
+
+def spelled_levels(column: Column) -> Levels:
+    """As `read_levels`, but a marker such as NA is a level of its own."""
+    return read_levels(tidy(column.original(), (BLANK,)))
 
 
 def find_classes(column: Column, labels: Levels, positive: Any, trusted: bool) -> tuple[list[Label], str]:
@@ -43,7 +72,8 @@ def find_classes(column: Column, labels: Levels, positive: Any, trusted: bool) -
     keys, name = [labels.keys[index] for index in found], shown(column.name)
     if len(found) < 2:
         held = f"only {shown(labels.names[found[0]])}" if found else "nothing"
-        raise InputError(f"The target {name} holds {held}. A model needs rows of at least two classes.")
+        advice = " If its blanks are the other class, name it with --map =NAME." * (len(labels.keys) > 1)
+        raise InputError(f"The target {name} holds {held}. A model needs rows of at least two classes.{advice}")
     _check_discrete(column, keys, trusted)
     if counts[found].min() < 2:
         lone = found[counts[found].argmin()]
@@ -102,8 +132,8 @@ def _rules(label_map: LabelMap, keys: list[str]) -> dict[str, str]:
             raise InputError(f"--map takes OLD=NEW, such as 'Y=Yes', not {shown(rule)}.")
         # Labels may hold "=" themselves, as "<=50K" does. The right one has a label of the file before it.
         cuts = [found.start() for found in re.finditer("=", rule) if level_key(rule[: found.start()]) in keys]
-        if cuts:
-            rules[level_key(rule[: cuts[-1]])] = rule[cuts[-1] + 1 :].strip()
+        cut = cuts[-1] if cuts else rule.rindex("=")
+        rules[level_key(rule[:cut])] = rule[cut + 1 :].strip()
     return rules
 
 

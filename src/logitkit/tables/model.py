@@ -12,6 +12,7 @@ import pyarrow as pa
 from logitkit.arrays import Floats
 from logitkit.errors import InputError
 from logitkit.tables.assessment import Assessment, baseline_warnings, left_out_warnings, measure
+from logitkit.tables.copies import KnownRows
 from logitkit.tables.drivers import Driver, find_drivers, in_data_units
 from logitkit.tables.labels import LabelMap, class_codes, read_labels
 from logitkit.tables.model_file import ModelFile, read_model_file
@@ -24,6 +25,8 @@ from logitkit.tables.writing import write_rows
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_TELLING_SHARE = 0.05  # of a test's rows that were fitted too
 
 
 class DataWarning(UserWarning):
@@ -56,8 +59,8 @@ class Model:
     177           2            0.0            0.0            1.0
     """
 
-    def __init__(self, file: ModelFile, inputs: Iterable[Any] = ()) -> None:
-        self.file = file
+    def __init__(self, file: ModelFile, inputs: Iterable[Any] = (), fitted_rows: KnownRows | None = None) -> None:
+        self.file, self.fitted_rows = file, fitted_rows
         self.inputs = paths_among(inputs)
 
     @property
@@ -169,11 +172,15 @@ class Model:
         Assessment
         """
         prices = read_cost(cost) or self.file.cost
+        if prices and self.positive is None:
+            raise InputError(f"--cost needs two classes, and the model has {len(self.classes)}.")
         scorer = Scorer(self.file, source, reading, allow_blanks)
-        parts = []
-        for table, _, probabilities, predicted in scorer.batches():
+        parts, seen = [], 0
+        for table, fields, _, probabilities, predicted in scorer.batches(to_score=False):
             column = table.column(table.find(target or self.file.target))
             y = class_codes(column, read_labels(column, label_map), self.file.classes)
+            if self.fitted_rows is not None:
+                seen += self.fitted_rows.count_among(fields, y)
             parts.append((y[y >= 0], probabilities[y >= 0], predicted[y >= 0]))
         y, probabilities, predicted = map(np.concatenate, zip(*parts, strict=True))
         if not len(y):
@@ -184,6 +191,10 @@ class Model:
         )
         if paths_among([source]) and (table.source, len(y)) == (self.file.training.source, self.file.training.rows):
             concerns.append(f"{table.source} seems to be the training file, on which the figures are too good.")
+        elif seen >= _TELLING_SHARE * len(y):
+            concerns.append(
+                f"{seen:,} of the {len(y):,} rows of {table.source} were also fitted, so the figures are too good."
+            )
         warn_of(concerns)
         return Assessment(
             model=self.file,

@@ -44,6 +44,7 @@ class ModelFile(Record):
     cost: Cost | None
     training: Training
     is_libsvm: bool
+    missing: list[str] = Field(default_factory=list)
     columns: list[ColumnRole]
     encodings: list[Encoding]
     intercepts: list[float]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from logitkit.arrays import Floats
@@ -17,6 +18,7 @@ _ID_WORDS = {"id", "uuid", "guid"}
 _ROW_LABELS = re.compile(r"unnamed \d+|row ?(names?|number|num|no)?|(user|customer|client|patient|order|account)id")
 # "credit card number" is an id and "line number" may not be, so these count only where no value repeats.
 _NUMBER_WORDS = {"no", "nr", "num", "number", "key", "index", "idx", "code", "ref", "phone"}
+_COUNT_WORDS = {"no", "nr", "num", "number"}
 _POSTCODE_WORDS = {"zip", "zipcode", "postcode", "postal"}
 _FEWEST_ROWS = 20  # among fewer rows, distinct values are no sign of an id
 _TEXT_WORDS = 3
@@ -57,10 +59,12 @@ def _role(column: Column, chosen: str | None) -> ColumnRole:
         blanks = int(np.isnat(column.dates()).sum())
     else:
         blanks, written = column.text().null_count, None
-    if chosen in ("numeric", "date"):
+    if chosen in ("numeric", "date") or (written and role == "date" and written.kind != "date"):
         written = column.table.origin.formats.get(column.name)
     if blanks:
         reason += f"; {blanks:,} blank" + (", filled with the median and marked" if role in ("numeric", "date") else "")
+    if blanks and role == "categorical" and (markers := column.markers()):
+        reason += f" or {shown(markers[0])}"
     blank_share = blanks / column.table.n_rows
     return ColumnRole(name=column.name, role=role, reason=reason, format=written, blank_share=blank_share)
 
@@ -87,6 +91,8 @@ def _guess(column: Column, written: CellFormat) -> tuple[Role, str]:
         numbers = column.numbers()
         known = numbers[~np.isnan(numbers)]
         whole = bool((known == np.rint(known)).all())
+        if whole and not _is_named_id(column.name) and _are_compact_dates(column, known):
+            return "date", "written as YYYYMMDD"
         if not (whole and (_is_named_id(column.name) or _has_leading_zeros(column))):
             return _guess_numbers(column, known, whole)
     return _guess_labels(column)
@@ -100,7 +106,7 @@ def _guess_numbers(column: Column, known: Floats, whole: bool) -> tuple[Role, st
         in_order = bool((np.diff(known) > 0).all())
         if high - low < len(known) * (1.5 if in_order and low <= 2 else 1):
             return "id", "a row counter"
-        if _name_words(column.name) & _NUMBER_WORDS or _is_unnamed_first(column):
+        if _is_named_number(column.name) or _is_unnamed_first(column):
             return "id", "a different whole number in every row"
     return "numeric", f"from {_rounded(low)} to {_rounded(high)}"
 
@@ -115,7 +121,7 @@ def _guess_labels(column: Column) -> tuple[Role, str]:
         return "id", "named like an id" + ("" if spellings == len(filled) else f"; {spellings:,} values, which repeat")
     if not column.is_categorical and spellings > min(len(filled) / 2, max(100, len(filled) / 20)) and spellings > 10:
         words = pc.mean(pc.count_substring_regex(filled, rf"[{UNSPACED}]|[^\s{UNSPACED}]+")).as_py()
-        if words >= _TEXT_WORDS:
+        if words >= _TEXT_WORDS and not _are_phone_numbers(filled):
             return "text", f"about {words:.0f} words a cell"
     if spellings > n_rows / 2 and (n_rows >= _FEWEST_ROWS or spellings == n_rows):
         return "id", "a different value in " + ("every row" if spellings == n_rows else "most rows")
@@ -144,9 +150,29 @@ def _is_named_id(name: str) -> bool:
     return bool(_ID_WORDS & {*words[:1], *words[-1:]} or _ROW_LABELS.fullmatch(" ".join(words)))
 
 
+def _is_named_number(name: str) -> bool:
+    """As "order number" is, and the count "number of calls" is not."""
+    words = _split_name(name)
+    return bool(_NUMBER_WORDS & {*words[-1:], *(word for word in words if word not in _COUNT_WORDS)})
+
+
+def _are_compact_dates(column: Column, known: Floats) -> bool:
+    if not 19_000_101 <= known.min() < known.max() <= 20_991_231 or len(np.unique(known // 100)) < 2:
+        return False
+    try:
+        column.dates()
+    except InputError:
+        return False
+    return True
+
+
 def _is_unnamed_first(column: Column) -> bool:
     """An index that pandas or R wrote, under an empty heading."""
     return column.name == column.table.columns[0] == "c1" and column.table.has_header
+
+
+def _are_phone_numbers(cells: pa.StringArray) -> bool:
+    return bool(pc.match_substring_regex(cells, r"^[-+()./x\d ]{7,22}$").true_count > 0.9 * len(cells))
 
 
 def _has_leading_zeros(column: Column) -> bool:

@@ -12,7 +12,7 @@ from logitkit.errors import InputError
 from logitkit.tables.drift import Drift
 from logitkit.tables.encoder import Encoder, LinearModel
 from logitkit.tables.explain import explain_rows
-from logitkit.tables.fields import BLANK, level_key, read_fields, read_levels
+from logitkit.tables.fields import BLANK, Fields, level_key, read_fields, read_levels
 from logitkit.tables.labels import listed
 from logitkit.tables.model_file import ModelFile
 from logitkit.tables.reading import ReadOptions, Table, iter_tables
@@ -27,6 +27,7 @@ class Scored(NamedTuple):
     """A batch of rows and what the model makes of it. `predicted` holds positions among the classes."""
 
     table: Table
+    fields: Fields
     features: Any
     probabilities: Floats
     predicted: Ints
@@ -47,7 +48,8 @@ class Scorer:
 
     def __init__(self, model: ModelFile, source: Any, reading: ReadOptions | None, allow_blanks: bool) -> None:
         self._model, self._source, self._allow_blanks = model, source, allow_blanks
-        self._reading = reading or ReadOptions()
+        reading = reading or ReadOptions()
+        self._reading = replace(reading, missing=[*model.missing, *(reading.missing or ())])
         self._linear = linear_model(model)
         encoded = {encoding.column for encoding in model.encodings}
         self._needed = [column for column in model.columns if column.name in encoded]
@@ -57,13 +59,15 @@ class Scorer:
         self.warnings: list[str] = []
         self.notes: list[str] = []
 
-    def batches(self, extra_outputs: int = 0) -> Iterator[Scored]:
+    def batches(self, extra_outputs: int = 0, to_score: bool = True) -> Iterator[Scored]:
         """Score each batch. An error about the whole file, such as a blank column, comes after the last."""
         model, drift, reading = self._model, Drift(self._model), self._reading
         if model.is_libsvm and reading.format is None:
             reading = replace(reading, format="libsvm")
         batch_rows = min(_BATCH_ROWS, _BATCH_OUTPUTS // (len(model.classes) + extra_outputs))
-        for batch in iter_tables(self._source, reading, batch_rows=batch_rows, expected=self._header):
+        for batch in iter_tables(
+            self._source, reading, batch_rows=batch_rows, expected=self._header, to_score=to_score
+        ):
             table = self._matched(batch)
             fields = read_fields(table, self._needed)
             drift.count(table, fields)
@@ -73,7 +77,7 @@ class Scorer:
             if (undefined := np.isnan(probabilities).any(axis=1)).any():
                 raise InputError(f"The numbers on {table.place(int(undefined.argmax()))} are too large to score.")
             self.rows += table.n_rows
-            yield Scored(table, features, probabilities, decide(probabilities, model.threshold))
+            yield Scored(table, fields, features, probabilities, decide(probabilities, model.threshold))
         self.warnings += drift.conclude(table.source, self._allow_blanks)
         self.notes += table.notes
 
@@ -84,7 +88,7 @@ class Scorer:
             raise InputError(f"The number of reasons must be from 0 to {MAX_REASONS}, not {explain}.")
         ids = [column.name for column in self._model.columns if column.role == "id"]
         classes = self._model.classes
-        for table, features, probabilities, predicted in self.batches(4 * explain):
+        for table, _, features, probabilities, predicted in self.batches(4 * explain):
             results = {"prediction": pa.array(classes).take(predicted)}
             results |= {f"probability_{label}": pa.array(probabilities[:, at]) for at, label in enumerate(classes)}
             if explain:
@@ -94,7 +98,7 @@ class Scorer:
                 heading = name
                 while heading in results or heading in copied:
                     heading = f"input_{heading}"
-                copied[heading] = table.column(name).values
+                copied[heading] = table.column(name).stored
             yield pa.table(copied | results)
         if absent := [name for name in ids if name not in table.columns]:
             self.warnings.append(f"{table.source} lacks the id column {listed(absent)}, so the output has none.")

@@ -75,7 +75,13 @@ def read_threshold(threshold: float | str | None, cost: Cost | None) -> Threshol
         value = float(str(threshold))
     except ValueError:
         metric = str(threshold).lower().replace("-", "_")
-        check_threshold_metric(metric)
+        try:
+            check_threshold_metric(metric)
+        except InputError as error:  # its advice is for callers of best_threshold
+            raise InputError(
+                f"{str(error).partition(' Choose ')[0]} --threshold takes a probability from 0 to 1, or accuracy, "
+                "balanced_accuracy, youden, f1, f2, ..."
+            ) from None
         return ThresholdRule(None, metric, f"tuned for {metric} on out-of-fold predictions")
     if not 0 <= value <= 1:
         raise InputError(f"--threshold must be a probability from 0 to 1, or a metric such as f1, not {threshold}.")

@@ -12,12 +12,13 @@ from logitkit.errors import InputError
 from logitkit.estimators.location import require_in_memory
 from logitkit.evaluation import Evaluation, best_threshold
 from logitkit.tables.assessment import Assessment, baseline_warnings, measure
+from logitkit.tables.copies import KnownRows
 from logitkit.tables.drivers import find_drivers
 from logitkit.tables.encoder import LinearModel
 from logitkit.tables.examples import Examples, read_examples
 from logitkit.tables.file_names import find_files
 from logitkit.tables.folds import Split
-from logitkit.tables.labels import LabelMap
+from logitkit.tables.labels import LabelMap, idle_rule_notes
 from logitkit.tables.leaks import leak_warnings
 from logitkit.tables.memory import open_files
 from logitkit.tables.model import DataWarning, Model, paths_among, warn_of
@@ -182,11 +183,13 @@ def train(
     show("Testing", steps - 1, steps)
     notes = list(table.notes)
     if test is None:
+        notes += idle_rule_notes(table.column(examples.target), label_map)
         evaluation, method = _test_on_folds(search, alphas, rule, file), plan.description
         concerns = baseline_warnings(evaluation)
     else:
         with catch_warnings(action="ignore", category=DataWarning):
-            tested = Model(file).evaluate(test, label_map=label_map, reading=reading)
+            fitted = KnownRows.of(examples.fields.of_columns(item.column for item in file.encodings), examples.y)
+            tested = Model(file, fitted_rows=fitted).evaluate(test, label_map=label_map, reading=reading)
         evaluation, method, concerns, notes = tested.evaluation, tested.method, tested.warnings, notes + tested.notes
     strongest_first = [driver.column for driver in find_drivers(linear)]
     leaks = leak_warnings(search, alphas or dict.fromkeys(plan.tuning, alpha), examples.columns, strongest_first)
@@ -259,6 +262,7 @@ def model_file(
         cost=cost,
         training=origin,
         is_libsvm=table.matrix is not None,
+        missing=list(table.origin.options.missing or ()),
         columns=examples.columns,
         encodings=list(linear.encoder.encodings),
         intercepts=linear.intercept.tolist(),

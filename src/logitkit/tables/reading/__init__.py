@@ -4,7 +4,7 @@
 ``table.column(name)`` is a `Column`, which reads them:
 
 ==========================  ==================================================================================
-``column.original()``       Arrow strings as written, for copying ids to an output
+``column.original()``       Arrow strings as written
 ``column.text()``           Arrow strings, trimmed, null where missing; letter case is kept
 ``column.detect()``         A `CellFormat` (number, date, text or empty, and its convention) for a model to keep
 ``column.numbers(format)``  float64, NaN where missing; `format` is the training column's, and is optional

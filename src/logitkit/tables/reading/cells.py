@@ -1,7 +1,9 @@
 """Cells as text: trimming, and the markers of a missing value."""
 
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +16,7 @@ _SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!",
 MISSING = ("", "?", "na", "n/a", "nan", "null", "<na>", "\\n", *_SPREADSHEET_ERRORS)
 # Among words these are levels like any other; among numbers or dates they can only mean "no value".
 MISSING_AMONG_VALUES = (*MISSING, "none", "nat", "n.a.", "missing", "unknown", ".", "-", "--", "\u2013", "\u2014")
+CORRECT_IT = "Correct it or, if it stands for no value, name it with --missing."
 
 
 def plain_array(column: pa.ChunkedArray) -> pa.Array:
@@ -46,14 +49,38 @@ def as_strings(values: pa.Array) -> pa.StringArray:
         return pa.array([None if cell is None else str(cell) for cell in values.to_pylist()], pa.string())
 
 
+def without(values: pa.Array, markers: Sequence[str]) -> pa.Array:
+    """Make null the cells that are one of these markers, whatever their letter case, padding or trailing ``.0``.
+
+    Examples
+    --------
+    >>> without(pa.array(["-99.0", " refused", "99"]), ["-99", "Refused"]).to_pylist()
+    [None, None, '99']
+    """
+    if not markers:
+        return values
+    cells, named = (
+        pc.replace_substring_regex(pc.utf8_lower(tidy(strings, ("",))), r"^(-?\d+)[.,]00?$", r"\1")
+        for strings in (as_strings(values), pa.array(markers, pa.string()))
+    )
+    return pc.if_else(pc.is_in(cells, named), pa.scalar(None, values.type), values)
+
+
 def mask(flags: pa.Array) -> Bools:
     """Turn Arrow booleans into NumPy's, with null as false."""
-    return np.asarray(flags.fill_null(False).to_numpy(zero_copy_only=False), dtype=bool)
+    return np.asarray(
+        (flags.fill_null(False) if flags.null_count else flags).to_numpy(zero_copy_only=False), dtype=bool
+    )
 
 
 def matches(strings: pa.Array, pattern: str) -> Bools:
     """Which strings match a regular expression from end to end."""
     return mask(pc.match_substring_regex(strings, f"^(?:{pattern})$"))
+
+
+@cache
+def _marker_array(markers: tuple[str, ...]) -> pa.StringArray:
+    return pa.array(markers, pa.string())
 
 
 def tidy(strings: pa.StringArray, markers: tuple[str, ...] = MISSING, form: str = "NFC") -> pa.StringArray:
@@ -74,7 +101,7 @@ def tidy(strings: pa.StringArray, markers: tuple[str, ...] = MISSING, form: str 
         strings = pc.utf8_trim(pc.replace_substring(distinct, "\xa0", " "), PADDING).take(coded.indices)
     else:
         strings = pc.ascii_trim(strings, PADDING[:7])
-    missing = pc.is_in(pc.ascii_lower(strings), pa.array(markers))
+    missing = pc.is_in(pc.ascii_lower(strings), _marker_array(markers))
     return pc.if_else(missing, None, strings) if missing.true_count else strings
 
 

@@ -35,7 +35,7 @@ def delimited_tables(blocks: Iterator[bytes], origin: Origin, expected: Sequence
     starts = line_starts(start)
     enough = max(int(np.searchsorted(starts, _SAMPLE_BYTES)), 10)
     sample = start[: starts[min(SAMPLE_ROWS, enough, len(starts) - 1)]].decode()
-    delimiter = delimiter or records.choose_delimiter(sample, expected, origin.name)
+    delimiter = delimiter or records.choose_delimiter(sample, expected, origin.name, origin.to_score)
     origin.delimiter = None if delimiter == records.NO_DELIMITER else delimiter
     sampled = records.sample_records(sample, delimiter)
     offsets = [offset for offset, _ in sampled]
@@ -81,6 +81,7 @@ class _Parser:
                 yield table
             if len(rest) > limits.MAX_CELL_BYTES:
                 break
+        self.origin.count("Empty lines skipped", self.blank_lines)
         if rest:
             raise InputError(
                 f"The quote that opens on {self.origin.place(self.line)} is not closed: the file is cut off, the quote "
@@ -112,6 +113,8 @@ class _Parser:
         blank = mask(pc.equal(pc.utf8_ltrim(lines, PADDING + self.delimiter + '"'), ""))
         blank[blank] = [self._is_blank(line) for line in lines.filter(blank).to_pylist()]
         if blank.any() and len(self.names) == 1:
+            return None
+        if self.origin.to_score and pc.match_substring(lines.filter(blank), self.delimiter).true_count:
             return None
         cells = self._parse(lines.filter(~blank) if blank.any() else lines)
         if cells is None:
@@ -147,7 +150,13 @@ class _Parser:
         rows, numbers = [], []
         for offset, cells in found:
             if records.is_blank(cells):
-                self.blank_lines.append(self.line + offset)
+                if not self.origin.to_score or len(cells) == 1 < width:
+                    self.blank_lines.append(self.line + offset)
+                    continue
+                if width > 1:
+                    self.origin.blank_rows.add(self.line + offset)
+                rows.append([""] * width)
+                numbers.append(self.line + offset)
                 continue
             if len(cells) != width and (len(cells) < width or not records.is_blank(cells[width:])):
                 raise self._wrong_width(cells, offset, is_cut=offset == last_line)

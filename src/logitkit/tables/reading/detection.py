@@ -4,12 +4,14 @@ import numpy as np
 import pyarrow as pa
 
 from logitkit.arrays import Bools, Ints
-from logitkit.tables.reading.cells import Distinct
+from logitkit.tables.reading.cells import CORRECT_IT, Distinct
 from logitkit.tables.reading.dates import is_typed_date, look_like_dates, read_dates
 from logitkit.tables.reading.numbers import is_typed_number, look_like_numbers, read_numbers, read_plain
 from logitkit.tables.reading.table import CellFormat, Column
 
 _MOST_LEVELS = 20
+_MOST_MARKERS = 3
+_MANY_VALUES = 100
 
 
 def detect(column: Column) -> CellFormat:
@@ -19,8 +21,9 @@ def detect(column: Column) -> CellFormat:
         return CellFormat("empty")
     if is_typed_date(kind):
         return CellFormat("date")
-    if is_typed_number(kind) or (pa.types.is_string(kind) and read_plain(column)):
-        numbers, written = read_numbers(column)
+    plain = read_plain(column) if pa.types.is_string(kind) else None
+    if plain or is_typed_number(kind):
+        numbers, written = read_numbers(column, plain=plain)
         return CellFormat("empty") if np.isnan(numbers).all() else written
 
     distinct = Distinct.of(column.original())
@@ -35,7 +38,7 @@ def detect(column: Column) -> CellFormat:
             raise column.error(
                 distinct.first_row(~fits),
                 f"is not a {noun}, though {counts[fits].sum():,} of the column's {counts.sum():,} values are. "
-                "Correct it or leave it blank; if the column holds codes, give it another role.",
+                f"{CORRECT_IT} If the column holds codes, give it another role.",
             )
     return CellFormat("text")
 
@@ -43,6 +46,9 @@ def detect(column: Column) -> CellFormat:
 def _are_slips(misfits: Bools, counts: Ints) -> bool:
     """Whether the misfits are a few mistakes, rather than a sign of codes or of levels such as 0, 1, 2, 3+."""
     wrong, total = counts[misfits].sum(), counts.sum()
+    values = np.count_nonzero(~misfits)
+    if misfits.sum() <= _MOST_MARKERS and values > max(_MOST_LEVELS, min(_MANY_VALUES, (total - wrong) / 2)):
+        return True  # Varied measurements and a word such as "Refused", however common: they would pass for ids.
     if len(counts) <= _MOST_LEVELS and counts[misfits].min() >= max(3, total / 100):
         return False
     return bool(wrong <= total / 10 or (wrong <= 2 and wrong <= total / 4))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -65,6 +65,8 @@ def find_layout(rows: list[list[str]], numbers: Sequence[int], origin: Origin, e
     found = [len(keys & set(map(name_key, row))) if keys else 0 for row in rows[:_MOST_TITLES]]
 
     enough = 2 if are_positional(expected) else 1  # One "C1" may well be a cell of a file that has no header.
+    if len(rows[0]) == 1 and rows[0][0].strip() in expected and rows[0] not in rows[1:]:
+        enough = 1
     named, likeliest = max(found) >= enough and origin.options.header is not False, found.index(max(found))
     if origin.options.skip is not None:
         top = 0
@@ -87,7 +89,8 @@ def find_layout(rows: list[list[str]], numbers: Sequence[int], origin: Origin, e
     if not has_header:
         width = usual_width(rows[top:])
         by_order = origin.options.header is False and len(expected) == width and not are_positional(expected)
-        return Layout(kept[top], list(expected) if by_order else column_names([""] * width), None)
+        first_row = 0 if origin.to_score and not top else kept[top]
+        return Layout(first_row, list(expected) if by_order else column_names([""] * width), None)
     if len(body) > 1 and len(first) > 1 and re.fullmatch(r"[-=\s]+", "".join(body[0])):
         top, body = top + 1, body[1:]
         origin.note(f"Skipped a row of dashes under the header ({origin.place(numbers[kept[top]])}).")
@@ -208,13 +211,16 @@ def _without_headers(table: Table, header: list[str]) -> Table:
 
 
 def _without_totals(table: Table) -> Table:
-    last = [column[-1].as_py().strip(PADDING) for column in table.cells.columns]
+    row = table.n_rows - 1
+    while row and int(table.positions[row]) in table.origin.blank_rows:
+        row -= 1
+    last = [column[row].as_py().strip(PADDING) for column in table.cells.columns]
     position = next((position for position, cell in enumerate(last) if cell), 0)
     if not _TOTAL.fullmatch(last[position]):
         return table
     others = pa.array([cell for cell in last[position + 1 :] if cell], pa.string())
-    is_a_level = pc.sum(pc.equal(table.cells.column(position), table.cells.column(position)[-1])).as_py() > 1
+    is_a_level = pc.sum(pc.equal(table.cells.column(position), table.cells.column(position)[row])).as_py() > 1
     if not len(others) or is_a_level or not look_like_numbers(others).all():
         return table
-    table.origin.note(f"Skipped a row of totals ({table.place(table.n_rows - 1)}).")
-    return replace(table, cells=table.cells[:-1], positions=table.positions[:-1])
+    table.origin.note(f"Skipped a row of totals ({table.place(row)}).")
+    return table.take(np.delete(np.arange(table.n_rows), row))

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from logitkit.arrays import Bools, Floats
-from logitkit.tables.reading.cells import Distinct, mask, matches, tidy
+from logitkit.tables.reading.cells import CORRECT_IT, Distinct, mask, matches, tidy
 from logitkit.tables.reading.names import shown
 from logitkit.tables.reading.table import CellFormat, Column
 
@@ -91,16 +91,26 @@ def is_typed_number(kind: pa.DataType) -> bool:
     return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind))
 
 
-def read_numbers(column: Column, trained: CellFormat | None = None) -> tuple[Floats, CellFormat]:
-    """Read a column as numbers, and say how they were written."""
+def read_numbers(
+    column: Column, trained: CellFormat | None = None, plain: tuple[Floats, CellFormat] | None = None
+) -> tuple[Floats, CellFormat]:
+    """Read a column as numbers, and say how they were written. `plain` is `read_plain`'s result, if it is at hand."""
+    if trained not in column.parsed:
+        column.parsed[trained] = _read_numbers(column, trained, plain)
+    return column.parsed[trained]
+
+
+def _read_numbers(
+    column: Column, trained: CellFormat | None, plain: tuple[Floats, CellFormat] | None
+) -> tuple[Floats, CellFormat]:
     origin = column.table.origin
     settled = origin.formats.get(column.name, CellFormat("number"))
     if is_typed_number(column.values.type) or pa.types.is_boolean(column.values.type):
         numbers, written = column.values.cast(pa.float64(), safe=False).to_numpy(False, writable=True), settled
     else:
-        numbers, written = read_plain(column) or _read_spelled(column, settled, trained)
+        numbers, written = plain or read_plain(column) or _read_spelled(column, settled, trained)
     if np.isinf(numbers).any():
-        raise column.error(int(np.argmax(np.isinf(numbers))), "is not a finite number. Correct it, or leave it blank.")
+        raise column.error(int(np.argmax(np.isinf(numbers))), f"is not a finite number. {CORRECT_IT}")
     _check_unit(column, numbers, written.unit, trained)
     if written.unit or settled.unit:
         _check_unit(column, numbers, written.unit, settled if column.name in origin.formats else None)
@@ -139,7 +149,7 @@ def _read_spelled(column: Column, settled: CellFormat, trained: CellFormat | Non
     spellings = Spellings.of(distinct.values)
     unreadable = ~(spellings.fits["."] | spellings.fits[","])
     if unreadable.any():
-        raise column.error(distinct.first_row(unreadable), "is not a finite number. Correct it, or leave it blank.")
+        raise column.error(distinct.first_row(unreadable), f"is not a finite number. {CORRECT_IT}")
 
     decimal = settled.decimal or _decimal_mark(column, distinct, spellings, trained)
     if decimal and not spellings.fits[decimal].all():

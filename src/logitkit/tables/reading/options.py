@@ -1,5 +1,6 @@
 """What a user can say about a file, to settle what the file leaves open."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from logitkit.errors import InputError
@@ -31,6 +32,8 @@ class ReadOptions:
         The order of day, month and year, for columns whose cells could be read in several ways.
     sheet : str or int, optional
         A workbook's sheet, by name or by position from 1.
+    missing : sequence of str, optional
+        Further cells that stand for no value, in any column, such as ``["-999", "Refused"]``. A model remembers them.
 
     Examples
     --------
@@ -46,8 +49,11 @@ class ReadOptions:
     decimal: str | None = None
     date_order: str | None = None
     sheet: str | int | None = None
+    missing: Sequence[str] | None = None
 
     def __post_init__(self) -> None:
+        markers = [self.missing] if isinstance(self.missing, str | int | float) else self.missing
+        object.__setattr__(self, "missing", tuple(map(str, markers)) if markers else None)
         _check_choice("--format", self.format, FORMATS)
         _check_choice("--decimal", self.decimal, (".", ","))
         _check_choice("--date-order", self.date_order, DATE_ORDERS)

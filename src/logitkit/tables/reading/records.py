@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from logitkit.errors import InputError
 from logitkit.tables.reading.cells import PADDING
-from logitkit.tables.reading.names import name_key
+from logitkit.tables.reading.names import are_positional, name_key
 from logitkit.tables.reading.numbers import look_like_numbers
 
 NO_DELIMITER = "\x1f"
@@ -130,7 +130,7 @@ def usual_width(rows: Sequence[Sequence[str]]) -> int:
     return max(widths, key=lambda width: (widths[width], width > 1), default=1)
 
 
-def choose_delimiter(text: str, expected: Sequence[str], name: str) -> str:
+def choose_delimiter(text: str, expected: Sequence[str], name: str, to_score: bool = False) -> str:
     """Find the delimiter that shows the most expected names, or else gives the most rows the same width.
 
     Examples
@@ -152,6 +152,9 @@ def choose_delimiter(text: str, expected: Sequence[str], name: str) -> str:
         ):
             return NO_DELIMITER
         tried = [mark for mark in tried if found[mark] == max(found.values())]
+        if to_score and len(keys) == 2 and are_positional(expected) and not max(found.values()):
+            # A label and a text, or the text alone, whose own spaces and commas separate nothing.
+            tried = [mark for mark in tried if usual_width(rows[mark]) == 2]
 
     shares = {}
     for mark in tried:

@@ -64,7 +64,12 @@ def read_table(source: Any, options: ReadOptions | None = None, *, expected: Seq
 
 
 def iter_tables(
-    source: Any, options: ReadOptions | None = None, *, batch_rows: int = 100_000, expected: Sequence[str] = ()
+    source: Any,
+    options: ReadOptions | None = None,
+    *,
+    batch_rows: int = 100_000,
+    expected: Sequence[str] = (),
+    to_score: bool = False,
 ) -> Iterator[Table]:
     """Read a file or DataFrame in batches, in order, in memory that does not grow with the file.
 
@@ -76,6 +81,9 @@ def iter_tables(
         As in `read_table`.
     batch_rows : int
         The most rows in a batch. Batches of long rows are shorter, about 32 MB each, and none is empty.
+    to_score : bool, default=False
+        Whether each row is to get a score. A row of empty cells, such as ``,,,``, then stays a row (an empty line has
+        no cells, unless there is one column), and `expected` is all the columns of the training file.
 
     Yields
     ------
@@ -91,7 +99,7 @@ def iter_tables(
     if batch_rows < 1:
         raise InputError(f"batch_rows must be at least 1, not {batch_rows}.")
     held: list[Table] = []
-    for piece in _pieces(source, options or ReadOptions(), expected, whole=False):
+    for piece in _pieces(source, options or ReadOptions(), expected, whole=False, to_score=to_score):
         held.append(piece)
         if sum(part.n_rows for part in held) >= batch_rows or sum(map(_size, held)) >= _BATCH_BYTES:
             table = _join(held)
@@ -110,7 +118,9 @@ def iter_part(
     return (piece for piece in _file_pieces(path, Origin(name, options), expected, False, row_groups) if piece.n_rows)
 
 
-def _pieces(source: Any, options: ReadOptions, expected: Sequence[str], whole: bool) -> Iterator[Table]:
+def _pieces(
+    source: Any, options: ReadOptions, expected: Sequence[str], whole: bool, to_score: bool = False
+) -> Iterator[Table]:
     """The source's rows, in whatever portions suit its format."""
     pieces: Iterable[Table]
     if isinstance(source, Table):
@@ -118,7 +128,7 @@ def _pieces(source: Any, options: ReadOptions, expected: Sequence[str], whole: b
     elif isinstance(source, str | os.PathLike):
         path = Path(source)
         name = printable(path.name or str(path))
-        pieces = _file_pieces(path, Origin(name, options), expected, whole)
+        pieces = _file_pieces(path, Origin(name, options, to_score=to_score), expected, whole)
     else:
         name = "the DataFrame"
         pieces = [frame_table(source, Origin(name, options), expected)]

@@ -52,6 +52,8 @@ class Origin:
     row_word: str = "row"
     delimiter: str | None = None
     has_header: bool = True
+    to_score: bool = False
+    blank_rows: set[int] = field(default_factory=set)  # the numbers of those kept, in a file of several columns
     remarks: list[str] = field(default_factory=list)
     formats: dict[str, CellFormat] = field(default_factory=dict)
     proven_marks: set[str] | None = None
@@ -186,6 +188,7 @@ class Column:
 
     table: Table
     name: str
+    parsed: dict[CellFormat | None, tuple[Floats, CellFormat]] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def is_categorical(self) -> bool:
@@ -193,17 +196,27 @@ class Column:
         return bool(pa.types.is_dictionary(self.table.cells.schema.field(self.name).type))
 
     @cached_property
-    def values(self) -> pa.Array:
-        """The cells in their own type, in one piece."""
+    def stored(self) -> pa.Array:
+        """The cells in their own type, in one piece, for copying to an output."""
         return cell_text.plain_array(self.table.cells.column(self.name))
 
+    @cached_property
+    def values(self) -> pa.Array:
+        """The stored cells, with null for those that the user named as missing."""
+        return cell_text.without(self.stored, self.table.origin.options.missing or ())
+
     def original(self) -> pa.StringArray:
-        """The cells as written, such as ``007``, for copying to an output."""
+        """The cells as written, such as ``007``."""
         return cell_text.as_strings(self.values)
 
     def text(self) -> pa.StringArray:
         """The cells trimmed and in one Unicode form, with blanks and markers such as ``?`` and ``NA`` as null."""
         return cell_text.tidy(self.original())
+
+    def markers(self) -> list[str]:
+        """The spellings, such as ``NA``, that `text` takes for blanks."""
+        hidden = self.original().filter(self.text().is_null())
+        return list(cell_text.tidy(hidden.unique(), ("",)).drop_null().unique().to_pylist())
 
     def detect(self) -> CellFormat:
         """Work out whether the column holds numbers, dates, text or nothing, and how they are written.

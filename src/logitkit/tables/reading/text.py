@@ -3,29 +3,23 @@
 import codecs
 import gzip
 import io
-import re
 import zlib
 from collections.abc import Iterator
-from itertools import islice
-from typing import TYPE_CHECKING, BinaryIO
+from itertools import chain
+from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
+from charset_normalizer import from_bytes
 
 from logitkit.arrays import Ints
 from logitkit.errors import InputError
 from logitkit.tables.reading import limits
 from logitkit.tables.reading.table import Origin
 
-if TYPE_CHECKING:
-    from charset_normalizer import CharsetMatch
-
 BLOCK_BYTES = 1 << 22
-# What Windows and spreadsheets save besides UTF-8: Unicode, then code pages, commonest first.
-_ENCODINGS = [
-    *("utf_16", "utf_32", "utf_16_le", "utf_16_be", "cp1252"),
-    *("cp1250", "cp1251", "cp932", "gb18030", "cp949", "cp950", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257"),
-]
+# In order of preference. A few accents fit many code pages, and two files guessed differently share no categories.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _CONTROL_BYTES = bytes([*range(2, 9), *range(14, 26)])
 
 
@@ -37,7 +31,10 @@ def text_blocks(file: BinaryIO, origin: Origin) -> Iterator[bytes]:
         if first:
             data, first = data.removeprefix(codecs.BOM_UTF8), False
             head = data[:65_536]
-            if len(head) - len(head.translate(None, _CONTROL_BYTES)) > len(head) / 100 or head[:64].count(0) > 48:
+            if (
+                len(head) - len(head.translate(None, _CONTROL_BYTES)) > len(head) / 100
+                or head[:64].count(0) > len(head[:64]) / 4
+            ):
                 raise _not_text(origin.name)
         end = data.rfind(b"\n") + 1
         if (returned := data.rfind(b"\r", end, -1)) >= 0:  # A last "\r" waits: its "\n" may open the next chunk.
@@ -96,18 +93,12 @@ class _Counted(io.RawIOBase):
 
 
 def _decoded(chunks: Iterator[bytes], origin: Origin) -> Iterator[bytes]:
-    """Turn chunks into UTF-8. The encoding is chosen at the first chunk that shows anything but ASCII."""
-    encoding, decoder, line = origin.options.encoding, None, 1
+    first, line = next(chunks, b""), 1
+    encoding = origin.options.encoding or _encoding_of(first, origin)
     try:
-        for chunk in chunks:
-            if encoding or not chunk.isascii() or b"\0" in chunk:
-                encoding = encoding or _encoding_of(chunk, origin)
-                decoder = decoder or codecs.getincrementaldecoder(encoding)()
-                chunk = decoder.decode(chunk).encode()
-            line += chunk.count(b"\n")
-            yield chunk
-        if decoder:
-            decoder.decode(b"", final=True)
+        for text in codecs.iterdecode(chain([first], chunks), encoding):
+            line += text.count("\n")
+            yield text.encode()
     except UnicodeError as error:
         if isinstance(error, UnicodeDecodeError):
             line += error.object.count(b"\n", 0, error.start)
@@ -118,38 +109,18 @@ def _decoded(chunks: Iterator[bytes], origin: Origin) -> Iterator[bytes]:
 
 
 def _encoding_of(chunk: bytes, origin: Origin) -> str:
-    as_utf8 = chunk.decode(errors="ignore")
-    stray_bytes = len(chunk) - len(as_utf8.encode())
-    wide = chunk.count(0) > len(chunk) / 4 or chunk.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    # Other encodings hardly ever make valid UTF-8 by chance, so a few stray bytes among it are damage.
-    if not wide and stray_bytes * 2 <= len(chunk) - len(as_utf8) - stray_bytes:
-        return "utf-8"
-
-    from charset_normalizer import from_bytes
-
-    # Cells of plain ASCII would only dilute the evidence. No code page uses these separators within a letter.
-    cells = (cell for cell in dict.fromkeys(re.split(rb'[,;"\t\r\n]', chunk)) if not cell.isascii())
-    sample = chunk[:65_536] if wide else b" ".join(islice(cells, 2000))
-    candidates = [name for name in _ENCODINGS if name.startswith("cp") != wide]
-    found = from_bytes(sample, cp_isolation=candidates, preemptive_behaviour=False, threshold=1.0)
+    whole_letters = next((end for end in range(len(chunk), 0, -4) if chunk[end - 1] < 0x80), len(chunk))
+    found = from_bytes(chunk[:whole_letters], cp_isolation=_ENCODINGS, preemptive_behaviour=False, threshold=np.inf)
     if not found:
         raise _not_text(origin.name)
-    encoding = min(map(_ranked, found))[1]
-    if not encoding.startswith("utf"):
+    encoding = min((match.encoding for match in found), key=_ENCODINGS.index)
+    if encoding == "cp1252":
         origin.note(f"{origin.name} was read as {encoding} text. If letters look wrong, use --encoding.")
     return encoding
 
 
-def _ranked(match: "CharsetMatch") -> tuple[float, str]:
-    """Score a reading, lower being likelier. A few accents fit many code pages, so the commoner one is favoured."""
-    encoding = min(match.could_be_from_charset, key=_ENCODINGS.index)
-    # The library takes symbols for a sign of error, but beside digits they are the opposite.
-    has_units = encoding == "cp1252" and re.search(r"[£€] ?\d|\d ?[€°]", str(match))
-    return (0.0 if has_units else match.chaos) + 0.02 * _ENCODINGS.index(encoding), encoding
-
-
 def _not_text(name: str) -> InputError:
     return InputError(
-        f"{name} is a binary file, not a table. Use delimited text or LIBSVM (plain or gzipped), Parquet or xlsx. "
-        "If it is text in a rare encoding, name that with --encoding."
+        f"{name} is a binary file, or text in an encoding that --encoding must name (such as utf-16-le or cp932). "
+        "A table can be delimited text or LIBSVM (plain or gzipped), Parquet or xlsx."
     )

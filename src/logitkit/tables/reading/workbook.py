@@ -48,6 +48,9 @@ def workbook_tables(file: BinaryIO, origin: Origin, expected: Sequence[str]) -> 
         return
     if len(layout.names) == 1:  # With one column, an empty row is a row whose cell is missing.
         blank[:] = False
+    elif origin.to_score:
+        origin.blank_rows.update(numbers[blank].tolist())
+        blank[:] = False
     origin.count("Empty rows skipped", numbers[blank])
 
     for name, column in zip(layout.names, zip(*typed, strict=True), strict=True):
