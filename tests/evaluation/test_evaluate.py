@@ -183,3 +183,8 @@ def test_decisions_can_be_given_beside_the_probabilities():
     assert (result.accuracy, result.roc_auc, result.threshold) == (1, 0, None)
     with pytest.raises(InputError, match="predicted has 1"):
         evaluate_probabilities(["no", "yes"], [0.4, 0.3], predicted=["no"])
+
+
+def test_an_evaluation_converts_with_dict():
+    result = evaluate_probabilities([0, 0, 1, 1], [0.1, 0.6, 0.7, 0.9])
+    assert dict(result) == result.to_dict()

@@ -11,6 +11,7 @@ import polars as pl
 import pytest
 from matplotlib.figure import Figure
 from reference import make_data
+from scipy import sparse
 from sklearn import metrics
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -193,3 +194,28 @@ def test_a_grid_search_is_a_table_of_its_scores(ax):
 def test_what_cannot_be_drawn_is_explained(draw, message):
     with pytest.raises(InputError, match=message):
         draw()
+
+
+@pytest.mark.parametrize("labels", [[0, 1], [1, 2], [False, True], ["no", "yes"], [0, 1, 2], [0.0, 1.0, 2.0]])
+def test_confusion_takes_predicted_labels(ax, labels):
+    actual, predicted = np.random.default_rng(0).choice(labels, (2, 60))
+    drawn = [int(cell.get_text().split()[0]) for cell in plot.confusion(actual, predicted, ax=ax).texts]
+    assert drawn == metrics.confusion_matrix(actual, predicted).ravel().tolist()
+
+
+def test_scores_are_not_taken_for_labels(ax):
+    with pytest.raises(InputError, match="predict or predict_proba"):
+        plot.confusion(Y, X[:, 0], ax=ax)
+
+
+def test_a_bare_list_of_costs_is_drawn(ax):
+    assert plot.cost_history(np.array([0.7, 0.5]), ax=ax).lines[0].get_ydata().tolist() == [0.7, 0.5]
+
+
+def test_the_cost_surface_takes_sparse_rows_and_refuses_categories(ax):
+    model = SGDLogisticRegression(record_coefs=True).fit(X, Y)
+    dense = plot.cost_surface(model, X, Y, loss="log_loss", ax=Figure().subplots())
+    assert plot.cost_surface(model, sparse.csr_array(X), Y, loss="log_loss", ax=ax).get_xlim() == dense.get_xlim()
+    frame = pd.DataFrame({"x": X[:, 0], "ward": pd.Categorical(np.arange(len(Y)) % 3)})
+    with pytest.raises(InputError, match="numeric columns"):
+        plot.cost_surface(model.fit(frame, Y), frame, Y, loss="log_loss", ax=ax)

@@ -115,10 +115,11 @@ class Folds:
     def _training_weights(self, train: Ints) -> Floats:
         """A row counts as often as the split lists it."""
         labels, classes = self.data.rows.whole.targets.labels, self.data.classes
-        weights = np.bincount(train.astype(np.intp), minlength=len(labels)) * self._weights
+        weights: Floats = np.bincount(train.astype(np.intp), minlength=len(labels)) * self._weights
         if self._class_weight is None:
             return weights
         if isinstance(self._class_weight, str):
             totals = class_totals(labels, weights, len(classes))
             return weights * class_multipliers(self._class_weight, classes, totals)[labels]
-        return weights * np.array([self._class_weight.get(label, 1.0) for label in classes.tolist()])[labels]
+        multipliers: Floats = np.array([self._class_weight.get(label, 1.0) for label in classes.tolist()])[labels]
+        return weights * multipliers

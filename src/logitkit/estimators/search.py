@@ -144,7 +144,7 @@ def scored_folds(scores: Floats) -> Bools:
 def mean_scores(scores: Floats) -> Floats:
     """Over the folds that gave any score. A point that lacks one of those is NaN, so all compete on the same rows."""
     usable = scores[scored_folds(scores)]
-    return np.where(np.isfinite(usable), usable, np.nan).sum(axis=0) / (len(usable) or np.nan)
+    return np.asarray(np.where(np.isfinite(usable), usable, np.nan).sum(axis=0) / (len(usable) or np.nan))
 
 
 def best_points(scores: Floats) -> Bools:

@@ -262,7 +262,7 @@ class SGDLogisticRegression(LinearClassifier):
             )
         elif verdict.gap > max(FAR, tol):
             message = (
-                f"The descent ended far from the optimum: after {epochs:,} epochs its cost is {verdict.gap:,.1%} above "
+                f"The descent ended far from the optimum: after epoch {epochs:,} its cost is {verdict.gap:,.1%} above "
                 "the lowest found. Standardise the columns, raise n_epochs, or leave learning_rate and schedule at "
                 "'auto'. LogisticRegression needs none of these."
             )

@@ -115,6 +115,19 @@ def read_outcomes(
     return Outcomes(known, actual[kept], predicted[kept], table[kept], weights[kept], positive, threshold)
 
 
+def certainties(y: ArrayLike, predicted: ArrayLike, classes: ArrayLike | None) -> tuple[Floats, tuple[Any, ...]]:
+    """Predicted labels as probabilities of 0 and 1, and the classes of those columns."""
+    codes, labels = _factorize(predicted, "predicted")
+    if classes is None:
+        seen = list(dict.fromkeys([*_factorize(y, "y")[1], *labels]))
+        if fractions := [label for label in labels if isinstance(label, float) and not label.is_integer()]:
+            raise InputError(f"Pass the result of predict or predict_proba: {fractions[0]} is from neither.")
+        known = _infer_classes(seen, max(len(seen), 2), None)
+    else:
+        known = _read_classes(classes, np.size(classes))
+    return np.eye(len(known))[_positions(labels, known, "predicted")[codes]], known
+
+
 def read_numbers(values: ArrayLike, name: str) -> Floats:
     """The values as float64, or an error that names them."""
     try:

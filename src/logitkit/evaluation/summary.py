@@ -1,7 +1,7 @@
 """``evaluate`` and its result."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
@@ -119,6 +119,10 @@ class Evaluation:
             "calibration": self.calibration.to_dict("records"),
         }
         return result if self.train is None else result | {"train": self.train.to_dict()}
+
+    def __iter__(self) -> Iterator[tuple[str, Any]]:
+        """So that ``dict(evaluation)`` is ``to_dict()``."""
+        return iter(self.to_dict().items())
 
     def __repr__(self) -> str:
         return display.as_text(self)

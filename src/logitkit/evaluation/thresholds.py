@@ -203,7 +203,7 @@ def check_threshold_metric(
     logitkit.errors.InputError: A threshold cannot be tuned for 'roc_auc': it ranks the rows over all thresholds ...
     """
     if not isinstance(metric, str):
-        raise InputError(f"A threshold metric is given by name, not as {metric!r}. {_CHOICES}")
+        raise InputError(f"A threshold metric is given by name, not as a {type(metric).__name__}. {_CHOICES}")
     if not (metric == "recall" and min_precision is not None):
         for reason, names in _MEANINGLESS.items():
             if metric.lower().replace("-", "_") in names.split():

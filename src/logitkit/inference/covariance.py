@@ -75,7 +75,7 @@ def _information_factors(estimate: Estimate, rows: Ints, weights: Floats) -> Flo
     F = np.sqrt(p)[:, :, None] * (np.eye(p.shape[1]) - (p / shrink[:, None])[:, None])
     F *= np.sqrt(weights[rows] * likelihood.trials[rows])[:, None, None]
     by_class = likelihood.Z[rows] @ estimate.root.reshape(p.shape[1], -1, likelihood.size)
-    return np.asarray(np.einsum("iab,bij->iaj", F, by_class))
+    return np.asarray(F @ by_class.swapaxes(0, 1))
 
 
 def _sandwich_root(estimate: Estimate, kind: str) -> Floats:

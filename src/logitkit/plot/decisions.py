@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from logitkit.errors import InputError
 from logitkit.evaluation import Evaluation, evaluate
 from logitkit.evaluation.display import count_text
-from logitkit.evaluation.outcomes import read_numbers
+from logitkit.evaluation.outcomes import certainties, read_numbers
 from logitkit.evaluation.sweep import ratio
 from logitkit.evaluation.thresholds import read_costs, tabulate
 from logitkit.plot import canvas
@@ -113,7 +113,7 @@ def confusion(
     Parameters
     ----------
     y, probabilities, ax, **options
-        As in :func:`roc`.
+        As in :func:`roc`. Predicted labels may stand in for the probabilities.
 
     Returns
     -------
@@ -124,6 +124,9 @@ def confusion(
     >>> [cell.get_text().split() for cell in confusion([0, 0, 1], [0.1, 0.6, 0.9]).texts]
     [['1', '50%'], ['1', '50%'], ['0', '0%'], ['1', '100%']]
     """
+    if probabilities is not None and not isinstance(y, Evaluation) and _are_labels(probabilities):
+        probabilities, classes = certainties(y, probabilities, options.get("classes"))
+        options = options | {"classes": classes}
     outcomes = canvas.outcomes_of(y, probabilities, options)
     counts = outcomes.confusion
     shares = np.nan_to_num(ratio(counts, outcomes.class_weights[:, None]))
@@ -135,6 +138,11 @@ def confusion(
     ax = canvas.prepare(ax, "Confusion matrix", "Predicted", "Actual", grid=False)
     canvas.heat_map(ax, shares, names, names, caption)
     return ax
+
+
+def _are_labels(values: ArrayLike) -> bool:
+    column = np.asarray(values)
+    return column.ndim == 1 and (column.dtype.kind != "f" or not np.all(np.abs(column - 0.5) <= 0.5))
 
 
 def decision_boundary(model: Any, X: Any, y: ArrayLike, *, ax: Axes | None = None) -> Axes:

@@ -1,11 +1,13 @@
 """Gradient descent, watched."""
 
 from collections.abc import Callable, Mapping, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
+from scipy import sparse
 from scipy.special import expit
 
 from logitkit.arrays import Floats
@@ -55,7 +57,7 @@ def cost_history(models: Any, *, ax: Axes | None = None) -> Axes:
     ----------
     models : SGDLogisticRegression, list or dict
         One fitted model, or a pipeline that ends in one; a list of them, named by their learning rates; or a dict from
-        a name to a model or to a list of costs.
+        a name to a model or to a list of costs. A list of costs alone will do too.
     ax : matplotlib.axes.Axes, optional
 
     Returns
@@ -69,6 +71,8 @@ def cost_history(models: Any, *, ax: Axes | None = None) -> Axes:
     """
     if isinstance(models, Mapping):
         named = list(models.items())
+    elif isinstance(models, list | tuple | np.ndarray) and len(models) and isinstance(models[0], Real):
+        named = [("cost", models)]
     else:
         fits = models if isinstance(models, list | tuple) else [models]
         named = [(f"learning rate {_kept(fit, 'learning_rate_'):.3g}", fit) for fit in fits]
@@ -147,7 +151,7 @@ def cost_surface(
     model : SGDLogisticRegression
         Fitted on two classes with ``record_coefs=True``, or a pipeline that ends in one.
     X, y : array-like
-        The training rows, dense. Beyond 5,000 rows, a seeded sample is used.
+        The training rows. Beyond 5,000 rows, a seeded sample is used.
     loss : {"log_loss", "squared_error"} or a sequence of them
         A panel for each. The track is the same in all: the descent is always on log-loss.
     terms : (int, int), optional
@@ -219,4 +223,7 @@ def _signed_rows(model: Any, X: ArrayLike, y: ArrayLike) -> Floats:
     for transformer in canvas.transformers(model):
         X = transformer.transform(X)
     rows = np.random.default_rng(0).permutation(actual.size)[:_SURFACE_ROWS]
-    return np.column_stack([np.ones(rows.size), read_numbers(X, "X")[rows]]) * (2.0 * actual[rows, None] - 1)
+    table = sparse.csr_array(X)[rows].toarray() if sparse.issparse(X) else read_numbers(X, "X")[rows]
+    if table.shape[1] != final_estimator(model).coef_.shape[1]:
+        raise InputError("A cost surface needs numeric columns. Encode the categorical ones in a pipeline.")
+    return np.asarray(np.column_stack([np.ones(rows.size), table]) * (2.0 * actual[rows, None] - 1))

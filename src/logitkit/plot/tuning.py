@@ -36,7 +36,10 @@ def tuning_grid(search: Any, *, ax: Axes | None = None) -> Axes:
     if hasattr(search, "cv_results_"):
         return _search_table(search, ax)
     if not hasattr(search, "scores_"):
-        raise InputError(f"search must be a fitted LogisticRegressionCV or GridSearchCV, not {type(search).__name__}.")
+        name = type(search).__name__
+        raise InputError(
+            f"search must be a fitted LogisticRegressionCV or GridSearchCV, and this {name} has no scores."
+        )
     return _score_curves(search, ax)
 
 
@@ -75,7 +78,8 @@ def _search_table(search: Any, ax: Axes | None) -> Axes:
     cells = [rows.index(row) for row in row_of], [columns.index(column) for column in column_of]
     np.fmax.at(scores, cells, results[f"mean_test_{metric}"])
 
-    ax = canvas.prepare(ax, f"Cross-validated {canvas.text(metric)}", canvas.text(across), "", grid=False)
+    title = search.scoring if isinstance(search.scoring, str) else metric
+    ax = canvas.prepare(ax, f"Cross-validated {canvas.text(title)}", canvas.text(across), "", grid=False)
     # Shading by rank keeps the good settings apart when a few are very bad.
     levels = np.unique(scores[np.isfinite(scores)])
     shades = np.where(np.isfinite(scores), 0.9 * (np.searchsorted(levels, scores) + 1) / max(levels.size, 1), 0)

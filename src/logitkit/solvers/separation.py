@@ -214,7 +214,7 @@ class _Programme:
             chosen = self.working & unsettled
             constraints = self._constraints(Z, chosen)
             both_signs = sparse.hstack([constraints, -constraints])
-            solution = self._minimise(np.tile(cost, 2), both_signs, 1.0 * positive[chosen], (0, None))
+            solution = self._minimise(np.tile(cost, 2), both_signs, positive[chosen].astype(float), (0, None))
             if solution is None:
                 return None
             direction = np.subtract(*solution.reshape(2, Z.shape[1], -1))
