@@ -19,6 +19,4 @@ if __name__ == "__main__":
             min(timeit.repeat(lambda: model.predict_proba(X), number=calls, repeat=10)) / calls  # noqa: B023
             for model in (ours, peer)
         )
-        print(
-            f"{len(X):9,} rows  logitkit {own * 1e3:8.4f} ms  scikit-learn {other * 1e3:8.4f} ms  lead {other / own:.1f}x"
-        )
+        print(f"{len(X):9,} rows  logitkit {own * 1e3:8.4f} ms  peer {other * 1e3:8.4f} ms  lead {other / own:.1f}x")

@@ -71,7 +71,7 @@ def _holds_categories(column: nw.Series[Any]) -> bool:
 def _numbers(column: nw.Series[Any], is_pandas: bool) -> Array:
     kind = column.dtype
     if kind.is_temporal() or kind in (nw.Categorical, nw.Enum, nw.String):
-        raise InputError(f"Column {column.name!r} holds {kind.base_type().__name__} values. Convert it to numbers.")
+        raise InputError(f"Column {column.name!r} holds {type(kind).__name__} values. Convert it to numbers.")
     if is_pandas and column.to_native().dtype.kind == "c":
         raise InputError(f"Column {column.name!r} holds complex numbers. Split it into real columns.")
     try:

@@ -70,6 +70,8 @@ def _dots(A: Array, window: Window, along: Centre, across: Centre, V: Floats, ou
         for k in range(0, last + 1, SUMS):
             a = b = c = d = splat(0.0)
             for j in range(0, length, LANES):
+                if across is not None and many is not None and k == 0:  # short columns defeat the hardware's prefetcher
+                    prefetch(A, i + LINES + j // LANES % LINES, left + j // WIDTH * WIDTH)
                 x = _centred_lines(A, i, bottom - 1, left + j, right, along, across)
                 a = multiply_add(x, load_repeated(V, k, j, length), a)
                 if many is not None:

@@ -50,7 +50,7 @@ class CoordinateStep(Step):
         start, slope, l1, l2, means, _ = terms
         xs, images = (
             np.empty((lines, len(start))),
-            np.zeros((lines, self._problem.rows.shape.rows), self._stored.values.dtype),
+            np.zeros((lines, self._problem.rows.shape.rows)),
         )
         xs[0] = start
         rounds = int(min(max(_ENTRIES_PER_CALL / lines / (len(self._stored.values) + 1), 1), _MOST_ROUNDS))

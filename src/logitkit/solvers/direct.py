@@ -49,7 +49,9 @@ class Hessian(Preconditioner):
         return Cholesky(self.matrix)
 
     def solve(self, slope: Floats, movable: Bools | None = None) -> Floats:
-        return (self.scales * self.factor.solve(self.scales * slope.ravel())).reshape(slope.shape)
+        solution = (self.scales * self.factor.solve(self.scales * slope.ravel())).reshape(slope.shape)
+        # Rounding must not start a shift common to all classes: this matrix would never see the need to take it out.
+        return solution if len(solution) == 1 else solution - solution.mean(axis=0)
 
     def bound(self, point: Point, newton: Proposal, goal: float) -> float:
         """The sampled rows are among the real ones, so the real Hessian is at least this one over `inflation`."""

@@ -15,6 +15,7 @@ from logitkit.solvers.step import Proposal, Step
 _PATIENCE = 1e-4  # how far below the goal an estimate may fall, unproven, before an exact step is paid for
 _NEAR = 1e-3  # further from the optimum than this, a Newton decrement seldom proves anything
 _FINEST = 1e-15  # relative to the objective: no gap is promised below its rounding
+_UNNOTICED = 5e-4  # seconds: a pass this short is worth the digit that it adds to the coefficients
 _POLISHED = 1e-26
 
 Progress = Callable[[int, float, float, str], None]  # iteration, objective, estimated gap, step
@@ -95,6 +96,8 @@ def minimise(problem: Problem, point: Point, ladder: Ladder, settings: Settings,
     elif status is Status.CONVERGED and is_exact and step.centring is None and settings.needs_proof:
         # The proof showed that no row's curvature changes much along this step, so it gains without being checked.
         point = point._replace(theta=point.theta + proposal.direction, value=point.value - proposal.gain)
+    elif status is Status.CONVERGED and tol <= 1e-8 and problem.pass_seconds < _UNNOTICED:
+        point = line_search(problem, point, proposal.direction, False) or point
     return Result(point.theta, point.value, status, relative_gap, iteration, "+".join(ladder.names), step.is_singular)
 
 

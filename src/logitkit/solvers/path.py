@@ -14,7 +14,7 @@ from logitkit.objective.problem import Problem, finite
 from logitkit.solvers.newton import Settings
 from logitkit.solvers.solve import Solution, solve
 
-_BATCH = 8  # strengths checked by one product with X
+_BATCH = 12  # strengths checked by one product with X
 
 
 class PathSolver:
