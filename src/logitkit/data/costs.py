@@ -1,5 +1,7 @@
 """The cost model: rough seconds on one core. Only their ratios matter, and they choose a method, never an answer."""
 
+import math
+
 from logitkit.data.matrix import Shape
 
 CALL = 3e-5  # the Python around one sum over the rows
@@ -13,7 +15,9 @@ _CELL = 2e-9  # allocating, scaling and copying one cell of a Gram
 
 def pass_seconds(shape: Shape, outputs: int) -> float:
     """The loss and its gradient."""
-    entries = shape.dense_width * _DENSE_ENTRY * max(1, outputs / 4) + shape.sparse_width * _SPARSE_ENTRY * outputs**0.7
+    entries = shape.dense_width * _DENSE_ENTRY * max(1, outputs / 4) + shape.sparse_width * _SPARSE_ENTRY * math.pow(
+        outputs, 0.7
+    )
     return shape.rows * (entries + outputs * _ROW)
 
 

@@ -18,7 +18,7 @@ def typical_rows(n_rows: int, weights: Floats) -> Ints:
 
 def centre_of(X: Array, weights: Floats) -> Floats:
     """A median of a few rows: no pass is spent on it, an outlier does not move it, and a constant becomes zero."""
-    return np.sort(X[typical_rows(len(X), weights)], axis=0)[2].astype(np.float64)
+    return np.asarray(np.sort(X[typical_rows(len(X), weights)], axis=0)[2], np.float64)
 
 
 class Dense(Matrix):
@@ -30,7 +30,9 @@ class Dense(Matrix):
         self.shape = Shape(self._end - first, X.shape[1], X.shape[1], 0.0)
         self._by_row = X.flags.c_contiguous
         self._lines = read_only(X if self._by_row else X.T)
-        self._centres = (centre[None], None) if self._by_row else (None, centre[None])
+        self._centres: tuple[dense.Centre, dense.Centre] = (
+            (centre[None], None) if self._by_row else (None, centre[None])
+        )
 
     def window(self, first: int, end: int) -> "Dense":
         return Dense(self._X, self.centre, self._first + first, self._first + end)

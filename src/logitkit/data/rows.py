@@ -75,7 +75,7 @@ class Rows(ABC):
     def sampling_rates(self, size: int) -> Floats:
         """Rare classes are drawn more densely, since their rows carry most of the curvature."""
         roots = np.sqrt(self.class_weights)
-        return size / roots.sum() / np.where(roots > 0, roots, 1)
+        return np.asarray(size / roots.sum() / np.where(roots > 0, roots, 1))
 
 
 class MemoryRows(Rows):
@@ -100,7 +100,8 @@ class MemoryRows(Rows):
         if count not in self._splits:
             edges = [self.shape.rows * index // count for index in range(count + 1)]
             self._splits[count] = [self.whole.window(edges[index], edges[index + 1]) for index in range(count)]
-        return fold(lambda block: function(block, *args), self._splits[count], combine, threads)
+        total: Result = fold(lambda block: function(block, *args), self._splits[count], combine, threads)
+        return total
 
     def sample(self, size: int) -> Sample:
         if size not in self._samples:

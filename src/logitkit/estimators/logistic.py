@@ -193,7 +193,7 @@ class LogisticRegression(ExactClassifier):
 
     def _warm_theta(self, data: TrainingSet, task: int) -> Floats | None:
         shape = (len(data.classes) if len(data.classes) > 2 else 1, data.rows.shape.columns)
-        if not parameters.flag("warm_start", self.warm_start) or np.shape(getattr(self, "coef_", None)) != shape:
+        if not parameters.flag("warm_start", self.warm_start) or np.shape(getattr(self, "coef_", ())) != shape:
             return None
         theta = centred(self.coef_, self.intercept_, data.rows.centre)
         return theta[task : task + 1] if data.one_vs_rest else theta

@@ -18,14 +18,14 @@ Values = Array | None
 
 
 @part
-def _value(values: Values, entry: int) -> float:
+def _value(values: Values, entry: Any) -> float:
     if values is None:
         return 1.0
     return np.float64(values[entry])
 
 
 @ordered_part
-def _row_dot(values: Values, indices: Ints, entry: int, end: int, coef: Floats) -> float:
+def _row_dot(values: Values, indices: Ints, entry: Any, end: Any, coef: Floats) -> float:
     """Two scalar sums. Left free to reorder one, LLVM would use gather instructions, which are slower."""
     even, odd, one = 0.0, 0.0, np.uintp(1)
     while entry + one < end:

@@ -41,7 +41,7 @@ class Binomial(Loss):
     outputs, softmax = 1, False
 
     def null_intercepts(self, class_weights: Floats) -> Floats:
-        return np.log(class_weights[1:] / class_weights[0])
+        return np.asarray(np.log(class_weights[1:] / class_weights[0]))
 
     def curvatures(self, scores: Floats, targets: Targets) -> Floats:
         curvatures = scores.copy()
@@ -72,7 +72,7 @@ class Multinomial(Loss):
     def probabilities(scores: Floats) -> Floats:
         behind = scores - scores.max(axis=0)
         odds = np.exp(np.maximum(behind, -_VANISHED)) * (behind > -_VANISHED)
-        return np.divide(odds, odds.sum(axis=0), out=odds)
+        return np.asarray(odds / odds.sum(axis=0))
 
     def curvatures(self, scores: Floats, targets: Targets) -> Floats:
         p = self.probabilities(scores)

@@ -27,7 +27,7 @@ class Penalty:
     @cached_property
     def free(self) -> Bools:
         """The columns that it does not touch."""
-        return (self.l1 + self.l2)[:-1] == 0
+        return np.asarray((self.l1 + self.l2)[:-1] == 0)
 
     def times(self, alpha: float) -> "Penalty":
         return Penalty(alpha * self.l1, alpha * self.l2)

@@ -33,13 +33,12 @@ class Hessian(Preconditioner):
             places = np.flatnonzero(source.penalty.l1[self.kept] == 0)
             typical = self.matrix.diagonal().reshape(outputs, -1).min(axis=0)[places]
             blocks[:, places, :, places] += typical[:, None, None]
-        diagonal = self.matrix.diagonal().reshape(outputs, -1) + l2
-        self.diagonal = diagonal
+        self.diagonal = diagonal = self.matrix.diagonal().reshape(outputs, -1) + l2
         if not source.penalty.is_smooth:  # the penalty pulls even where the loss is flat
             slope = np.abs(slope) + source.penalty.l1[self.kept] * (point.theta[:, self.kept] != 0)
         floored = floor_curvature(diagonal, slope, point.value)
         self.is_floored = floored.tobytes() != diagonal.tobytes()
-        self.has_flat_column = np.count_nonzero(diagonal) < diagonal.size - outputs * (not source.fit_intercept)
+        self.has_flat_column = int(np.count_nonzero(diagonal)) < diagonal.size - outputs * (not source.fit_intercept)
         if self.has_flat_column:
             self.is_floored |= bool(slope[diagonal == 0].any())  # too small to square
         self.scales = equilibrate(self.matrix, floored.ravel())
@@ -67,6 +66,8 @@ class Hessian(Preconditioner):
 class CholeskyStep(QuasiNewtonStep):
     """Newton's step for a smooth penalty, and L-BFGS from there while the factor is kept."""
 
+    holds_hessian = True
+
     def __init__(self, problem: Problem, hessian: Hessian) -> None:
         super().__init__(problem.penalty, hessian, History(len(hessian.matrix)))
         self._hessian = hessian
@@ -84,6 +85,8 @@ class CholeskyStep(QuasiNewtonStep):
 
 class GramLassoStep(Step):
     """The proximal Newton step for an L1 penalty, with BFGS updates to the matrix while it is kept."""
+
+    holds_hessian = True
 
     def __init__(self, problem: Problem, hessian: Hessian, columns: Ints | None, trust: Trust) -> None:
         self._trust, self._sizes = trust, trust.sizes(hessian.diagonal, hessian.kept) * hessian.scales**2

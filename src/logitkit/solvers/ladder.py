@@ -45,11 +45,11 @@ class Ladder:
         rung = self.rung
         self._gains.append(max(gain, 1e-300))
         self._age += 1
-        if step.centring is None:
+        if step.holds_hessian:
             self._source.trust.review(before, point, gain)
         self._spent += 1 + (rung.passes if self._age == 1 else 0)
         left = self._moves_left(goal) * self._move_passes
-        is_stale = self._built_value > (1.1 if step.centring else 1.02) * point.value
+        is_stale = self._built_value > (1.02 if step.holds_hessian else 1.1) * point.value
         is_stale = is_stale or (rung.is_exact and (left > rung.passes + 3 or rung.passes < 2))
         rebuild = not rung.is_reusable or (is_stale and self._age >= rung.passes / 2) or not step.covers(point)
         if not (rebuild and rung.is_exact):

@@ -52,7 +52,7 @@ def minimise(problem: Problem, point: Point, ladder: Ladder, settings: Settings,
     tol, step = max(settings.tol, _FINEST), ladder.first(point)
     iteration, waited, unproven, status, is_fresh = 0, 0, 0, Status.OUT_OF_ITERATIONS, True
     while True:
-        goal = (min(tol, _NEAR) if step.centring is None and settings.needs_proof else tol) * point.value / (1 + tol)
+        goal = (min(tol, _NEAR) if step.holds_hessian and settings.needs_proof else tol) * point.value / (1 + tol)
         proposal = step.propose(point, goal)
         is_exact = is_fresh and ladder.rung.is_exact
         if settings.progress:
@@ -63,6 +63,7 @@ def minimise(problem: Problem, point: Point, ladder: Ladder, settings: Settings,
         if gap <= goal:
             status = Status.CONVERGED
             break
+        # Exact steps that find nothing left to gain, and yet cannot prove it, are following scores that keep growing.
         unproven = unproven + is_exact if proposal.gain <= min(goal, 1e-6 * point.value) else 0
         if may_run_away and (unproven >= 2 or point.value < 1e-7 * problem.null_value):
             status = Status.RUNAWAY
@@ -93,7 +94,7 @@ def minimise(problem: Problem, point: Point, ladder: Ladder, settings: Settings,
     relative_gap = gap / max(point.value - gap, 1e-300) if gap < point.value else math.inf if gap else 0.0
     if status is Status.CONVERGED and settings.polish:
         point = _polish(problem, point, ladder, step, proposal)
-    elif status is Status.CONVERGED and is_exact and step.centring is None and settings.needs_proof:
+    elif status is Status.CONVERGED and is_exact and step.holds_hessian and settings.needs_proof:
         # The proof showed that no row's curvature changes much along this step, so it gains without being checked.
         point = point._replace(theta=point.theta + proposal.direction, value=point.value - proposal.gain)
     elif status is Status.CONVERGED and tol <= 1e-8 and problem.pass_seconds < _UNNOTICED:

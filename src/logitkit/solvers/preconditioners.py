@@ -34,6 +34,8 @@ def centre_levels(theta: Floats, groups: list[tuple[slice, Floats]]) -> None:
 class Diagonal(Preconditioner):
     """The Hessian's diagonal once the columns are centred, which is done here and never to the data."""
 
+    centring: Centring
+
     def __init__(self, problem: Problem, point: Point) -> None:
         lines, squares = problem.curvature_moments(point.theta)
         self.centring = Centring.of(lines)

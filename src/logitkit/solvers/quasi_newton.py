@@ -1,6 +1,7 @@
 """Limited-memory BFGS on top of a preconditioner. Under an L1 penalty it works orthant by orthant."""
 
 from abc import ABC, abstractmethod
+from typing import Any
 
 import numpy as np
 
@@ -75,7 +76,7 @@ class QuasiNewtonStep(Step):
 
     def _inverse_times(self, slope: Floats, movable: Bools | None) -> Floats:
         """The two-loop recursion, on the movable coefficients alone. It overwrites `slope`."""
-        kept = slice(None) if movable is None else np.flatnonzero(movable)
+        kept: Any = slice(None) if movable is None else np.flatnonzero(movable)
 
         def spread(part: Floats) -> Floats:
             if movable is None:

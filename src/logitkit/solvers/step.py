@@ -18,6 +18,7 @@ class Proposal(NamedTuple):
 
 class Step(ABC):
     centring: Centring | None = None  # what a duality gap needs, in the steps that rely on one
+    holds_hessian = False  # and so proves its gap by the Newton decrement
     is_guess = False  # whether some curvature was missing, and `floor_curvature` stands in for it
     is_singular = False  # whether some direction's curvature was lost in rounding
 
@@ -63,7 +64,7 @@ def working_set(point: Point, penalty: Penalty, spare: float, least_room: int) -
     used = (point.theta[:, :-1] != 0).any(axis=0) | (l1 == 0)
     pull = np.abs(point.slope[:, :-1]).max(axis=0)
     waiting = np.flatnonzero(~used & (pull > (1 - spare) * l1))
-    if len(waiting) > (room := max(np.count_nonzero(used), least_room)):
+    if len(waiting) > (room := max(int(np.count_nonzero(used)), least_room)):
         waiting = waiting[np.argpartition(l1[waiting] / pull[waiting], room)[:room]]
     used[waiting] = True
     return np.flatnonzero(used)
