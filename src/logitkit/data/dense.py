@@ -54,13 +54,13 @@ class Dense(Matrix):
         return out
 
     def loss_and_gradient(self, theta: Floats, targets: Targets, softmax: bool) -> Floats:
-        outputs, columns = len(theta), self.shape.columns
+        outputs, columns, (labels, weights, offset) = len(theta), self.shape.columns, targets
         rows = min(max(8192 // columns // 32 * 32, 32), 256) if self._by_row else 512
         sums = np.zeros((outputs, columns + 2))
         room = np.empty((outputs + link.SCRATCH_LINES, rows))
         dense.fused_pass(
             self._lines, self._first, self._end, *self._centres, outputs > 1 or None,
-            theta, *targets, softmax or None, room[:outputs], room[outputs:], sums,
+            theta, labels, weights, offset, softmax or None, room[:outputs], room[outputs:], sums,
         )  # fmt: skip
         return sums
 

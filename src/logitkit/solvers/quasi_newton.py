@@ -86,7 +86,7 @@ class QuasiNewtonStep(Step):
             return whole
 
         def precondition(part: Floats) -> Floats:
-            return self.preconditioner.solve(spread(part), movable).reshape(-1)[kept]
+            return np.asarray(self.preconditioner.solve(spread(part), movable).reshape(-1)[kept])
 
         moves, changes, order = self.history.moves, self.history.changes, self.history.newest_first()
         if movable is not None:
