@@ -2,22 +2,23 @@
 
 python benchmarks/scale.py write FOLDER     8 GB of Parquet: 100 files of 100,000 x 100
 python benchmarks/scale.py parquet FOLDER   time, peak memory and passes, from a tenth of the files to all
-python benchmarks/scale.py command FOLDER   time and peak memory of `logitkit fit` on all of them
+python benchmarks/scale.py command FOLDER   time, peak memory and passes of `logitkit fit` on all of them
 python benchmarks/scale.py race             `tall` on two workers, beside dask-ml (pip install dask-ml)
 python benchmarks/scale.py traffic          the bytes and round trips of one pass on two workers
 """
 
 import argparse
+import io
 import json
 import multiprocessing
 import os
 import resource
 import signal
-import subprocess
 import sys
 import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
 
 import dask.array as da
@@ -32,6 +33,7 @@ from scipy.special import expit
 from sklearn.base import clone
 
 from logitkit import LogisticRegression
+from logitkit.cli import main
 from logitkit.data.partitions import Partitions
 
 COLUMNS = 100
@@ -94,12 +96,17 @@ def parquet(args):
 
 
 def command(args):
+    """A pass is counted whenever Dask is asked for a result, since each reads every file again."""
+    passes, gather, printed = [], Partitions.gather, io.StringIO()
+    Partitions.gather = lambda partitions: passes.append(None) or gather(partitions)
     start = time.perf_counter()
-    line = [sys.executable, "-m", "logitkit", "fit", args.folder, "--target", "y", "--json"]
-    result = json.loads(subprocess.run(line, check=True, stdout=subprocess.PIPE).stdout)
+    with redirect_stdout(printed), suppress(SystemExit):
+        main(["fit", str(args.folder), "--target", "y", "--json", *args.small * ["--memory", "1e-3"]])
+    result = json.loads(printed.getvalue())
     print(
         f"{result['rows']:,} rows, {result['rows_evaluated']:,} held out   {time.perf_counter() - start:.0f} s   "
-        f"peak {gigabytes(resource.getrusage(resource.RUSAGE_CHILDREN)):.2f} GB  AUC {result['metrics']['roc_auc']:.4f}"
+        f"{len(passes)} passes   peak {gigabytes(resource.getrusage(resource.RUSAGE_SELF)):.2f} GB   "
+        f"AUC {result['metrics']['roc_auc']:.4f}"
     )
 
 
@@ -214,6 +221,7 @@ if __name__ == "__main__":
     parser.add_argument("job", choices=jobs)
     parser.add_argument("folder", nargs="?", type=Path, default=Path("scale-data"))
     parser.add_argument("--files", type=int, default=100)
+    parser.add_argument("--small", action="store_true", help="make `command` go out of core on files that would fit")
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--blocks", type=int, default=8)
     parser.add_argument("--cap", type=float, default=25, help="seconds allowed for one run of a peer")

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from logitkit import LogisticRegression, SeparationWarning
 from logitkit.errors import InputError
+from logitkit.estimators.training_set import prepare
 
 dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
@@ -238,3 +239,30 @@ def test_data_that_changes_between_passes_is_refused(table):
     lazy = dd.from_pandas(table, npartitions=2).map_partitions(shrinking, meta=table.iloc[:0])
     with pytest.raises(InputError, match="changed while"):
         LogisticRegression().fit(lazy[["a"]], lazy["y"])
+
+
+def test_rows_that_a_shuffle_reorders_on_every_run_are_matched_or_refused(table):
+    numbers, frame = ["a", "b"], table.assign(y=table["y"] == "yes", key=np.arange(600))
+    left, right = (dd.from_pandas(frame[columns], npartitions=4) for columns in ([*numbers, "key"], ["key", "y"]))
+    joined, expected = left.merge(right, on="key"), LogisticRegression().fit(frame[numbers], frame["y"])
+    X, y = joined[numbers], joined["y"]
+    for pair in [(X, y.values), (X.values, y.values), (X.values, y), (X, y.compute())]:
+        with pytest.raises(InputError, match="X and y cannot be matched"):
+            LogisticRegression().fit(*pair)
+    kept, array = joined.persist(), joined[[*numbers, "y"]].astype(float).values
+    for pair in [(X, y), (kept[numbers].values, kept["y"].values), (array[:, :2], array[:, 2])]:
+        assert_same_fit(LogisticRegression().fit(*pair), expected)
+
+
+def test_labels_that_are_masked_or_all_different_are_refused_as_in_memory():
+    X, y = make_data(0, 600, 2)
+    masked = da.ma.masked_array(da.from_array(y, chunks=70), np.arange(600) == 400)
+    with pytest.raises(InputError, match="y is masked"):
+        LogisticRegression().fit(blocks(X), masked)
+    with pytest.raises(InputError, match="not a class label"):
+        LogisticRegression(max_iter=0).fit(da.ones((3000, 2), chunks=1000), np.arange(3000))
+
+
+def test_categories_are_known_to_the_solver_as_in_memory(table):
+    X, y = table.drop(columns="y"), table["y"]
+    assert prepare(partitions(X), y).rows.level_groups == prepare(X, y).rows.level_groups == [slice(1, 5), slice(6, 10)]

@@ -97,8 +97,8 @@ def test_held_out_rows_are_whole_groups_or_the_latest_and_teach_the_tested_model
 ):
     held, holds = set(), sampling.Holdout.holds
 
-    def recording(self, rows, positions):
-        answer = holds(self, rows, positions)
+    def recording(self, rows, *rest):
+        answer = holds(self, rows, *rest)
         held.update(rows.column("row").numbers()[answer].astype(int))
         return answer
 
@@ -210,5 +210,5 @@ def test_bad_requests(folder, capsys, arguments, message):
 def test_without_dask_a_folder_that_fits_works_and_one_that_does_not_says_what_to_install(folder, monkeypatch):
     monkeypatch.setattr(memory, "find_spec", lambda _: None)
     assert train(folder, "left", C=1).assessment.rows == ROWS - 1
-    with pytest.raises(InputError, match=r"out of core.*pip install 'logitkit\[dask\]'"):
+    with pytest.raises(InputError, match=r"out of core.*pip install 'dask\[array,dataframe,distributed\]"):
         train(folder, "left", **OUT_OF_CORE)

@@ -1,7 +1,7 @@
 """Rows on Dask: on a cluster's workers, or read again from their source on every pass."""
 
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from functools import partial
 from typing import Any
@@ -31,7 +31,8 @@ _Drawn = list[tuple[Any, Targets, float]]  # from each block: the centred values
 class DaskRows(Rows):
     """Each partition is an iterable of blocks, which all have the same `centre`.
 
-    `is_dense` marks the columns that are stored densely, where the others are not.
+    `is_dense` marks the columns that are stored densely, where the others are not. `drawn` has some of the rows,
+    picked evenly within each class, where all have weight one: it can save the pass that draws a sample.
     """
 
     def __init__(
@@ -42,8 +43,10 @@ class DaskRows(Rows):
         class_weights: Floats,
         has_offset: bool,
         is_dense: Bools | None = None,
+        level_groups: Sequence[slice] = (),
+        drawn: Block | None = None,
     ) -> None:
-        self._partitions, self._is_dense = partitions, is_dense
+        self._partitions, self._is_dense, self.level_groups, self._drawn = partitions, is_dense, level_groups, drawn
         self.shape, self.centre, self.class_weights, self.has_offset = shape, centre, class_weights, has_offset
         row_bytes = 8 * shape.dense_width + 12 * shape.sparse_width + 24
         wanted = _ROWS_PER_COLUMN * shape.columns * len(class_weights) * row_bytes
@@ -62,18 +65,33 @@ class DaskRows(Rows):
 
     def sample(self, size: int) -> Sample:
         if size not in self._samples:
-            draw = partial(_draw, self.sampling_rates(size), self._event)
-            seeds = np.random.SeedSequence(size).generate_state(len(self._partitions.keys)).tolist()
-            parts = self._partitions.map("sample", draw, seeds).gather()
-            values, targets, inflations = zip(*(drawn for part in parts for drawn in part), strict=True)
-            block = Block(self._stacked(values), Targets(*map(np.concatenate, zip(*targets, strict=True))))
+            block, inflation = self._sample_at_hand(size) or self._new_sample(size)
             rows = MemoryRows(block, len(self.class_weights), self._partitions.threads)
-            self._samples = {size: Sample(rows, max(inflations))}
+            self._samples = {size: Sample(rows, inflation)}
         return self._samples[size]
+
+    def _sample_at_hand(self, size: int) -> tuple[Block, float] | None:
+        """Only if it has at least half as many rows of each class as a new one, which favours the rare, would have."""
+        if self._drawn is None:
+            return None
+        matrix, targets = self._drawn
+        counts = np.bincount(targets.labels, minlength=len(self.class_weights))
+        if (2 * counts <= np.minimum(self.sampling_rates(size), 1) * self.class_weights).any():
+            return None
+        factors = self.class_weights / counts
+        return Block(matrix, targets._replace(weights=factors[targets.labels])), float(factors.max())
+
+    def _new_sample(self, size: int) -> tuple[Block, float]:
+        draw = partial(_draw, self.sampling_rates(size), self._event)
+        seeds = np.random.SeedSequence(size).generate_state(len(self._partitions.keys)).tolist()
+        parts = self._partitions.map("sample", draw, seeds).gather()
+        values, targets, inflations = zip(*(drawn for part in parts for drawn in part), strict=True)
+        joined = Targets(*map(np.concatenate, zip(*targets, strict=True)))
+        return Block(self._stacked(values), joined), max(inflations)
 
     def one_against_rest(self, label: int) -> "DaskRows":
         rows = copy(self)
-        rows._event, rows._samples = label, {}
+        rows._event, rows._samples, rows._drawn = label, {}, None
         rows.class_weights = np.array([np.delete(self.class_weights, label).sum(), self.class_weights[label]])
         return rows
 

@@ -31,6 +31,7 @@ class Blocks(NamedTuple):
 class _Cut(NamedTuple):
     keys: list[Any]
     sizes: list[int] | None
+    shuffles: frozenset[Any]  # those behind it that leave the rows in a different order on every run
 
 
 def is_frame(X: Any) -> bool:
@@ -49,17 +50,19 @@ def matching_blocks(X: Any, companions: Mapping[str, Any], threads: int, measure
     is_persisted = all(key in futures for key in cuts["X"].keys)
 
     def measured(name: str) -> list[int]:
-        keys, sizes = cuts[name]
+        keys, sizes, shuffles = cuts[name]
         if sizes is None:
             sizes = Partitions.of(graph, keys, threads).map("count", _count_rows).gather()
-            cuts[name] = _Cut(keys, sizes)
+            cuts[name] = _Cut(keys, sizes, shuffles)
         return sizes
 
     token, count = f"logitkit-block-{uuid4().hex}", len(cuts["X"].keys)
     columns: dict[str, list[Any]] = {}
     for name, values in list(given.items())[1:]:
+        if not np.isscalar(values):
+            _check_order(name, cuts[name].shuffles if name in cuts else frozenset(), cuts["X"].shuffles)
         if name in cuts:
-            keys, sizes = cuts[name]
+            keys, sizes, _ = cuts[name]
             is_unknown = sizes is None or cuts["X"].sizes is None
             if len(keys) == count and (not measure if is_unknown else sizes == cuts["X"].sizes):
                 columns[name] = [TaskRef(key) for key in keys]
@@ -90,7 +93,7 @@ def _graph_of(collections: dict[str, Any]) -> tuple[dict[Any, Any], dict[str, _C
     for name, array in zip(arrays, optimize(*arrays.values()), strict=True):
         graph |= dict(array.__dask_graph__())
         sizes = None if np.isnan(array.shape[0]) else list(array.chunks[0])
-        cuts[name] = _Cut(list(flatten(array.__dask_keys__())), sizes)
+        cuts[name] = _Cut(list(flatten(array.__dask_keys__())), sizes, _disk_shuffles(arrays[name].__dask_graph__()))
     groups: dict[int, list[str]] = {}
     for name, frame in frames.items():
         groups.setdefault(frame.npartitions, []).append(name)
@@ -99,14 +102,28 @@ def _graph_of(collections: dict[str, Any]) -> tuple[dict[Any, Any], dict[str, _C
         # Tuning merges partitions by how many columns are read, which would cut X and y at different rows.
         with dask.config.set({"optimization.tune.active": False}):
             joint = first.map_partitions(_together, *others, meta=(None, object), enforce_metadata=False).optimize()
-            graph |= dict(joint.__dask_graph__())
+            graph |= (tasks := dict(joint.__dask_graph__()))
         for place, name in enumerate(names):
             token = f"logitkit-{name}-{uuid4().hex}"
             keys = [(token, index) for index in range(joint.npartitions)]
             for key, source in zip(keys, joint.__dask_keys__(), strict=True):
                 graph[key] = Task(key, _member, TaskRef(source), place)
-            cuts[name] = _Cut(keys, None)
+            cuts[name] = _Cut(keys, None, _disk_shuffles(tasks))
     return graph, cuts
+
+
+def _disk_shuffles(graph: Mapping[Any, Any]) -> frozenset[Any]:
+    """Without a cluster, Dask shuffles through a file that its threads append to as they finish. Each has a key."""
+    return frozenset(key for key in graph if isinstance(key, tuple) and str(key[0]).startswith("zpartd-"))
+
+
+def _check_order(name: str, shuffles: frozenset[Any], of_X: frozenset[Any]) -> None:
+    if shuffles != of_X:
+        raise InputError(
+            f"The rows of X and {name} cannot be matched: after a merge, shuffle or sort, Dask gives them in a new "
+            "order each time. Pass both as columns of one Dask DataFrame, without .values or .compute(), or "
+            ".persist() that DataFrame before you take them from it."
+        )
 
 
 def _futures_of(collections: list[Any]) -> dict[Any, Any]:
@@ -151,7 +168,8 @@ def _member(blocks: tuple[Any, ...], place: int) -> Any:
 
 
 def _joined(span: slice, *parts: Any) -> Any:
-    return np.concatenate([np.asarray(part) for part in [part for part in parts if len(part)] or parts])[span]
+    arrays = [np.asanyarray(part) for part in [part for part in parts if len(part)] or parts]
+    return (np.ma.concatenate if any(map(np.ma.isMaskedArray, arrays)) else np.concatenate)(arrays)[span]
 
 
 def _matched(names: tuple[str, ...], X: Any, *parts: Any) -> tuple[Any, dict[str, Any]]:

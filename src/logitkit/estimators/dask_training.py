@@ -28,7 +28,13 @@ from logitkit.estimators.dask_survey import (
     survey_piece,
 )
 from logitkit.estimators.features import Features, Layout
-from logitkit.estimators.targets import class_multipliers, label_array, refuse_zero_weights, row_offsets
+from logitkit.estimators.targets import (
+    class_multipliers,
+    label_array,
+    refuse_identifiers,
+    refuse_zero_weights,
+    row_offsets,
+)
 from logitkit.estimators.training_set import TrainingSet, require_two_classes, without_empty_classes
 
 _CHANGED = "The data changed while it was being fitted. Make sure that reading it twice gives the same rows."
@@ -82,6 +88,7 @@ def prepare_on_dask(
         refuse_numbers_as_text(X._meta, place, levels)
 
     classes, n_rows = survey.classes, sum(survey.sizes.values())
+    refuse_identifiers(len(classes), n_rows)
     totals = np.array([survey.class_weights[label] for label in classes.tolist()], np.float64)
     refuse_zero_weights(totals)
     multipliers = np.ones(len(classes)) if class_weight is None else class_multipliers(class_weight, classes, totals)
@@ -99,7 +106,9 @@ def prepare_on_dask(
     partitions = pieces.take(indices).map("recode", partial(_recode, terms), indices, sizes).held()
     shape = Shape(n_rows, len(centre), round(survey.dense_entries / n_rows), survey.sparse_entries / n_rows)
     has_offset = given["offset"] is not None
-    rows = DaskRows(partitions, shape, centre, totals[kept], has_offset, is_numeric if layout.levels else None)
+    starts = np.cumsum([0, *layout.widths]).tolist()
+    groups = [slice(starts[place], starts[place + 1]) for place in layout.levels]
+    rows = DaskRows(partitions, shape, centre, totals[kept], has_offset, is_numeric if groups else None, groups)
     one_vs_rest = multi_class == "ovr" and np.count_nonzero(kept) > 2
     cells = cast("Features", _BadCells(partitions, indices))
     data = TrainingSet(cells, layout, classes[kept], cast("MemoryRows", rows), bool(one_vs_rest))

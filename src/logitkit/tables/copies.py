@@ -11,24 +11,24 @@ import numpy as np
 from logitkit.arrays import Array, Bools, Floats, Ints
 from logitkit.tables.fields import Bag, Fields, Levels, Values
 
-_BY_CHANCE = 0.01  # the most look-alikes that a row may expect, were the columns independent
+BY_CHANCE = 0.01  # the most look-alikes that a row may expect, were the columns independent
 _LEAST_COPIES = 0.01  # as a share of the rows; fewer cannot move a figure
-_LARGEST_FAMILY = 0.05  # as a share of the rows; a larger one is a kind of case, told by columns that overlap
-_LEAST_AGREEMENT = 0.9
+LARGEST_FAMILY = 0.05  # as a share of the rows; a larger one is a kind of case, told by columns that overlap
+LEAST_AGREEMENT = 0.9
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
 def find_copies(fields: Fields, y: Ints) -> Ints | None:
     """For each row, the first of its copies or else itself; None if there are too few copies to matter."""
-    rows, prints = np.arange(len(y)), _fingerprints(fields)
+    rows, prints = np.arange(len(y)), fingerprints(fields)
     if np.count_nonzero(np.diff(np.sort(prints)) == 0) < _LEAST_COPIES * len(y):
         return None
     _, first, family, sizes = np.unique(prints, return_index=True, return_inverse=True, return_counts=True)
-    is_small = sizes[family] <= max(3, _LARGEST_FAMILY * len(y))
+    is_small = sizes[family] <= max(3, LARGEST_FAMILY * len(y))
     originals = np.where(is_small & _are_unusual(fields), first[family], rows)
     copies = originals != rows
     # Copies share their label too. Look-alikes that often differ in it are separate cases.
-    if copies.sum() < _LEAST_COPIES * len(y) or (y == y[originals])[copies].mean() < _LEAST_AGREEMENT:
+    if copies.sum() < _LEAST_COPIES * len(y) or (y == y[originals])[copies].mean() < LEAST_AGREEMENT:
         return None
     return originals if len(y) - copies.sum() >= 3 else None
 
@@ -41,22 +41,22 @@ class KnownRows:
 
     @classmethod
     def of(cls, fields: Fields, y: Ints) -> "KnownRows":
-        return cls((_fingerprints(fields) + y.astype(np.uint64))[_are_unusual(fields)])
+        return cls((fingerprints(fields) + y.astype(np.uint64))[_are_unusual(fields)])
 
     def count_among(self, fields: Fields, y: Ints) -> int:
         """How many of these rows are known."""
-        return int(np.isin(_fingerprints(fields) + y.astype(np.uint64), self.prints).sum())
+        return int(np.isin(fingerprints(fields) + y.astype(np.uint64), self.prints).sum())
 
 
-def _fingerprints(fields: Fields) -> Array:
+def fingerprints(fields: Fields) -> Array:
     """64 bits for each row, the same for the same values in any file."""
     prints = np.zeros(fields.n_rows, np.uint64)
     for values in fields.values.values():
-        prints = (prints + _hashes(values)) * _MIX
+        prints = (prints + hashes(values)) * _MIX
     return prints
 
 
-def _hashes(values: Values) -> Array:
+def hashes(values: Values) -> Array:
     from pandas.util import hash_array
 
     if isinstance(values, Levels):
@@ -74,7 +74,7 @@ def _are_unusual(fields: Fields) -> Bools:
     for name, values in fields.values.items():
         if name.part in ("value", "time"):  # the other parts of a date follow from its time
             log_chance += _log_shares(values)
-    return np.asarray(log_chance < np.log(_BY_CHANCE / fields.n_rows))
+    return np.asarray(log_chance < np.log(BY_CHANCE / fields.n_rows))
 
 
 def _log_shares(values: Values) -> Floats:

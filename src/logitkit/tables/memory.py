@@ -39,7 +39,8 @@ def open_files(
         return None if is_one else files, None
     if not _has_dask():
         raise InputError(
-            f"{files.name} is to be fitted out of core, {reason}. That needs: pip install 'logitkit[dask]'"
+            f"{files.name} is to be fitted out of core, {reason}. That needs Dask, which is logitkit's extra "
+            "[dask]. Install it with: pip install 'dask[array,dataframe,distributed]>=2025.12'"
         )
     return files, reason
 

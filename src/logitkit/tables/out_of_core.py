@@ -14,6 +14,7 @@ from logitkit.errors import InputError
 from logitkit.tables.assessment import Assessment, baseline_warnings, measure
 from logitkit.tables.census import merged
 from logitkit.tables.cluster import connected
+from logitkit.tables.copies import KnownRows
 from logitkit.tables.drivers import find_drivers
 from logitkit.tables.examples import Examples, read_examples
 from logitkit.tables.file_set import FileSet
@@ -31,7 +32,7 @@ from logitkit.tables.training import Progress, check_decision, choose_threshold,
 
 _FINAL_TOL = 1e-8
 _TESTED_TOL = 1e-6  # far inside the figures' intervals, and a pass fewer
-_STEPS = 6
+_STEPS = 7
 
 
 @dataclass(frozen=True)
@@ -82,9 +83,15 @@ def _train(files: FileSet, parts: Partitions, scratch: Path, reason: str, asked:
     alpha, l1_ratio = search.best_alpha(plan.tuning), asked.penalty.l1_ratio
     rule = replace(asked.rule, value=choose_threshold(search, plan.tuning, alpha, asked.rule))
 
-    show("Out of core: fitting all rows", 3, _STEPS)
+    tested = None
+    if holdout is not None:  # first, as it must not start from what the held-out rows taught
+        show("Out of core: fitting the rows that are not held out", 3, _STEPS)
+        tested = rows.fit(fitted, tuned_on, alpha, l1_ratio, _TESTED_TOL, without_held_out=True)
+
+    show("Out of core: fitting all rows", 4, _STEPS)
     everything = merged(fitted, held_out)
-    linear, converged = rows.fit(everything, sample.fields, alpha, l1_ratio, _FINAL_TOL, without_held_out=False)
+    final = rows.fit(everything, sample, alpha, l1_ratio, _FINAL_TOL, without_held_out=False, start=tested)
+    linear = final.model()
     is_tuned = asked.penalty.alpha is None
     origin = Training(
         source=files.name, rows=n_rows, alpha=alpha, l1_ratio=l1_ratio, is_tuned=is_tuned, seed=asked.seed
@@ -94,34 +101,36 @@ def _train(files: FileSet, parts: Partitions, scratch: Path, reason: str, asked:
         columns = [column.model_copy(update={"reason": f"{column.reason} (in the sample)"}) for column in columns]
     file = model_file(replace(sample, columns=columns), linear, origin, rule, asked.cost)
 
-    show("Out of core: testing", 4, _STEPS)
+    show("Out of core: testing", 5, _STEPS)
     notes = [
         f"{files.name} was fitted out of core, {reason}. Roles and tuning come from a sample of {table.n_rows:,} rows; "
         "the fit and its figures use all their rows.",
         *table.notes,
     ]
-    if holdout is not None:
-        tested, _ = rows.fit(fitted, tuned_on.fields, alpha, l1_ratio, _TESTED_TOL, without_held_out=True)
-        y, probabilities = rows.score_held_out(tested)
+    if holdout is not None and tested is not None:
+        y, probabilities = rows.score_held_out(tested.model())
         evaluation = measure(file, y, probabilities, decide(probabilities, rule.value), asked.cost)
         method, concerns = holdout.description(len(y) / n_rows), baseline_warnings(evaluation)
     else:
         with catch_warnings(action="ignore", category=DataWarning):
-            result = Model(file).evaluate(asked.test, label_map=asked.label_map, reading=asked.reading)
+            known = KnownRows.of(sample.fields.of_columns(item.column for item in file.encodings), sample.y)
+            result = Model(file, fitted_rows=known).evaluate(
+                asked.test, label_map=asked.label_map, reading=asked.reading
+            )
         evaluation, method, concerns, notes = result.evaluation, result.method, result.warnings, notes + result.notes
 
-    show("Out of core: looking for leaks", 5, _STEPS)
+    show("Out of core: looking for leaks", 6, _STEPS)
     strongest_first = [driver.column for driver in find_drivers(linear)]
     leaks = leak_warnings(search, dict.fromkeys(plan.tuning, alpha), sample.columns, strongest_first)
     is_grouped = (asked.group, asked.time) != (None, None) or holdout is None
     concerns = leaks + concerns + replace(sample, rows_left_out=left_out).warnings(is_grouped)
-    concerns += [] if converged else [unconverged_warning(alpha)]
+    concerns += [] if final.converged else [unconverged_warning(alpha)]
     inputs = paths_among([*dict.fromkeys(part.path for part in files.parts), asked.test])
     return Assessment(file, evaluation, files.name, n_rows, left_out, method, asked.cost, concerns, notes, inputs)
 
 
 def _without_held_out(sample: Examples, holdout: Holdout) -> Examples:
-    rows = np.flatnonzero(~holdout.holds(sample.table, sample.table.positions))
+    rows = np.flatnonzero(~holdout.holds(sample.table, sample.fields, sample.table.positions))
     counts = np.bincount(sample.y[rows], minlength=len(sample.classes))
     if not counts.all():
         absent = listed([label for label, count in zip(sample.classes, counts, strict=True) if not count])

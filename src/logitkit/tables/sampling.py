@@ -1,7 +1,6 @@
 """The first pass of an out-of-core fit, which draws a sample, and the rule for which rows are held out."""
 
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +11,8 @@ from logitkit.arrays import Array, Bools, Floats, Ints
 from logitkit.data.partitions import Partitions, fold_present
 from logitkit.errors import InputError
 from logitkit.tables.examples import Examples, refuse_blanks
-from logitkit.tables.fields import BLANK, read_levels
+from logitkit.tables.families import Families
+from logitkit.tables.fields import BLANK, Fields, read_levels
 from logitkit.tables.file_set import FILE_SHIFT, FileSet, Part, joined_cells
 from logitkit.tables.labels import MAX_CLASSES, LabelMap, read_labels
 from logitkit.tables.reading import CellFormat, Table, shown
@@ -111,29 +111,32 @@ def draw_sample(
 
 @dataclass(frozen=True)
 class Holdout:
-    """Every row has a rank: its time, or a draw for it or its group. Those from `cutoff` up are held out."""
+    """Every row has a rank: its time, or a draw for its group or its copies. Those from `cutoff` up are held out."""
 
     group: str | None
     time: str | None
     written: CellFormat | None  # the times' format
     seed: int
+    families: Families | None
     cutoff: float = np.inf
-    pinned: tuple[int, ...] = ()  # the positions of rows that are fitted whatever their draw
+    pinned: tuple[float, ...] = ()  # the ranks of rows that are fitted whatever the cutoff
 
     @classmethod
     def choose(cls, sample: Examples, rows: int, group: str | None, time: str | None, seed: int) -> "Holdout":
         """A fifth of the rows, or as many as can be ranked in memory."""
-        table, pinned = sample.table, []
+        table, is_by_row = sample.table, group is None and time is None
         group, time = (name and table.find(name) for name in (group, time))
-        if group is None and time is None:  # so that chance cannot hold out the whole of a rare class
-            pinned = table.positions[np.unique(sample.y, return_index=True)[1]].tolist()
-        rule = partial(cls, group, time, table.column(time).detect() if time else None, seed)
+        families = Families.learn(sample.fields, sample.y, rows) if is_by_row else None
+        rule = cls(group, time, table.column(time).detect() if time else None, seed, families)
+        ranks = rule.ranks(table, sample.fields, table.positions)
+        # Chance must not hold out the whole of a rare class.
+        pinned = ranks[np.unique(sample.y, return_index=True)[1]].tolist() if is_by_row else []
         share = min(_HELD_OUT_SHARE, MOST_HELD_OUT / len(sample.classes) / rows)
-        ranks, counts = np.unique(rule().ranks(table, table.positions), return_counts=True)
+        distinct, counts = np.unique(ranks, return_counts=True)
         above = np.cumsum(counts[::-1])[::-1] / table.n_rows
-        return rule(float(ranks[1:][np.abs(above[1:] - share).argmin()]), tuple(pinned))
+        return replace(rule, cutoff=float(distinct[1:][np.abs(above[1:] - share).argmin()]), pinned=tuple(pinned))
 
-    def ranks(self, table: Table, positions: Ints) -> Floats:
+    def ranks(self, table: Table, fields: Fields, positions: Ints) -> Floats:
         if self.group is not None:
             column = table.column(self.group)
             groups = read_levels(column.text())
@@ -145,10 +148,11 @@ class Holdout:
             times = column.dates(self.written) if self.written.kind == "date" else column.numbers(self.written)
             refuse_blanks(column, np.isnan(times), "--time")
             return times.astype(np.float64)
-        return uniform(positions, self.seed, 1)
+        return uniform(self.families.identities(fields, positions) if self.families else positions, self.seed, 1)
 
-    def holds(self, table: Table, positions: Ints) -> Bools:
-        return (self.ranks(table, positions) >= self.cutoff) & ~np.isin(positions, self.pinned)
+    def holds(self, table: Table, fields: Fields, positions: Ints) -> Bools:
+        ranks = self.ranks(table, fields, positions)
+        return (ranks >= self.cutoff) & ~np.isin(ranks, self.pinned)
 
     def description(self, share: float) -> str:
         shown_share = f"{share:.0%}" if share > 0.015 else f"{share:.2%}"
