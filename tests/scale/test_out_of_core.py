@@ -65,3 +65,17 @@ def test_a_test_file_of_fitted_rows_is_warned_of(tmp_path):
     frame["y"] = frame["x0"] > frame["x1"]
     model = train(saved(tmp_path, frame), "y", C=1, test=frame[:100], memory=1e-6)
     assert any("were also fitted" in warning for warning in model.warnings)
+
+
+def test_rare_flags_and_a_lone_code_are_not_lost_with_the_rows_that_the_sample_misses(tmp_path, monkeypatch):
+    monkeypatch.setattr(sampling, "SAMPLE_ROWS", 100)
+    rng, row = np.random.default_rng(0), np.arange(9000)
+    is_rare = row % 1500 == 7
+    frame = pd.DataFrame({"x": rng.normal(size=9000), "flag": is_rare * 1, "same": 1, "list": [[1]] * 9000})
+    frame["word"], frame["late"] = np.where(np.roll(is_rare, 1), "odd", "even"), np.where(row == 8000, 2.5, np.nan)
+    frame["y"], frame.loc[77, "x"] = is_rare | (frame["x"] - 2 > rng.logistic(size=9000)), 999999
+    model = train(saved(tmp_path, frame[:4000], frame[4000:]), "y", C=10, ignore="list", memory=1e-6)
+    assert dict(model.columns) == dict(train(tmp_path, "y", C=10, ignore="list").columns)
+    assert (model.columns["flag"], model.columns["same"]) == ("numeric", "unused")
+    assert model.predict_proba(frame[is_rare])[:, 1].min() > 0.9
+    assert any("'x' has the value 999999" in warning for warning in model.warnings)

@@ -1,7 +1,7 @@
 """What a sample can miss, counted over every row: rare levels, blanks and extremes."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,7 +10,9 @@ import numpy as np
 from logitkit.arrays import Bools, Floats, Ints
 from logitkit.tables.encoder import Encoder
 from logitkit.tables.encodings import CategoryEncoding, Encoding, NumberEncoding, learn_encoding
+from logitkit.tables.examples import EXTREME
 from logitkit.tables.fields import BLANK, FieldName, Fields, Levels, Values
+from logitkit.tables.reading import shown
 from logitkit.tables.schema import ColumnRole
 
 
@@ -89,6 +91,19 @@ class Census:
             blanks = sum(rows for (key, _), rows in self.spellings[name].items() if key == BLANK)
             return column.model_copy(update={"blank_share": blanks / self.rows})
         return column
+
+    def missed_extremes(self, sample: Fields) -> Iterator[str]:
+        """Warn of a code such as 999999 that `sample`, which warns of its own, does not have."""
+        for name, numbers in sample.values.items():
+            if name.part == "value" and isinstance(numbers, np.ndarray) and not np.isnan(numbers).all():
+                least, low, high, most = np.nanquantile(numbers, [0, 0.02, 0.98, 1], method="nearest")
+                span, limit = self.ranges[name], EXTREME * (high - low)
+                beyond, value = max((low - span.low, span.low), (span.high - high, span.high))
+                if limit > 0 and max(low - least, most - high) <= limit < beyond:
+                    yield (
+                        f"Column {shown(name.column)} has the value {value:.15g}, which is far beyond its others and "
+                        "may drown them. If it is a code, use --missing."
+                    )
 
     def _encoding(self, name: FieldName, sample: Values) -> Encoding | None:
         if isinstance(sample, Levels):

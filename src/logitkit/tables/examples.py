@@ -27,7 +27,7 @@ from logitkit.tables.schema import ColumnRole, Label
 
 _FEWEST_ROWS = 6
 _FEW_OF_A_CLASS = 10
-_EXTREME = 100  # times the range of the central values
+EXTREME = 100  # times the range of the central values
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class Examples:
             if name.part == "value" and isinstance(numbers, np.ndarray) and not np.isnan(numbers).all():
                 low, high = np.nanquantile(numbers, [0.02, 0.98], method="nearest")
                 beyond = np.nan_to_num(np.maximum(low - numbers, numbers - high))
-                if 0 < _EXTREME * (high - low) < beyond.max():
+                if 0 < EXTREME * (high - low) < beyond.max():
                     problem = (
                         "is far beyond the column's other values, and drowns them. If it is a code, use --missing."
                     )

@@ -124,6 +124,7 @@ def _train(files: FileSet, parts: Partitions, scratch: Path, reason: str, asked:
     leaks = leak_warnings(search, dict.fromkeys(plan.tuning, alpha), sample.columns, strongest_first)
     is_grouped = (asked.group, asked.time) != (None, None) or holdout is None
     concerns = leaks + concerns + replace(sample, rows_left_out=left_out).warnings(is_grouped)
+    concerns += everything.missed_extremes(sample.fields)
     concerns += [] if final.converged else [unconverged_warning(alpha)]
     inputs = paths_among([*dict.fromkeys(part.path for part in files.parts), asked.test])
     return Assessment(file, evaluation, files.name, n_rows, left_out, method, asked.cost, concerns, notes, inputs)

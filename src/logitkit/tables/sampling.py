@@ -1,7 +1,7 @@
 """The first pass of an out-of-core fit, which draws a sample, and the rule for which rows are held out."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,7 @@ SAMPLE_BYTES = 64_000_000
 MOST_HELD_OUT = 4_000_000  # probabilities: they come to this process, to be ranked
 _HELD_OUT_SHARE = 0.2
 _OF_EACH_CLASS = 20
+_ALMOST_ALL = 0.99
 
 
 def uniform(values: Array, seed: int, purpose: int) -> Floats:
@@ -42,13 +43,17 @@ class _Drawn(NamedTuple):
 
 @dataclass(frozen=True)
 class _Draw:
-    """The `size` labelled rows whose draws are lowest and under `rate`, and the lowest few of every class."""
+    """The `size` labelled rows whose draws are lowest and under `rate`, and the lowest few of every class.
+
+    Also a row for each of two values of the `almost_constant` columns, or a rare flag would pass for a constant.
+    """
 
     target: str
     label_map: LabelMap | None
     seed: int
     size: int
     rate: float
+    almost_constant: tuple[str, ...]
 
     def of_part(self, part: Part) -> _Drawn | None:
         drawn, table = None, None
@@ -58,7 +63,7 @@ class _Draw:
             positions, rows = table.positions + (part.number << FILE_SHIFT), np.flatnonzero(keys != BLANK)
             draws = uniform(positions, self.seed, 0)
             batch = _Drawn(table.cells, positions, keys, draws, len(rows), table.n_rows - len(rows))
-            drawn = fold_present(self.merge, drawn, _take(batch, rows[self._chosen(keys[rows], draws[rows])]))
+            drawn = fold_present(self.merge, drawn, _take(batch, self._chosen(batch, rows)))
         return None if drawn is None or table is None else drawn._replace(notes=table.notes)
 
     def merge(self, one: _Drawn, other: _Drawn) -> _Drawn:
@@ -74,15 +79,27 @@ class _Draw:
         return self.trimmed(both) if len(both.draws) > 1.5 * self.size else both
 
     def trimmed(self, drawn: _Drawn) -> _Drawn:
-        return _take(drawn, self._chosen(drawn.labels, drawn.draws))
+        return _take(drawn, self._chosen(drawn, np.arange(len(drawn.draws))))
 
-    def _chosen(self, labels: Array, draws: Floats) -> Ints:
-        order = np.argsort(draws)
-        kept = (draws[order] < self.rate) & (np.arange(len(order)) < self.size)
-        codes, classes = pd.factorize(labels[order])
+    def _chosen(self, drawn: _Drawn, rows: Ints) -> Ints:
+        order = rows[np.argsort(drawn.draws[rows])]
+        kept = (drawn.draws[order] < self.rate) & (np.arange(len(order)) < self.size)
+        codes, classes = pd.factorize(drawn.labels[order])
         if len(classes) <= MAX_CLASSES:  # more will be refused, and must not fill the memory first
             kept |= pd.Series(codes).groupby(codes).cumcount().to_numpy() < _OF_EACH_CLASS
+        for name in self.almost_constant if len(order) else ():
+            codes = _codes(drawn.cells[name])[order]
+            kept[[0, (codes != codes[0]).argmax()]] = True
         return np.sort(order[kept])
+
+
+def _codes(cells: Any) -> Ints:
+    return np.asarray(pd.factorize(cells.to_pandas(), use_na_sentinel=False)[0])
+
+
+def _almost_constant(head: Table) -> tuple[str, ...]:
+    flat = (name for name in head.columns if not pa.types.is_nested(head.cells[name].type))
+    return tuple(name for name in flat if np.bincount(_codes(head.cells[name])).max() >= _ALMOST_ALL * head.n_rows)
 
 
 def _take(drawn: _Drawn, rows: Ints) -> _Drawn:
@@ -102,7 +119,7 @@ def draw_sample(
     if target is None:
         return head, 0, 0  # for the error that lists the columns
     size = int(min(SAMPLE_ROWS, SAMPLE_BYTES * files.rows / files.size))
-    draw = _Draw(head.find(str(target)), label_map, seed, size, 1.25 * size / files.rows)
+    draw = _Draw(head.find(str(target)), label_map, seed, size, 1.25 * size / files.rows, _almost_constant(head))
     drawn = draw.trimmed(parts.map("draw", draw.of_part).combined(draw.merge))
     if not drawn.labelled:
         raise InputError(f"No row of {files.name} has a label in {shown(draw.target)}.")
