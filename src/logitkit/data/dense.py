@@ -28,6 +28,8 @@ class Dense(Matrix):
         self._X, self.centre, self._first = X, centre, first
         self._end = len(X) if end is None else end
         self.shape = Shape(self._end - first, X.shape[1], X.shape[1], 0.0)
+        # Only a fit centres X, and its first gradient checks every cell. Other scores must read them all.
+        self._is_checked = not X.flags.c_contiguous and bool(centre.any())
         self._by_row = X.flags.c_contiguous
         self._lines = read_only(X if self._by_row else X.T)
         self._centres: tuple[dense.Centre, dense.Centre] = (
@@ -46,7 +48,9 @@ class Dense(Matrix):
         return Dense(rows.take(columns, axis=1) if self._by_row else rows.T[columns].T, self.centre[columns])
 
     def add_scores(self, coef: Floats, out: Floats) -> None:
-        dense.add_scores(self._lines, self._first, self._end, *self._centres, coef, out, len(coef) > 1 or None)
+        dense.add_scores(
+            self._lines, self._first, self._end, *self._centres, coef, out, len(coef) > 1 or None, self._is_checked
+        )
 
     def transposed(self, values: Floats) -> Floats:
         out = np.zeros((len(values), self.shape.columns))
@@ -80,7 +84,7 @@ class Dense(Matrix):
         return out
 
     def scaled_columns(self, columns: Ints, scales: Floats) -> Columns:
-        out = np.empty((len(columns), self.shape.rows))
+        out = np.empty((len(columns), self.shape.rows), np.float32)
         if self._by_row or self.shape.rows < len(self._X):
             taken = np.ascontiguousarray(self._X[self._first : self._end].take(columns, axis=1).T)
             dense.scaled_columns(read_only(taken), np.arange(len(columns)), self.centre[columns], scales, out)

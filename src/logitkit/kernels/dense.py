@@ -30,6 +30,8 @@ from logitkit.kernels.simd import (
     subtract,
 )
 
+_LARGEST_SINGLE = 3e38
+
 Centre = Floats | None
 Window = tuple[int, int, int, int]  # first line, end line, first place along the line, end place
 
@@ -91,12 +93,15 @@ def _dots(A: Array, window: Window, along: Centre, across: Centre, V: Floats, ou
 
 @part
 def _combine(
-    A: Array, window: Window, along: Centre, across: Centre, U: Floats, out: Floats, many: bool | None
+    A: Array, window: Window, along: Centre, across: Centre, U: Floats, out: Floats, many: bool | None, skip: bool
 ) -> None:
-    """out[k] += the sum over lines of U[k, line] * line. With `many`, `SUMS` outputs share each load."""
+    """out[k] += the sum over lines of U[k, line] * line. With `many`, `SUMS` outputs share each load.
+
+    With `skip`, one output does not read the columns whose coefficients are zero, and so cannot notice a NaN there.
+    """
     top, bottom, left, right = window
     length, last, at = right - left, out.shape[0] - 1, np.uintp
-    group = 8 if along is None else 32
+    group, skips = 8 if along is None else 32, skip and along is None and many is None
     for first in range(top, bottom, group):
         end = min(first + group, bottom)
         for j in range(0, length, WIDTH):
@@ -107,8 +112,10 @@ def _combine(
                     b, c, d = load(out, kb, j, length), load(out, kc, j, length), load(out, kd, j, length)
                 for i in range(first, end):
                     # Fetch what the next tile, or the next group of columns, will read at this place.
-                    if k == 0:
+                    if k == 0 and not (skips and U[0, at(min(i + group, bottom - 1) - top)] == 0.0):
                         prefetch(A, i + (group if along is None else bottom - top), left + j)
+                    if skips and U[0, at(i - top)] == 0.0:
+                        continue
                     x = _centred_run(A, i, left + j, right, along, across)
                     a = multiply_add(x, splat(U[at(k), at(i - top)]), a)
                     if many is not None:
@@ -126,12 +133,20 @@ def _combine(
 
 @part
 def _scores(
-    A: Array, first: int, end: int, along: Centre, across: Centre, coef: Floats, out: Floats, many: bool | None
+    A: Array,
+    first: int,
+    end: int,
+    along: Centre,
+    across: Centre,
+    coef: Floats,
+    out: Floats,
+    many: bool | None,
+    skip: bool,
 ) -> None:
     if along is not None:
         _dots(A, (first, end, A.shape[1] - A.shape[1], A.shape[1]), along, across, coef, out, many)
     if across is not None:
-        _combine(A, (A.shape[0] - A.shape[0], A.shape[0], first, end), along, across, coef, out, many)
+        _combine(A, (A.shape[0] - A.shape[0], A.shape[0], first, end), along, across, coef, out, many, skip)
 
 
 @part
@@ -139,17 +154,25 @@ def _gradient(
     A: Array, first: int, end: int, along: Centre, across: Centre, values: Floats, out: Floats, many: bool | None
 ) -> None:
     if along is not None:
-        _combine(A, (first, end, A.shape[1] - A.shape[1], A.shape[1]), along, across, values, out, many)
+        _combine(A, (first, end, A.shape[1] - A.shape[1], A.shape[1]), along, across, values, out, many, False)
     if across is not None:
         _dots(A, (A.shape[0] - A.shape[0], A.shape[0], first, end), along, across, values, out, many)
 
 
 @kernel
 def add_scores(
-    A: Array, first: int, end: int, along: Centre, across: Centre, coef: Floats, out: Floats, many: bool | None
+    A: Array,
+    first: int,
+    end: int,
+    along: Centre,
+    across: Centre,
+    coef: Floats,
+    out: Floats,
+    many: bool | None,
+    skip: bool,
 ) -> None:
     """out += coef @ X[first:end].T"""
-    _scores(A, first, end, along, across, coef, out, many)
+    _scores(A, first, end, along, across, coef, out, many, skip)
 
 
 @kernel
@@ -181,7 +204,7 @@ def fused_pass(
     for start in range(first, end, tile.shape[1]):
         stop = min(start + tile.shape[1], end)
         start_scores(tile, theta, offset, start - first, stop - start)
-        _scores(A, start, stop, along, across, theta, tile, many)
+        _scores(A, start, stop, along, across, theta, tile, many, True)  # the gradient reads every column
         finish_scores(tile, stop - start, labels[start - first :], weights[start - first :], softmax, scratch, sums)
         _gradient(A, start, stop, along, across, tile, sums, many)
 
@@ -251,8 +274,12 @@ def gram(A: Array, first: int, along: Centre, across: Centre, weights: Floats, t
 
 @kernel
 def scaled_columns(X: Array, columns: Ints, centre: Floats, scales: Floats, out: Array) -> None:
-    """out[c] = (X[columns[c]] - centre[columns[c]]) * scales, where each line of X is a column of the data."""
+    """out[c] = (X[columns[c]] - centre[columns[c]]) * scales, where each line of X is a column of the data.
+
+    `out` is float32, which halves the time of a sweep. A step needs only a few digits: its gradient is exact.
+    """
     for c in range(columns.size):
         line, middle = X[columns[c]], centre[columns[c]]
         for i in range(scales.size):
-            out[c, i] = _centred(line[i], middle) * scales[i]
+            value = _centred(line[i], middle) * scales[i]
+            out[c, i] = _LARGEST_SINGLE if value > _LARGEST_SINGLE else max(value, -_LARGEST_SINGLE)

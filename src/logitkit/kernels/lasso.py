@@ -68,20 +68,20 @@ def drop_from_factor(upper: Floats, size: int, dropped: int) -> None:
 
 @part
 def _column_dot(values: Array, rows: Ints | None, first: int, end: int, vector: Array) -> float:
-    column, total = values[first:end], vector.dtype.type(0)
+    column, total = values[first:end], 0.0
     for i in range(column.size):
         total += column[i] * (vector[i] if rows is None else vector[rows[np.uintp(first + i)]])
-    return np.float64(total)
+    return total
 
 
 @part
 def _add_column(values: Array, rows: Ints | None, first: int, end: int, times: float, vector: Array) -> None:
-    column, factor = values[first:end], vector.dtype.type(times)
+    column = values[first:end]
     for i in range(column.size):
         if rows is None:
-            vector[i] += factor * column[i]
+            vector[i] += times * column[i]
         else:
-            vector[rows[np.uintp(first + i)]] += factor * column[i]
+            vector[rows[np.uintp(first + i)]] += times * column[i]
 
 
 @kernel
@@ -93,7 +93,7 @@ def column_moments(values: Array, rows: Ints | None, starts: Ints, roots: Floats
         for i in range(column.size):
             root = roots[i] if rows is None else roots[rows[np.uintp(starts[j] + i)]]
             total += column[i] * root
-            squares += column[i] * column[i]
+            squares += np.float64(column[i]) * column[i]
             weight += root * root
         out[0, j], out[1, j], out[2, j] = total, squares, math.sqrt(squares / weight)
 

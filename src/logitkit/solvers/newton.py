@@ -85,6 +85,12 @@ def minimise(problem: Problem, point: Point, ladder: Ladder, settings: Settings,
             continue
         iteration += 1
         before, point, used = point, after, step
+        # The duality gap needs no new step, so it is tried before paying for one.
+        if step.centring and not ladder.rung.is_reusable:
+            gap = problem.duality_gap(point, step.centring)
+            if gap <= tol * point.value / (1 + tol):
+                status, proposal = Status.CONVERGED, Proposal(0 * point.theta, 0.0)
+                break
         # Exact steps need the fewest iterations, so a fit that is running out of them pays for those.
         hurried = ladder.exact(point) if 2 * iteration >= settings.max_iter else None
         step = hurried or ladder.next(step, before, point, proposal.gain, goal)

@@ -12,15 +12,13 @@ from pydantic import Field, model_validator
 from scipy import sparse
 
 from logitkit.arrays import Floats, Ints
-from logitkit.tables.fields import BLANK, Bag, FieldName, Levels, Part, Values, positions_in
+from logitkit.tables.fields import BLANK, FLAG_SPELLINGS, Bag, FieldName, Levels, Part, Values, positions_in
 from logitkit.tables.schema import Positive, Record, Share
 
 MAX_LEVELS = 20_000
 MAX_WORDS = 100_000
 POOLED = "(rare values)"
 _ROWS_PER_SEASON = 40
-# A database, a spreadsheet and a person each write the same flag in their own way.
-_BOOLEANS = [("false", "true"), ("no", "yes"), ("0", "1"), ("n", "y"), ("f", "t")]
 
 
 class _Encoding(Record):
@@ -137,9 +135,9 @@ class CategoryEncoding(_Encoding):
     def features_of_keys(self, levels: Levels) -> Ints:
         """The indicator of each distinct key, or -1 where it is new."""
         known, keys = self.levels + self.rare, levels.keys
-        for spelling in _BOOLEANS:
+        for spelling in FLAG_SPELLINGS:
             if len(known) <= 3 and set(known) - {BLANK} == set(spelling):
-                alike = {word: spelling[truth] for other in _BOOLEANS for truth, word in enumerate(other)}
+                alike = {word: spelling[truth] for other in FLAG_SPELLINGS for truth, word in enumerate(other)}
                 keys = [alike.get(key, key) for key in keys]
         return np.minimum(positions_in(known, keys), len(self.levels))
 

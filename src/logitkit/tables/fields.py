@@ -21,6 +21,8 @@ from logitkit.tables.schema import ColumnRole
 Part = Literal["value", "time", "month", "weekday", "hour"]
 
 BLANK = ""
+# A database, a spreadsheet and a person each write the same flag in their own way.
+FLAG_SPELLINGS = [("false", "true"), ("no", "yes"), ("0", "1"), ("n", "y"), ("f", "t")]
 SPARSE_COLUMN = "features"
 # Chinese and Japanese put no spaces between words, so each of their characters counts as one.
 UNSPACED = "\u3040-\u30ff\u3400-\u9fff"

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from logitkit.arrays import Ints
 from logitkit.errors import InputError
-from logitkit.tables.fields import BLANK, Levels, level_key, positions_in, read_levels
+from logitkit.tables.fields import BLANK, FLAG_SPELLINGS, Levels, level_key, positions_in, read_levels
 from logitkit.tables.reading import Column, shown
 from logitkit.tables.reading.cells import tidy
 from logitkit.tables.schema import Label
@@ -75,6 +75,8 @@ def find_classes(column: Column, labels: Levels, positive: Any, trusted: bool) -
         advice = " If its blanks are the other class, name it with --map =NAME." * (len(labels.keys) > 1)
         raise InputError(f"The target {name} holds {held}. A model needs rows of at least two classes.{advice}")
     _check_discrete(column, keys, trusted)
+    if not trusted:
+        _check_one_spelling(column, keys)
     if counts[found].min() < 2:
         lone = found[counts[found].argmin()]
         raise column.error(
@@ -149,6 +151,18 @@ def _check_discrete(column: Column, keys: list[str], trusted: bool) -> None:
         raise InputError(
             f"The target {shown(column.name)} has {len(keys):,} different values; the limit is {MAX_CLASSES:,} "
             "classes. Is it the right column?"
+        )
+
+
+def _check_one_spelling(column: Column, keys: list[str]) -> None:
+    """Files from two systems may write one yes-or-no outcome in two ways, which would pass for more classes."""
+    truths = {word: truth for spelling in FLAG_SPELLINGS for truth, word in enumerate(spelling)}
+    whole = next((spelling for spelling in FLAG_SPELLINGS if set(spelling) < set(keys)), None)
+    if whole and all(key in truths for key in keys):
+        rules = " ".join(f"--map {key}={whole[truths[key]]}" for key in keys if key not in whole)
+        raise InputError(
+            f"The target {shown(column.name)} holds {listed(keys)}, which look like two classes spelled in several "
+            f"ways. If so, add {rules}. If they are all classes, add --role {shown(column.name + '=categorical')}."
         )
 
 
