@@ -9,7 +9,7 @@ from logitkit import InputError, train
 
 @pytest.fixture
 def table():
-    x = np.random.default_rng(0).normal(size=120)
+    x = np.random.default_rng(0).normal(size=120) + np.tile([0, 2, 0.5, 2.5], 30)
     return pd.DataFrame({"x": x, "y": np.tile(["0", "1", "false", "true"], 30)})
 
 
