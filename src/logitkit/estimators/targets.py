@@ -153,7 +153,8 @@ def row_offsets(offset: Any, n_rows: int, n_classes: int, softmax: bool) -> Floa
 def class_multipliers(class_weight: Any, classes: Array, totals: Floats) -> Floats:
     """What `class_weight` multiplies each class's rows by, given the classes' total sample weights."""
     if isinstance(class_weight, str) and class_weight == "balanced":
-        return np.divide(totals.sum() / np.count_nonzero(totals), totals, out=np.zeros(len(totals)), where=totals > 0)
+        mean = totals.sum() / np.count_nonzero(totals)
+        return np.asarray(np.divide(mean, totals, out=np.zeros(len(totals)), where=totals > 0))
     if not isinstance(class_weight, Mapping):
         raise InputError(f"class_weight must be None, 'balanced' or a dict from class to weight, not {class_weight!r}.")
     known = classes.tolist()

@@ -76,7 +76,8 @@ class Sweep:
     def of(cls, is_positive: Bools, scores: Floats, weights: Floats) -> Self:
         negated, group = np.unique(-scores, return_inverse=True)
         tp, fp = (
-            np.cumsum(np.bincount(group + 1, weights * rows, negated.size + 1)) for rows in (is_positive, ~is_positive)
+            np.cumsum(np.bincount(group + 1, weights * rows, negated.size + 1), dtype=np.float64)
+            for rows in (is_positive, ~is_positive)
         )
         return cls(-negated, group, is_positive, Counts(tp, fp, tp[-1] - tp, fp[-1] - fp))
 

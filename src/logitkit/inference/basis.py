@@ -123,5 +123,5 @@ def _triangular_factor(X: Floats) -> Floats:
     """R of X = QR, a block of rows at a time, so that X is not copied."""
     R = np.empty((0, X.shape[1]))
     for rows in blocks(X):
-        R = np.linalg.qr(np.vstack([R, X[rows]]), mode="r")
+        R = np.asarray(np.linalg.qr(np.vstack([R, X[rows]]), mode="r"))
     return R

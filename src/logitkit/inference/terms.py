@@ -57,7 +57,8 @@ class Terms:
         rows = []
         for term in self._terms:
             own = np.flatnonzero(np.tile(np.isin(kept, term.columns), n_outputs))
-            volumes = [np.diag(np.linalg.qr(factor[:, own], mode="r")) for factor in (triangle, inverse)]
+            parts = [np.asarray(factor)[:, own] for factor in (triangle, inverse)]
+            volumes = [np.asarray(np.linalg.qr(part, mode="r")).diagonal() for part in parts]
             log_factor = 2 * np.log(np.abs(volumes)).sum() if len(own) else np.nan
             with np.errstate(over="ignore"):
                 rows.append((len(own), np.exp(log_factor), np.exp(log_factor / max(len(own), 1))))

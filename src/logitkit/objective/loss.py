@@ -66,7 +66,7 @@ class Multinomial(Loss):
 
     def null_intercepts(self, class_weights: Floats) -> Floats:
         logs = np.log(class_weights)
-        return logs - logs.mean()
+        return np.asarray(logs - logs.mean())
 
     @staticmethod
     def probabilities(scores: Floats) -> Floats:

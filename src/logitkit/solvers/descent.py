@@ -75,7 +75,7 @@ class Descent:
                 return Verdict(gap, False)
         gap, start = self._gap(point, tol), self._start.value / walk.weight
         # A step too long makes the cost leap about, so that any one epoch may happen to look well.
-        lately = max(point.value / walk.weight, np.mean(costs[len(costs) // 2 :]))
+        lately = max(point.value / walk.weight, float(np.mean(costs[len(costs) // 2 :])))
         went_up = not lately <= 1.05 * start or max(costs) > 10 * start
         return Verdict(gap, gap > FAR and went_up and not adapts)
 

@@ -74,7 +74,7 @@ class ClassBlocks(Preconditioner):
             self._factors.append((scales, Cholesky(gram)))
 
     def solve(self, slope: Floats, movable: Bools | None = None) -> Floats:
-        out = slope - slope.mean(axis=0)
+        out: Floats = slope - slope.mean(axis=0)
         for line, (scales, factor) in zip(out, self._factors, strict=True):
             line[:] = scales * factor.solve(scales * line)
         out -= out.mean(axis=0)

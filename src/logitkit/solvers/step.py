@@ -71,6 +71,6 @@ def working_set(point: Point, penalty: Penalty, spare: float, least_room: int) -
 
 
 def wants_other_columns(point: Point, penalty: Penalty, columns: Ints, spare: float = 0.0) -> bool:
-    wanted = (np.abs(point.slope[:, :-1]) > (1 - spare) * penalty.l1[:-1]).any(axis=0)
-    wanted[columns] = False
+    wanted = np.abs(point.slope[:, :-1]) > (1 - spare) * penalty.l1[:-1]
+    wanted[:, columns] = False
     return bool(wanted.any())
