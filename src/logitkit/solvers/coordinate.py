@@ -48,10 +48,8 @@ class CoordinateStep(Step):
     def propose(self, point: Point, goal: float) -> Proposal:
         terms, lines = self._terms(point), lasso.EXTRAPOLATION_SWEEPS + 2
         start, slope, l1, l2, means, _ = terms
-        xs, images = (
-            np.empty((lines, len(start))),
-            np.zeros((lines, self._problem.rows.shape.rows)),
-        )
+        xs = np.empty((lines, len(start)))
+        images = np.zeros((lines, self._problem.rows.shape.rows))
         xs[0] = start
         rounds = int(min(max(_ENTRIES_PER_CALL / lines / (len(self._stored.values) + 1), 1), _MOST_ROUNDS))
         room = np.empty((lines - 1, lines - 2))

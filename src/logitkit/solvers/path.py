@@ -13,6 +13,7 @@ from logitkit.objective.penalty import Penalty
 from logitkit.objective.problem import Problem, finite
 from logitkit.solvers.newton import Settings
 from logitkit.solvers.solve import Solution, solve
+from logitkit.solvers.step import with_steepest
 
 _BATCH = 12  # strengths checked by one product with X
 
@@ -99,9 +100,5 @@ def _likely_columns(theta: Floats, pull: Floats, unit: Penalty, alpha: float, fo
     """Those in use or `forced`, and those with the steepest gradients: a few times as many again."""
     l1 = unit.l1[:-1]
     chosen = (theta[0, :-1] != 0) | (l1 == 0) | forced
-    waiting = np.flatnonzero(~chosen & (pull > 0.75 * alpha * l1))
-    if len(waiting) > (room := 2 * np.count_nonzero(chosen) + 100):
-        waiting = waiting[np.argpartition(l1[waiting] / pull[waiting], room)[:room]]
-    chosen[waiting] = True
-    chosen[pull.argmax()] = True  # never none
-    return np.flatnonzero(chosen)
+    columns = with_steepest(chosen, pull, l1, 0.75 * alpha, 2 * int(np.count_nonzero(chosen)) + 100)
+    return np.union1d(columns, pull.argmax())  # never none

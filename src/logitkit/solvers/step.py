@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logitkit.arrays import Floats, Ints
+from logitkit.arrays import Bools, Floats, Ints
 from logitkit.objective.penalty import Penalty
 from logitkit.objective.problem import Centring, Point
 
@@ -63,11 +63,17 @@ def working_set(point: Point, penalty: Penalty, spare: float, least_room: int) -
     l1 = penalty.l1[:-1]
     used = (point.theta[:, :-1] != 0).any(axis=0) | (l1 == 0)
     pull = np.abs(point.slope[:, :-1]).max(axis=0)
-    waiting = np.flatnonzero(~used & (pull > (1 - spare) * l1))
-    if len(waiting) > (room := max(int(np.count_nonzero(used)), least_room)):
+    return with_steepest(used, pull, l1, 1 - spare, max(int(np.count_nonzero(used)), least_room))
+
+
+def with_steepest(chosen: Bools, pull: Floats, l1: Floats, share: float, room: int) -> Ints:
+    """The `chosen` columns, and up to `room` others whose `pull` is past `share` of their penalty, steepest first."""
+    waiting = np.flatnonzero(~chosen & (pull > share * l1))
+    if len(waiting) > room:
         waiting = waiting[np.argpartition(l1[waiting] / pull[waiting], room)[:room]]
-    used[waiting] = True
-    return np.flatnonzero(used)
+    chosen = chosen.copy()
+    chosen[waiting] = True
+    return np.flatnonzero(chosen)
 
 
 def wants_other_columns(point: Point, penalty: Penalty, columns: Ints, spare: float = 0.0) -> bool:
