@@ -22,7 +22,7 @@ from sklearn.linear_model import LogisticRegression as ScikitLearn
 from logitkit import LogisticRegression
 from logitkit.data.device import DeviceMatrix, on_host
 from logitkit.data.matrix import Targets
-from logitkit.estimators import features
+from logitkit.inputs import features
 
 
 def best_time(function):

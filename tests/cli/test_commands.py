@@ -138,7 +138,7 @@ def test_a_bad_command_changes_nothing(run, arguments, message):
 
 
 def test_a_fault_in_the_last_batch_leaves_no_partial_output(run, monkeypatch):
-    monkeypatch.setattr("logitkit.tables.scoring._BATCH_ROWS", 100)
+    monkeypatch.setattr("logitkit.tables.scoring.scorer._BATCH_ROWS", 100)
     frame = customers(300).astype({"tenure": str})
     frame.loc[299, "tenure"] = "long"
     frame.to_csv("churn.csv", index=False)

@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.special import expit, softmax
 
 from logitkit import SGDLogisticRegression
-from logitkit.solvers import walk
+from logitkit.solvers.sgd import walk
 
 # The arithmetic must agree however poor the settings are.
 pytestmark = pytest.mark.filterwarnings("ignore:The descent")

@@ -9,8 +9,9 @@ from reference import make_data, objective
 from scipy import sparse
 
 from logitkit import LogisticRegression
-from logitkit.estimators.training_set import prepare, uncentred
-from logitkit.objective.penalty import Penalty
+from logitkit.inputs.training_set import prepare, uncentred
+from logitkit.objective.losses import loss_for
+from logitkit.objective.penalties import Penalty, elastic_net
 from logitkit.objective.problem import Problem
 
 
@@ -142,7 +143,7 @@ def test_the_derivatives_equal_finite_differences(kind, classes):
     rng, outputs = np.random.default_rng(1), 1 if classes == 2 else classes
     weights, offset = rng.exponential(size=len(y)), rng.normal(size=(len(y), outputs))
     rows = prepare(KERNEL_TYPES[kind](X), y, weights, offset).rows
-    problem = Problem(rows, Penalty.elastic_net(0.7, 0, np.ones(9)), True)
+    problem = Problem(rows, loss_for(rows), elastic_net(0.7, 0, np.ones(9)), True)
     theta = 0.2 * rng.normal(size=(outputs, 10))
     theta[:, -1] -= theta[:, :-1] @ (X.mean(axis=0) - rows.centre)
 
@@ -169,6 +170,7 @@ def test_the_loss_keeps_its_digits_at_any_score(size, classes):
     scores = size * (np.eye(classes)[y] + 0.1 * np.random.default_rng(2).random((60, classes)))
     for signed in (scores, -scores):
         offset = signed if classes > 2 else signed[:, 1] - signed[:, 0]
-        problem = Problem(prepare(np.zeros((60, 1)), y, None, offset).rows, Penalty(np.zeros(2), np.zeros(2)), True)
+        rows = prepare(np.zeros((60, 1)), y, None, offset).rows
+        problem = Problem(rows, loss_for(rows), Penalty(np.zeros(2), np.zeros(2)), True)
         expected = np.logaddexp.reduce(signed - signed[np.arange(60), y][:, None], axis=1).sum()
         assert problem.at(np.zeros_like(problem.null_theta)).loss == pytest.approx(expected, rel=1e-13, abs=0)

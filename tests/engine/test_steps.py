@@ -7,10 +7,10 @@ from scipy import sparse
 from scipy.special import expit, softmax, xlogy
 
 from logitkit import LogisticRegression
-from logitkit.estimators.training_set import prepare, uncentred
-from logitkit.objective.penalty import Penalty
+from logitkit.inputs.training_set import prepare, uncentred
+from logitkit.objective.penalties import elastic_net
+from logitkit.solvers.candidates import Rungs
 from logitkit.solvers.path import PathSolver
-from logitkit.solvers.rungs import Rungs
 from logitkit.solvers.solve import settings_for
 
 
@@ -124,7 +124,7 @@ def test_a_path_on_wide_data_equals_separate_fits(make, shape, l1_ratio, order):
     rows = prepare(X, y).rows
     alphas = np.abs(X.T @ (y - y.mean())).max() / l1_ratio * np.geomspace(1.05, 0.02, 12)
     alphas = {"falling": alphas, "rising": alphas[::-1]}.get(order, alphas[[5, 5, 11, 0, 7, 2, 9, 9, 1, 10]])
-    solver = PathSolver(rows, Penalty.elastic_net(1, l1_ratio, np.ones(shape[1])), True, settings_for(rows, 1e-8, 1000))
+    solver = PathSolver(rows, elastic_net(1, l1_ratio, np.ones(shape[1])), True, settings_for(rows, 1e-8, 1000))
     solutions = [*solver.solve(alphas[:9].tolist()), *solver.solve(alphas[9:].tolist())]
     for alpha, solution in zip(alphas, solutions, strict=True):
         terms = alpha * l1_ratio, alpha * (1 - l1_ratio)

@@ -9,7 +9,7 @@ from pandas.testing import assert_frame_equal
 from scipy.special import expit, softmax
 
 from logitkit import InputError, SeparationError, infer, plot
-from logitkit.inference import estimation
+from logitkit.inference.models import estimation
 from logitkit.solvers import solve
 
 

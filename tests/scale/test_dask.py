@@ -10,7 +10,7 @@ from scipy import sparse
 
 from logitkit import LogisticRegression, SeparationWarning
 from logitkit.errors import InputError
-from logitkit.estimators.training_set import prepare
+from logitkit.inputs.training_set import prepare
 
 dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")

@@ -9,7 +9,7 @@ from logitkit.data import device
 from logitkit.data.dense import Dense
 from logitkit.data.matrix import Targets
 from logitkit.errors import InputError
-from logitkit.estimators import features
+from logitkit.inputs import features
 
 strict = pytest.importorskip("array_api_strict")
 

@@ -13,10 +13,12 @@ from logitkit import load, train
 from logitkit.cli import main
 from logitkit.errors import InputError
 from logitkit.tables import cluster as connection
-from logitkit.tables import file_set, memory
+from logitkit.tables.reading import file_set
+from logitkit.tables.training import memory
 
 pytest.importorskip("distributed")
-sampling = pytest.importorskip("logitkit.tables.sampling")
+from logitkit.tables.training import sampling
+
 pytestmark = pytest.mark.filterwarnings("ignore::logitkit.tables.model.DataWarning")
 
 ROWS = 6000

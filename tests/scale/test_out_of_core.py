@@ -7,8 +7,9 @@ import pytest
 from logitkit import train
 
 pytest.importorskip("distributed")
-sampling = pytest.importorskip("logitkit.tables.sampling")
-file_set = pytest.importorskip("logitkit.tables.file_set")
+from logitkit.tables.reading import file_set
+from logitkit.tables.training import sampling
+
 pytestmark = pytest.mark.filterwarnings("ignore::logitkit.tables.model.DataWarning")
 
 

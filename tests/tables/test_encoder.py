@@ -7,11 +7,11 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 from tables.customers import customers
 
-from logitkit.tables.encoder import Encoder
-from logitkit.tables.fields import read_fields
+from logitkit.tables.columns.encoder import Encoder
+from logitkit.tables.columns.fields import read_fields
+from logitkit.tables.columns.roles import assign_roles
+from logitkit.tables.columns.schema import ColumnRole
 from logitkit.tables.reading import iter_tables, read_table
-from logitkit.tables.roles import assign_roles
-from logitkit.tables.schema import ColumnRole
 
 
 def fields(cells, role):

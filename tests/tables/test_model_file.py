@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from logitkit import InputError, load
-from logitkit.tables.output import atomic_output, check_outputs, write_text, write_texts
+from logitkit.tables.saving.output import atomic_output, check_outputs, write_text, write_texts
 
 FORMAT_1 = Path(__file__).parent / "format_1"
 

@@ -4,8 +4,8 @@ import pytest
 from tables.customers import customers
 
 from logitkit import InputError
-from logitkit.tables.examples import read_examples
 from logitkit.tables.reading import read_table
+from logitkit.tables.training.examples import read_examples
 
 N = 200
 RNG = np.random.default_rng(0)

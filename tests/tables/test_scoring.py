@@ -9,9 +9,9 @@ from scipy.special import logit
 from tables.customers import customers
 
 from logitkit import InputError, train
-from logitkit.tables import scoring
 from logitkit.tables.model import DataWarning
 from logitkit.tables.reading import ReadOptions
+from logitkit.tables.scoring import scorer as scoring
 
 pytestmark = pytest.mark.filterwarnings("error::logitkit.tables.model.DataWarning")
 

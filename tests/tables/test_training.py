@@ -10,10 +10,10 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from tables.customers import customers
 
 from logitkit import InputError, train
-from logitkit.tables import folds
-from logitkit.tables.examples import read_examples
 from logitkit.tables.model import DataWarning
 from logitkit.tables.reading import read_table
+from logitkit.tables.training import folds
+from logitkit.tables.training.examples import read_examples
 
 pytestmark = pytest.mark.filterwarnings("ignore::logitkit.tables.model.DataWarning")
 PLAIN = ["tenure", "charges", "contract", "Churn"]
@@ -71,7 +71,7 @@ def test_nothing_about_a_test_fold_reaches_the_model_that_scores_it(monkeypatch,
     monkeypatch.setattr(folds, "MOST_ROWS_TO_NEST", rows_to_nest)
     frame = customers(400)
     plan = read_examples(read_table(frame), "Churn", {}, None, None).plan(None, None, 0)
-    monkeypatch.setattr("logitkit.tables.examples.plan_by_row", lambda *_: plan)
+    monkeypatch.setattr("logitkit.tables.training.examples.plan_by_row", lambda *_: plan)
     spoiled, rows = frame.copy(), plan.rows(0)[20:]
     spoiled.loc[rows, ["tenure", "age", "contract", "note", "Churn"]] = [900, 200, "Other", "angry zebra bill", "Yes"]
     first, second = (train(table, "Churn", threshold="f1").assessment.evaluation.outcomes for table in (frame, spoiled))

@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from logitkit import InputError, LogisticRegression, LogisticRegressionCV, best_threshold, evaluate
-from logitkit.estimators.grid import MOST_GROWTH, PER_DECADE
+from logitkit.tuning.grid import MOST_GROWTH, PER_DECADE
 
 
 def rare_events(rows=3000):

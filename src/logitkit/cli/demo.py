@@ -5,7 +5,7 @@ from pathlib import Path
 
 from logitkit.cli.fit import fit_command
 from logitkit.cli.terminal import say
-from logitkit.tables.output import write_text
+from logitkit.tables.saving.output import write_text
 
 
 def demo_command() -> None:

@@ -9,7 +9,7 @@ import typer
 from logitkit.cli.options import AllowBlanks, AsJson, Cost, LabelRules, ModelPath, Report, with_reading_options
 from logitkit.cli.terminal import note, progress_bar, say, say_json, tell_remarks
 from logitkit.report import write_report
-from logitkit.tables.output import check_outputs
+from logitkit.tables.saving.output import check_outputs
 
 if TYPE_CHECKING:
     from logitkit.tables.reading import ReadOptions

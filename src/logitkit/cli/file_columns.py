@@ -8,8 +8,8 @@ import pandas as pd
 import pyarrow as pa
 
 from logitkit.errors import InputError
-from logitkit.inference.columns import Columns, RowNames
-from logitkit.tables.fields import BLANK, read_levels
+from logitkit.inference.formula.columns import Columns, RowNames
+from logitkit.tables.columns.fields import BLANK, read_levels
 from logitkit.tables.reading import Table, no_such_column
 
 

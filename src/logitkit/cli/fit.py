@@ -9,12 +9,12 @@ import typer
 from logitkit.cli.options import AsJson, Cost, LabelRules, Report, with_reading_options
 from logitkit.cli.terminal import note, progress_bar, say, say_json, tell_remarks
 from logitkit.errors import InputError
-from logitkit.tables.file_names import find_files
-from logitkit.tables.output import check_outputs, write_texts
+from logitkit.tables.reading.file_names import find_files
+from logitkit.tables.saving.output import check_outputs, write_texts
 
 if TYPE_CHECKING:
     from logitkit.tables.reading import ReadOptions
-    from logitkit.tables.training import TrainedModel
+    from logitkit.tables.training.pipeline import TrainedModel
 
 
 @with_reading_options
@@ -69,7 +69,7 @@ def fit_command(
     roles = dict(map(_read_role, role or ()))
 
     from logitkit.tables.model import DataWarning
-    from logitkit.tables.training import train
+    from logitkit.tables.training.pipeline import train
 
     with progress_bar() as progress, warnings.catch_warnings(action="ignore", category=DataWarning):
         model = train(

@@ -40,8 +40,8 @@ def infer_command(
     """Estimate odds ratios, with intervals and tests, from a formula."""
     from logitkit.cli.file_columns import FileColumns
     from logitkit.inference import infer
-    from logitkit.tables.output import check_outputs, write_text
     from logitkit.tables.reading import read_table
+    from logitkit.tables.saving.output import check_outputs, write_text
 
     check_outputs([report], [file])
     columns = {"cluster": cluster, "weights": weights, "offset": offset, "trials": trials}
@@ -66,7 +66,7 @@ def infer_command(
 
 
 def _as_json(result: "Inference", tables: dict[str, Any]) -> dict[str, Any]:
-    from logitkit.inference.summary import cautions
+    from logitkit.inference.results.summary import cautions
 
     attributes = (
         "formula", "classes", "event", "reference_levels", "aliased", "n_observations", "n_incomplete", "n_clusters",

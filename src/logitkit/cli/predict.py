@@ -11,7 +11,7 @@ import typer
 
 from logitkit.cli.options import AllowBlanks, ModelPath, with_reading_options
 from logitkit.cli.terminal import note, progress_bar, tell_remarks
-from logitkit.tables.output import check_outputs
+from logitkit.tables.saving.output import check_outputs
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -36,9 +36,9 @@ def predict_command(
     """Score every row of a file, in order, with a saved model."""
     check_outputs([out], [model, file])
 
-    from logitkit.tables.model_file import read_model_file
-    from logitkit.tables.scoring import Scorer
-    from logitkit.tables.writing import write_csv, write_rows
+    from logitkit.tables.saving.model_file import read_model_file
+    from logitkit.tables.saving.writing import write_csv, write_rows
+    from logitkit.tables.scoring.scorer import Scorer
 
     scorer = Scorer(read_model_file(model), file, reading, allow_blanks)
 

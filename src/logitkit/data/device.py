@@ -4,8 +4,7 @@ Its methods take and return NumPy arrays, as every matrix's do. The values of X 
 and its gradient, which is what most passes ask for, move only coefficient-sized arrays.
 """
 
-import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, NoReturn
 
 import numpy as np
@@ -14,12 +13,9 @@ from array_api_compat import array_namespace, device, is_cupy_array, is_torch_ar
 from logitkit.arrays import Array, Floats, Ints
 from logitkit.data.dense import typical_rows
 from logitkit.data.matrix import Matrix, Shape, Targets
-from logitkit.data.rows import Block, Result, Rows, Sample, class_totals
 
 _TILE_CELLS = 1 << 25  # 268 MB as float64: long enough to hide the launches, and small beside a card's memory
-_SAMPLE_CELLS = 1 << 25
 _VANISHED = 230.0  # as in the kernels: a score this far behind has probability zero
-_LAUNCHES = 5e-4  # seconds: a few dozen small operations, and the wait for their result
 _NEAR = 10.0
 
 
@@ -165,28 +161,3 @@ def device_centre_of(X: Any, weights: Floats) -> Floats:
     if bool(xp.all(xp.abs(ordered[2, :]) <= _NEAR * (ordered[3, :] - ordered[1, :]))):
         return np.zeros(X.shape[1])
     return np.array(on_host(ordered[2, :]))
-
-
-class DeviceRows(Rows):
-    """One block, whose labels and weights are on the host too. `whole` stays None: its users would fetch X."""
-
-    latency = _LAUNCHES
-
-    def __init__(self, block: Block, n_classes: int) -> None:
-        self._block = block
-        self.shape, self.centre = block.matrix.shape, block.matrix.centre
-        self.class_weights = class_totals(block.targets.labels, block.targets.weights, n_classes)
-        self.has_offset = block.targets.offset.size > 0
-        self.largest_sample = _SAMPLE_CELLS / self.shape.columns
-
-    def reduce(
-        self, function: Callable[..., Result], *args: Any, seconds: float, combine: Callable[..., Any] = operator.add
-    ) -> Result:
-        return function(self._block, *args)
-
-    def sample(self, size: int) -> Sample:
-        block, inflation = self._block.sample(self.sampling_rates(size), size % (1 << 30))
-        return Sample(DeviceRows(block, len(self.class_weights)), inflation)
-
-    def one_against_rest(self, label: int) -> "DeviceRows":
-        return DeviceRows(self._block.one_against_rest(label), 2)

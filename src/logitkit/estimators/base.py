@@ -14,12 +14,12 @@ from logitkit.data.matrix import Targets
 from logitkit.data.rows import Block, over_windows
 from logitkit.data.threads import thread_count
 from logitkit.errors import InputError
-from logitkit.estimators import parameters
-from logitkit.estimators.features import Layout, read_features
-from logitkit.estimators.location import is_dask
 from logitkit.estimators.probabilities import log_probabilities, probabilities
-from logitkit.estimators.targets import encode_labels, label_array, row_offsets, row_weights
-from logitkit.estimators.training_set import TrainingSet
+from logitkit.inputs import parameters
+from logitkit.inputs.features import Layout, read_features
+from logitkit.inputs.location import is_dask
+from logitkit.inputs.targets import encode_labels, label_array, row_offsets, row_weights
+from logitkit.inputs.training_set import TrainingSet
 from logitkit.objective.problem import NonFiniteError, finite
 
 if TYPE_CHECKING:

@@ -9,9 +9,9 @@ from logitkit.arrays import Array, Ints
 from logitkit.data.matrix import Targets
 from logitkit.data.rows import Block, MemoryRows
 from logitkit.errors import InputError
-from logitkit.estimators.features import Features, Layout, read_features
-from logitkit.estimators.targets import class_multipliers, encode_labels, label_array, row_weights
-from logitkit.estimators.training_set import TrainingSet
+from logitkit.inputs.features import Features, Layout, read_features
+from logitkit.inputs.targets import class_multipliers, encode_labels, label_array, row_weights
+from logitkit.inputs.training_set import TrainingSet
 
 
 def prepare_chunk(

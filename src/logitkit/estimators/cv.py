@@ -11,8 +11,16 @@ from sklearn.utils.validation import check_is_fitted
 
 from logitkit.arrays import Floats
 from logitkit.errors import InputError
-from logitkit.estimators import parameters
-from logitkit.estimators.fold_scores import (
+from logitkit.estimators.logistic import ExactClassifier
+from logitkit.inputs import parameters
+from logitkit.inputs.location import require_in_memory
+from logitkit.inputs.targets import encode_labels, label_array, row_weights
+from logitkit.inputs.training_set import TrainingSet, penalty_factors, penalty_scales, prepare
+from logitkit.objective.losses import loss_for
+from logitkit.objective.penalties import elastic_net
+from logitkit.objective.problem import Problem
+from logitkit.solvers.solve import settings_for, solve
+from logitkit.tuning.fold_scores import (
     Scoring,
     WithScorer,
     negative_log_loss,
@@ -20,16 +28,9 @@ from logitkit.estimators.fold_scores import (
     read_scorer,
     takes_weights,
 )
-from logitkit.estimators.folds import Folds, read_splits
-from logitkit.estimators.grid import Grid, grid_from_data, number_list, read_grid
-from logitkit.estimators.location import require_in_memory
-from logitkit.estimators.logistic import ExactClassifier
-from logitkit.estimators.search import Search, best_points, choose, warn_of_poor_probabilities, warn_of_unscored_folds
-from logitkit.estimators.targets import encode_labels, label_array, row_weights
-from logitkit.estimators.training_set import TrainingSet, penalty_factors, penalty_scales, prepare
-from logitkit.objective.penalty import Penalty
-from logitkit.objective.problem import Problem
-from logitkit.solvers.solve import settings_for, solve
+from logitkit.tuning.folds import Folds, read_splits
+from logitkit.tuning.grid import Grid, grid_from_data, number_list, read_grid
+from logitkit.tuning.search import Search, best_points, choose, warn_of_poor_probabilities, warn_of_unscored_folds
 
 _SHARED_WITH_FOLDS = ("fit_intercept", "standardize", "penalty_factor", "class_weight", "tol", "max_iter", "n_jobs")
 
@@ -188,7 +189,10 @@ class LogisticRegressionCV(ExactClassifier):
             ratio_places, strength_places = np.array(places).T
             chosen, ratios = grid.strongest_first[strength_places], np.array(l1_ratios)[ratio_places]
             solutions = [
-                solve(Problem(rows, Penalty.elastic_net(alpha, ratio, factors, scales), self.fit_intercept), settings)
+                solve(
+                    Problem(rows, loss_for(rows), elastic_net(alpha, ratio, factors, scales), self.fit_intercept),
+                    settings,
+                )
                 for rows, alpha, ratio in zip(data.tasks(), grid.alphas[chosen], ratios, strict=True)
             ]
             tuned = self._tune_threshold(search, grid.alphas[chosen[0]], ratios[0])

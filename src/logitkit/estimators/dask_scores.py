@@ -12,10 +12,10 @@ from dask.task_spec import Alias
 from logitkit.arrays import Array, Floats
 from logitkit.data.threads import thread_count
 from logitkit.errors import InputError
-from logitkit.estimators.dask_blocks import Blocks, UnevenBlocksError, matching_blocks
-from logitkit.estimators.dask_survey import naming_block
-from logitkit.estimators.features import Layout
-from logitkit.estimators.targets import checked_weights, label_array, refuse_zero_weights
+from logitkit.inputs.dask_blocks import Blocks, UnevenBlocksError, matching_blocks
+from logitkit.inputs.dask_survey import naming_block
+from logitkit.inputs.features import Layout
+from logitkit.inputs.targets import checked_weights, label_array, refuse_zero_weights
 
 if TYPE_CHECKING:
     from logitkit.estimators.base import LinearClassifier

@@ -5,11 +5,12 @@ from typing import Any, Self
 import numpy as np
 
 from logitkit.arrays import Floats
-from logitkit.estimators import parameters
 from logitkit.estimators.base import LinearClassifier
-from logitkit.estimators.training_set import TrainingSet, centred, penalty_factors, penalty_scales, prepare, uncentred
-from logitkit.estimators.verdicts import print_progress, warn_unless_converged
-from logitkit.objective.penalty import Penalty
+from logitkit.inputs import parameters
+from logitkit.inputs.convergence import print_progress, warn_unless_converged
+from logitkit.inputs.training_set import TrainingSet, centred, penalty_factors, penalty_scales, prepare, uncentred
+from logitkit.objective.losses import loss_for
+from logitkit.objective.penalties import elastic_net
 from logitkit.objective.problem import Problem
 from logitkit.solvers.solve import Solution, settings_for, solve
 
@@ -183,9 +184,11 @@ class LogisticRegression(ExactClassifier):
         factors = penalty_factors(self.penalty_factor, data.layout, data.rows.shape.columns)
         settings = settings_for(data.rows, tol, max_iter, progress)
         with data.naming_bad_cells():
-            penalty = Penalty.elastic_net(alpha, l1_ratio, factors, penalty_scales(data.rows, self.standardize))
+            penalty = elastic_net(alpha, l1_ratio, factors, penalty_scales(data.rows, self.standardize))
             solutions = [
-                solve(Problem(rows, penalty, self.fit_intercept), settings, self._warm_theta(data, task))
+                solve(
+                    Problem(rows, loss_for(rows), penalty, self.fit_intercept), settings, self._warm_theta(data, task)
+                )
                 for task, rows in enumerate(data.tasks())
             ]
         self._store_solutions(data, solutions)

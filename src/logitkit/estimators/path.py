@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 from logitkit.arrays import Array, Bools, Floats
-from logitkit.estimators import parameters
-from logitkit.estimators.features import Layout
-from logitkit.estimators.grid import Grid, grid_from_data, read_grid
-from logitkit.estimators.location import require_in_memory
-from logitkit.estimators.training_set import penalty_factors, penalty_scales, prepare, uncentred_intercepts
-from logitkit.estimators.verdicts import warn_unless_converged
-from logitkit.objective.penalty import Penalty
+from logitkit.inputs import parameters
+from logitkit.inputs.convergence import warn_unless_converged
+from logitkit.inputs.features import Layout
+from logitkit.inputs.location import require_in_memory
+from logitkit.inputs.training_set import penalty_factors, penalty_scales, prepare, uncentred_intercepts
+from logitkit.objective.penalties import elastic_net
 from logitkit.solvers.path import PathSolver
 from logitkit.solvers.solve import settings_for
+from logitkit.tuning.grid import Grid, grid_from_data, read_grid
 
 _DEFAULT_COUNT = 100
 
@@ -123,7 +123,7 @@ def logistic_path(
             grid = asked
         else:
             grid = grid_from_data(data.tasks(), [l1_ratio], factors, scales, fit_intercept, asked or _DEFAULT_COUNT)
-        unit, order = Penalty.elastic_net(1.0, l1_ratio, factors, scales), grid.strongest_first
+        unit, order = elastic_net(1.0, l1_ratio, factors, scales), grid.strongest_first
         coefs = np.empty((len(order), len(classes) if len(classes) > 2 else 1, len(factors)))
         intercepts, converged = np.empty(coefs.shape[:2]), np.ones(len(order), bool)
         for task, rows in enumerate(data.tasks()):

@@ -12,15 +12,16 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from logitkit.arrays import Floats
 from logitkit.errors import InputError
-from logitkit.estimators import parameters
 from logitkit.estimators.base import LinearClassifier
 from logitkit.estimators.chunks import prepare_chunk
-from logitkit.estimators.location import require_in_memory
-from logitkit.estimators.training_set import TrainingSet, prepare
-from logitkit.objective.penalty import Penalty
+from logitkit.inputs import parameters
+from logitkit.inputs.location import require_in_memory
+from logitkit.inputs.training_set import TrainingSet, prepare
+from logitkit.objective.losses import loss_for
+from logitkit.objective.penalties import elastic_net
 from logitkit.objective.problem import Problem
-from logitkit.solvers.descent import FAR, Descent, History, Verdict
-from logitkit.solvers.walk import Method, Progress, Walk
+from logitkit.solvers.sgd.descent import FAR, Descent, History, Verdict
+from logitkit.solvers.sgd.walk import Method, Progress, Walk
 
 
 class SGDLogisticRegression(LinearClassifier):
@@ -227,8 +228,8 @@ class SGDLogisticRegression(LinearClassifier):
     def _walk(self, data: TrainingSet, method: Method, before: Progress, share: float) -> Walk:
         """These rows bear `share` of the penalty."""
         alpha, l1_ratio = parameters.strength(self.penalty, self.C, self.alpha, self.l1_ratio)
-        penalty = Penalty.elastic_net(alpha * share, l1_ratio, np.ones(data.rows.shape.columns))
-        problem = Problem(data.rows, penalty, parameters.flag("fit_intercept", self.fit_intercept))
+        penalty = elastic_net(alpha * share, l1_ratio, np.ones(data.rows.shape.columns))
+        problem = Problem(data.rows, loss_for(data.rows), penalty, parameters.flag("fit_intercept", self.fit_intercept))
         X = data.features.matrix().to_host() if data.features.codes else data.features.numbers
         return Walk(problem, data.rows, X, method, before)
 

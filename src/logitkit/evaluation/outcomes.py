@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 
 from logitkit.arrays import Floats, Ints
 from logitkit.errors import InputError
-from logitkit.estimators.targets import row_weights
 from logitkit.evaluation.sweep import Sweep
+from logitkit.inputs.targets import row_weights
 
 # Loose enough for float32 and for probabilities that were written to a file with four decimals.
 _SUM_TOLERANCE = 1e-3

@@ -6,7 +6,7 @@ everything else from that estimate, and only when asked.
 """
 
 from logitkit.inference.api import infer
-from logitkit.inference.result import Inference
-from logitkit.inference.summary import Summary
+from logitkit.inference.results.result import Inference
+from logitkit.inference.results.summary import Summary
 
 __all__ = ["Inference", "Summary", "infer"]

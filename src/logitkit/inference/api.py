@@ -5,14 +5,14 @@ from typing import Any
 
 from logitkit.data.threads import serial_blas
 from logitkit.errors import InputError
-from logitkit.inference.basis import Basis
-from logitkit.inference.covariance import ROBUST
-from logitkit.inference.design import MOST_COEFFICIENTS, build_design
-from logitkit.inference.estimation import firth_estimate, maximum_likelihood
-from logitkit.inference.refits import HigherPeakError
-from logitkit.inference.result import Inference, normal_quantile
-from logitkit.inference.sample import Sample, draw_sample
-from logitkit.inference.summary import cautions
+from logitkit.inference.formula.design import MOST_COEFFICIENTS, build_design
+from logitkit.inference.formula.sample import Sample, draw_sample
+from logitkit.inference.models.basis import Basis
+from logitkit.inference.models.covariance import ROBUST
+from logitkit.inference.models.estimation import firth_estimate, maximum_likelihood
+from logitkit.inference.models.refits import HigherPeakError
+from logitkit.inference.results.result import Inference, normal_quantile
+from logitkit.inference.results.summary import cautions
 
 
 def infer(

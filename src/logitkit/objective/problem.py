@@ -12,8 +12,8 @@ from logitkit.data.matrix import Shape
 from logitkit.data.rows import Rows
 from logitkit.errors import InputError
 from logitkit.objective import sums
-from logitkit.objective.loss import loss_for
-from logitkit.objective.penalty import Penalty
+from logitkit.objective.losses import Loss
+from logitkit.objective.penalties import Penalty
 
 
 class NonFiniteError(InputError):
@@ -50,9 +50,9 @@ class Centring(NamedTuple):
 class Problem:
     """Without an intercept its column counts as zeros, so that no solver needs a branch for it."""
 
-    def __init__(self, rows: Rows, penalty: Penalty, fit_intercept: bool) -> None:
+    def __init__(self, rows: Rows, loss: Loss, penalty: Penalty, fit_intercept: bool) -> None:
         self.rows, self.penalty, self.fit_intercept = rows, penalty, fit_intercept
-        self.loss = loss_for(len(rows.class_weights))
+        self.loss = loss
         self.pass_seconds = costs.pass_seconds(rows.shape, self.loss.outputs)
 
     @cached_property

@@ -5,7 +5,7 @@ from scipy.special import expit
 
 from logitkit.arrays import Floats, Ints
 from logitkit.data.rows import Block
-from logitkit.objective.loss import Loss
+from logitkit.objective.losses import Loss
 
 
 def _scores(block: Block, theta: Floats) -> Floats:

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from logitkit.errors import InputError
-from logitkit.estimators.parameters import whole_number
 from logitkit.evaluation.outcomes import read_numbers
 from logitkit.evaluation.summary import final_estimator
+from logitkit.inputs.parameters import whole_number
 from logitkit.plot import canvas
 
 _FAINT_LINES = 500

@@ -6,9 +6,9 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from logitkit.tables.assessment import Assessment
-    from logitkit.tables.output import PathLike
-    from logitkit.tables.training import TrainedModel
+    from logitkit.tables.saving.output import PathLike
+    from logitkit.tables.scoring.assessment import Assessment
+    from logitkit.tables.training.pipeline import TrainedModel
 
 
 def write_report(result: "TrainedModel | Assessment", path: "PathLike") -> None:
@@ -33,8 +33,8 @@ def write_report(result: "TrainedModel | Assessment", path: "PathLike") -> None:
     """
     from logitkit.errors import InputError
     from logitkit.report.decision import decision_page
-    from logitkit.tables.assessment import Assessment
-    from logitkit.tables.output import write_text
+    from logitkit.tables.saving.output import write_text
+    from logitkit.tables.scoring.assessment import Assessment
 
     assessment = getattr(result, "assessment", result)
     if not isinstance(assessment, Assessment):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from matplotlib.figure import Figure
 
 from logitkit.inference import Inference, Summary
-from logitkit.inference.summary import cautions
+from logitkit.inference.results.summary import cautions
 from logitkit.plot.odds import forest, forest_height
 from logitkit.report.page import chart_uri, render_page
 

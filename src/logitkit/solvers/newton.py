@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from logitkit.arrays import Floats
 from logitkit.objective.problem import Point, Problem
-from logitkit.solvers.ladder import Ladder
 from logitkit.solvers.line_search import line_search
-from logitkit.solvers.step import Proposal, Step
+from logitkit.solvers.selection import Ladder
+from logitkit.solvers.steps.base import Proposal, Step
 
 _PATIENCE = 1e-4  # how far below the goal an estimate may fall, unproven, before an exact step is paid for
 _NEAR = 1e-3  # further from the optimum than this, a Newton decrement seldom proves anything

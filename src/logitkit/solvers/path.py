@@ -9,11 +9,12 @@ import numpy as np
 from logitkit.arrays import Bools, Floats, Ints
 from logitkit.data.rows import MemoryRows, Rows
 from logitkit.objective import sums
-from logitkit.objective.penalty import Penalty
+from logitkit.objective.losses import loss_for
+from logitkit.objective.penalties import Penalty
 from logitkit.objective.problem import Problem, finite
 from logitkit.solvers.newton import Settings
 from logitkit.solvers.solve import Solution, solve
-from logitkit.solvers.step import with_steepest
+from logitkit.solvers.steps.base import with_steepest
 
 _BATCH = 12  # strengths checked by one product with X
 
@@ -34,7 +35,7 @@ class PathSolver:
                 done += 1
                 yield solution
         for alpha in alphas[done:]:
-            problem = Problem(rows, self._unit.times(alpha), self._fit_intercept)
+            problem = Problem(rows, loss_for(rows), self._unit.times(alpha), self._fit_intercept)
             solution = solve(problem, self._settings, _forecast(self._recent, alpha, self._unit))
             self._recent = [*self._recent[-1:], (alpha, solution.theta)]
             yield solution
@@ -45,7 +46,7 @@ class PathSolver:
         A fit that leaves out a column which wants in is thrown away, so the guess changes only the speed. Stops early
         when the likely columns are so many that leaving out the rest saves nothing.
         """
-        whole = Problem(rows, self._unit, self._fit_intercept)
+        whole = Problem(rows, loss_for(rows), self._unit, self._fit_intercept)
         theta = self._recent[-1][1] if self._recent else whole.null_theta
         pull = np.abs(finite(whole.at(theta).gradient)[0, :-1])
         forced, done = np.zeros(rows.shape.columns, bool), 0
@@ -75,7 +76,7 @@ class PathSolver:
         narrow, unit = rows.take_columns(columns), self._unit.take_columns(columns)
         recent, solutions = [(alpha, theta[:, kept]) for alpha, theta in self._recent], []
         for alpha in alphas:
-            problem = Problem(narrow, unit.times(alpha), self._fit_intercept)
+            problem = Problem(narrow, loss_for(narrow), unit.times(alpha), self._fit_intercept)
             solution = solve(problem, self._settings, _forecast(recent, alpha, unit))
             recent = [*recent[-1:], (alpha, solution.theta)]
             theta = np.zeros((1, rows.shape.columns + 1))

@@ -13,9 +13,10 @@ from logitkit.arrays import Floats, Ints
 from logitkit.data.dense import Dense
 from logitkit.data.rows import Block, MemoryRows
 from logitkit.data.threads import fold
-from logitkit.objective.penalty import Penalty
+from logitkit.objective.losses import loss_for
+from logitkit.objective.penalties import elastic_net
 from logitkit.objective.problem import Problem, finite
-from logitkit.solvers.cholesky import Cholesky, equilibrate
+from logitkit.solvers.steps.cholesky import Cholesky, equilibrate
 
 _MOST_ROWS = 2000
 _CHUNK_CELLS = 1 << 20
@@ -42,7 +43,7 @@ class RowSpace:
         self._lower = np.tril(Cholesky(kernel).lower)
         design = self._lower * np.divide(1, self._scales, out=np.zeros(size), where=self._scales > 0)[:, None]
         square = MemoryRows(Block(Dense(design, np.zeros(size)), targets), len(rows.class_weights), rows.threads)
-        self.problem = Problem(square, Penalty.elastic_net(1.0, 0.0, np.ones(size)), problem.fit_intercept)
+        self.problem = Problem(square, loss_for(square), elastic_net(1.0, 0.0, np.ones(size)), problem.fit_intercept)
 
     def widen(self, theta: Floats) -> Floats:
         by_row = solve_triangular(self._lower, theta[:, :-1].T, trans="T", lower=True, check_finite=False).T

@@ -8,12 +8,13 @@ import numpy as np
 from logitkit.arrays import Floats
 from logitkit.data.rows import MemoryRows, Rows, Sample
 from logitkit.data.threads import interruptibly, serial_blas
+from logitkit.objective.losses import loss_for
 from logitkit.objective.problem import Problem, finite
-from logitkit.solvers.ladder import Ladder
+from logitkit.solvers.candidates import sample_size
 from logitkit.solvers.newton import Progress, Result, Settings, Status, minimise
-from logitkit.solvers.preconditioners import centre_levels, level_shares
 from logitkit.solvers.row_space import RowSpace, suits_row_space
-from logitkit.solvers.rungs import sample_size
+from logitkit.solvers.selection import Ladder
+from logitkit.solvers.steps.preconditioners import centre_levels, level_shares
 
 if TYPE_CHECKING:
     from logitkit.solvers.separation import Separation
@@ -85,7 +86,7 @@ def _descend(
 
 def _optimum_of_sample(problem: Problem, sample: Sample, may_run_away: bool) -> Floats | None:
     """Solved only as closely as it can stand for the whole: chance alone puts it about parameters / rows away."""
-    small = Problem(sample.rows, problem.penalty, problem.fit_intercept)
+    small = Problem(sample.rows, loss_for(sample.rows), problem.penalty, problem.fit_intercept)
     tol = small.null_theta.size / sample.rows.shape.rows / 5
     result, _ = _descend(small, Settings(tol, 30, needs_proof=False), None, may_run_away)
     return result.theta if result.status is Status.CONVERGED else None

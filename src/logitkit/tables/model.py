@@ -11,17 +11,17 @@ import pyarrow as pa
 
 from logitkit.arrays import Floats
 from logitkit.errors import InputError
-from logitkit.tables.assessment import Assessment, baseline_warnings, left_out_warnings, measure
-from logitkit.tables.copies import KnownRows
-from logitkit.tables.drivers import Driver, find_drivers, in_data_units
-from logitkit.tables.labels import LabelMap, class_codes, read_labels
-from logitkit.tables.model_file import ModelFile, read_model_file
-from logitkit.tables.output import PathLike, write_text
+from logitkit.tables.columns.copies import KnownRows
+from logitkit.tables.columns.labels import LabelMap, class_codes, read_labels
+from logitkit.tables.columns.schema import Label
 from logitkit.tables.reading import ReadOptions
-from logitkit.tables.schema import Label
-from logitkit.tables.scoring import Scorer, linear_model
-from logitkit.tables.settings import read_cost
-from logitkit.tables.writing import write_rows
+from logitkit.tables.saving.model_file import ModelFile, read_model_file
+from logitkit.tables.saving.output import PathLike, write_text
+from logitkit.tables.saving.writing import write_rows
+from logitkit.tables.scoring.assessment import Assessment, baseline_warnings, left_out_warnings, measure
+from logitkit.tables.scoring.drivers import Driver, find_drivers, in_data_units
+from logitkit.tables.scoring.scorer import Scorer, linear_model
+from logitkit.tables.scoring.settings import read_cost
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -12,10 +12,10 @@ import numpy as np
 import pyarrow as pa
 
 from logitkit.errors import InputError
-from logitkit.tables.file_names import printable
 from logitkit.tables.reading import limits
 from logitkit.tables.reading.columnar import frame_table, parquet_tables
 from logitkit.tables.reading.delimited import delimited_tables
+from logitkit.tables.reading.file_names import printable
 from logitkit.tables.reading.libsvm import libsvm_tables, looks_like_libsvm
 from logitkit.tables.reading.options import ReadOptions
 from logitkit.tables.reading.table import Origin, Table

@@ -1,0 +1,148 @@
+"""Columns of any kind of table, as the three kinds that a formula sees: floats, booleans and categories."""
+
+import difflib
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+
+from logitkit.arrays import Bools
+from logitkit.errors import InputError
+from logitkit.inputs.location import require_in_memory
+
+_LARGEST_EXACT_INTEGER = 2**53
+
+
+@dataclass(frozen=True)
+class RowNames:
+    """Names a row as the user knows it: by its line in a file, or its label in a DataFrame."""
+
+    index: Any
+    place: Callable[[int], str] | None = None
+
+    def __call__(self, position: int) -> str:
+        return self.place(self.index[position]) if self.place else f"the row with index {self.index[position]}"
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def among(self, kept: Bools) -> "RowNames":
+        return self if kept.all() else RowNames(self.index[kept], self.place)
+
+
+class Columns(ABC):
+    """A table's columns, as pandas Series numbered from zero. Only those asked for are converted."""
+
+    names: list[str]
+    rows: RowNames
+
+    @abstractmethod
+    def column(self, name: str) -> Any: ...
+
+    def labels(self, name: str) -> Any:
+        """A column that names things, even if its names look like numbers."""
+        return self.column(name)
+
+    def adopt_spellings(self, wanted: Collection[str]) -> None:  # noqa: B027  (a DataFrame's names are exact)
+        """Let a column answer to a wanted name that differs from its own only in case or spacing."""
+
+    def advice(self, name: str) -> str:
+        """What to say of a name that is no column's."""
+        return f"The data has no column {name!r}. {suggestion(name, self.names)}"
+
+
+class FrameColumns(Columns):
+    def __init__(self, frame: Any) -> None:
+        self._frame = frame
+        self.names = [str(name) for name in frame.columns]
+        self.rows = RowNames(frame.index if isinstance(frame, pd.DataFrame) else pd.RangeIndex(len(frame)))
+
+    def column(self, name: str) -> Any:
+        if (count := self.names.count(name)) > 1:
+            raise InputError(f"{count} columns are named {name!r}. Give each its own name.")
+        if isinstance(self._frame, pd.DataFrame):
+            return self._frame.iloc[:, self.names.index(name)].reset_index(drop=True)
+        column = self._frame.get_column(name)
+        # Only an Enum's order was chosen by someone.
+        return (column.cast(nw.String) if column.dtype == nw.Categorical else column).to_pandas()
+
+
+def columns_of(data: Any) -> Columns:
+    """Open a DataFrame of any library, a dict of columns, a list of rows as dicts, or one such row."""
+    if isinstance(data, Columns):
+        return data
+    if isinstance(data, str | os.PathLike):
+        raise InputError("data must be a table, not a path. Use pandas.read_csv, or the command `logitkit infer FILE`.")
+    require_in_memory(data, "infer")
+    if isinstance(data, Mapping) and all(map(pd.api.types.is_scalar, data.values())):
+        data = [data]
+    if isinstance(data, Mapping) or (isinstance(data, list) and all(isinstance(row, Mapping) for row in data)):
+        try:
+            data = pd.DataFrame(data)
+        except ValueError as error:
+            raise InputError(f"data is not a table: {error}.") from error
+    frame = data if isinstance(data, pd.DataFrame) else nw.from_native(data, pass_through=True)
+    if not isinstance(frame, pd.DataFrame | nw.DataFrame | nw.LazyFrame):
+        raise InputError(f"data must be a DataFrame or a dict of columns, not a {type(data).__name__}.")
+    return FrameColumns(frame.collect() if isinstance(frame, nw.LazyFrame) else frame)
+
+
+def is_missing(column: Any) -> Bools:
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind == "f":
+        return np.asarray(np.isnan(column.to_numpy()))
+    # An Arrow float tells a null from a NaN, and both are missing.
+    if pd.api.types.is_float_dtype(column.dtype):
+        return np.asarray(np.isnan(column.to_numpy(dtype=float, na_value=np.nan)))
+    return np.asarray(column.isna())
+
+
+def plain(column: Any) -> Any:
+    """A complete column as floats, booleans or categories. Integers become floats, so that no product overflows."""
+    if column.dtype == np.float64:
+        return column
+    kind = pd.api.types.infer_dtype(column)
+    if kind == "boolean":
+        return column.astype(bool)
+    if kind == "integer" and max(int(column.max()), -int(column.min())) > _LARGEST_EXACT_INTEGER:
+        return pd.Series(column.tolist())
+    if kind in ("integer", "floating", "mixed-integer-float", "decimal"):
+        return column.astype(np.float64)
+    if kind in ("datetime64", "datetime", "date"):
+        return (pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
+    if kind in ("timedelta64", "timedelta"):
+        return (pd.to_timedelta(column) / pd.Timedelta(days=1)).astype(np.float64)
+    return as_categories(column)
+
+
+def as_categories(column: Any) -> Any:
+    """The levels that occur: in their given order, or else sorted. Whole numbers are labelled as integers."""
+    try:
+        column = column.astype("category").cat.remove_unused_categories()
+    except TypeError as error:
+        raise InputError(f"The column {column.name!r} holds neither numbers nor labels: {error}.") from error
+    levels = column.cat.categories
+    if levels.dtype.kind == "f" and np.all((np.abs(levels) <= _LARGEST_EXACT_INTEGER) & (levels == np.round(levels))):
+        return column.cat.rename_categories(levels.astype(np.int64))
+    return column
+
+
+def is_categorical(column: Any) -> bool:
+    return isinstance(column.dtype, pd.CategoricalDtype)
+
+
+def listed(values: Sequence[Any], most: int = 8) -> str:
+    """Quoted values, cut short."""
+    shown = ", ".join(repr(str(value)) for value in values[:most])
+    return shown + (f" and {len(values) - most:,} more" if len(values) > most else "")
+
+
+def suggestion(name: str, choices: Collection[str]) -> str:
+    """A sentence offering the nearest of `choices`, or else listing them."""
+    folded = {choice.casefold(): choice for choice in choices}
+    nearest = difflib.get_close_matches(name.casefold(), folded, n=1)
+    return f"Did you mean {folded[nearest[0]]!r}?" if nearest else f"The choices are {listed(list(choices), 12)}."

@@ -1,0 +1,1 @@
+"""The likelihoods, their fits and their covariances."""

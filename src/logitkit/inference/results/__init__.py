@@ -1,0 +1,1 @@
+"""What a fit can tell: tables, tests, effects and predictions."""

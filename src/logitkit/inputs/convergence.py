@@ -1,0 +1,59 @@
+"""Telling the user how a fit is going, and why it did not converge."""
+
+import sys
+import traceback
+import warnings
+from itertools import takewhile
+from typing import Any
+
+from sklearn.exceptions import ConvergenceWarning
+
+from logitkit.errors import SeparationWarning
+from logitkit.inputs.features import Layout
+from logitkit.solvers.newton import Status
+from logitkit.solvers.solve import Solution
+
+_NAMES_SHOWN = 30
+
+
+def print_progress(iteration: int, objective: float, gap: float, step: str) -> None:
+    print(f"iteration {iteration:3}  objective {objective:<18.12g} estimated gap {gap:8.1e}  {step}", file=sys.stderr)
+
+
+def warn_unless_converged(solution: Solution, layout: Layout, classes: list[Any], which: str = "") -> None:
+    """`which` says which of several fits this was, as in " for class 'a'"."""
+    if solution.status is Status.RUNAWAY:
+        _warn(_separation_message(solution, layout, classes, which), SeparationWarning)
+    elif not solution.converged:
+        distance = f"up to {solution.gap:.1e}" if solution.gap < 1 else "an unknown distance"
+        cause = (
+            f"it reached max_iter={solution.iterations}. Raise max_iter"
+            if solution.status is Status.OUT_OF_ITERATIONS
+            else "rounding error left no better step. Raise tol, strengthen the penalty, or drop near-duplicate columns"
+        )
+        message = f"The fit{which} stopped {distance} (relative) from the optimum, because {cause}."
+        _warn(message, ConvergenceWarning)
+
+
+def _warn(message: str, category: type[Warning]) -> None:
+    """From the caller's own line: Python shows a warning once for each line, so one of ours would hide later fits'."""
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+    ours = takewhile(lambda frame: frame.f_globals.get("__name__", "").startswith("logitkit."), frames)
+    warnings.warn(message, category, stacklevel=1 + len(list(ours)))
+
+
+def _separation_message(solution: Solution, layout: Layout, classes: list[Any], which: str) -> str:
+    remedy = (
+        "The model still classifies, but the size of its coefficients and its near-certain probabilities mean nothing. "
+        "Use a penalty (the default), or infer(..., firth=True)."
+    )
+    found = solution.separation
+    if found is None:
+        return f"The coefficients{which} keep growing, as they do when columns separate the classes. {remedy}"
+    names = layout.coefficient_names()
+    shown = ", ".join(repr(names[column]) for column in found.columns[:_NAMES_SHOWN])
+    if len(found.columns) > _NAMES_SHOWN:
+        shown += f" and {len(found.columns) - _NAMES_SHOWN} more"
+    split = "The classes are" if len(classes) == 2 else f"Classes {[classes[k] for k in found.classes]} are"
+    extent = "completely" if found.complete else "in some rows"
+    return f"{split} separated {extent} by {shown}, so the fit{which} has no finite optimum. {remedy}"

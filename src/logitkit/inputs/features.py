@@ -1,0 +1,181 @@
+"""The user's X, checked and turned into a matrix."""
+
+import warnings
+from dataclasses import dataclass, field, replace
+from typing import Any, NoReturn
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.validation import check_array
+
+from logitkit.arrays import Bools, Floats, Ints
+from logitkit.data.dense import Dense, centre_of
+from logitkit.data.matrix import Matrix
+from logitkit.data.rows import Block, MemoryRows, Rows
+from logitkit.data.side_by_side import SideBySide
+from logitkit.data.sparse import Sparse, sparse_centre_of
+from logitkit.errors import InputError
+from logitkit.inputs.location import is_on_device, require_in_memory
+
+_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How the columns of X become coefficients: one for a number, and one for each level of a category."""
+
+    n_features: int
+    names: list[Any] | None = None
+    levels: dict[int, list[Any]] = field(default_factory=dict)  # by the column's position
+    shares: dict[int, Floats] = field(default_factory=dict)  # of the training weight, for each level
+
+    @property
+    def widths(self) -> Ints:
+        widths = np.ones(self.n_features, np.intp)
+        widths[list(self.levels)] = [len(levels) for levels in self.levels.values()]
+        return widths
+
+    @property
+    def is_numeric(self) -> Bools:
+        """For each coefficient."""
+        return np.repeat([place not in self.levels for place in range(self.n_features)], self.widths)
+
+    def feature_name(self, place: int) -> str:
+        return f"x{place}" if self.names is None else str(self.names[place])
+
+    def coefficient_names(self) -> list[str]:
+        return [
+            self.feature_name(place) + suffix
+            for place in range(self.n_features)
+            for suffix in ([f"={level}" for level in self.levels[place]] if place in self.levels else [""])
+        ]
+
+
+@dataclass(frozen=True)
+class Features:
+    numbers: Any  # the numeric columns: a float array in either order, or CSR
+    codes: dict[int, Ints]  # the categorical ones, by position
+    layout: Layout
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.numbers.shape[0])
+
+    def matrix(self, weights: Floats | None = None) -> Matrix:
+        """With `weights` (which may be empty), centred for fitting on the rows that have some."""
+        X = self.numbers
+        if weights is None:
+            return self.centred(np.zeros(X.shape[1]))
+        return self.centred(centre_of(X, weights) if isinstance(X, np.ndarray) else sparse_centre_of(X, weights))
+
+    def centred(self, centre: Floats) -> Matrix:
+        """Less a given centre, which has an entry for each numeric column."""
+        X = self.numbers
+        numeric = Dense(X, centre) if isinstance(X, np.ndarray) else Sparse.from_csr(X, centre)
+        if not self.codes:
+            return numeric
+        coded = Sparse.from_codes(list(self.codes.values()), [len(levels) for levels in self.layout.levels.values()])
+        return SideBySide(numeric, coded, self.layout.is_numeric) if X.shape[1] else coded
+
+    def rows(self, block: Block, threads: int, class_weights: Floats) -> Rows:
+        return MemoryRows(block, len(class_weights), threads, class_weights)
+
+    def learned_layout(self, weights: Floats) -> Layout:
+        """The layout, with what prediction needs for levels that it has not seen."""
+        if not self.codes:
+            return self.layout
+        counts = {
+            place: np.bincount(codes, weights if weights.size else None, len(self.layout.levels[place]))
+            for place, codes in self.codes.items()
+        }
+        return replace(self.layout, shares={place: count / count.sum() for place, count in counts.items()})
+
+    def translate(self, coef: Floats, fitted: Layout) -> Floats:
+        """A fitted model's coefficients, for this table's own levels. A new level gets the training average effect."""
+        parts = np.split(coef, np.cumsum(fitted.widths)[:-1], axis=1)
+        for place, levels in self.layout.levels.items():
+            known = {level: index for index, level in enumerate(fitted.levels[place])}
+            positions = np.array([known.get(level, -1) for level in levels], np.intp)
+            parts[place] = np.column_stack([parts[place], parts[place] @ fitted.shares[place]])[:, positions]
+            if positions.min() < 0 and (is_new := positions[self.codes[place]] < 0).any():
+                warnings.warn(
+                    f"Column {fitted.feature_name(place)!r} has a category not seen in training in {is_new.sum()} "
+                    f"rows, such as {levels[self.codes[place][is_new.argmax()]]!r}. They get the average effect.",
+                    stacklevel=4,
+                )
+        return np.hstack(parts)
+
+    def worst_cell(self) -> tuple[int, int]:
+        """The row and the numeric column of a NaN, or else of the largest entry."""
+        X = self.numbers
+        if isinstance(X, np.ndarray):
+            sizes = np.maximum(np.abs(X.max(axis=0)), np.abs(X.min(axis=0)))
+            column = int(sizes.argmax())  # a NaN counts as the largest
+            row = int(np.abs(X[:, column]).argmax())
+        else:
+            entry = int(np.abs(X.data).argmax())
+            row, column = int(np.searchsorted(X.indptr, entry, side="right")) - 1, int(X.indices[entry])
+        return row, column
+
+    def refuse_bad_cell(self) -> NoReturn:
+        """Name the cell that made a sum NaN or infinite."""
+        X, (row, column) = self.numbers, self.worst_cell()
+        place = int(np.delete(np.arange(self.layout.n_features), list(self.codes))[column])
+        name = place if self.layout.names is None else repr(self.layout.names[place])
+        value, where = float(X[row, column]), f"column {name}, row {row} (counting from 0)"
+        if np.isnan(value):
+            raise InputError(f"X contains NaN (a missing value) in {where}. Fill it in, or drop the row.") from None
+        if np.isinf(value):
+            raise InputError(f"X contains infinity in {where}. Replace it, or drop the row.") from None
+        raise InputError(
+            f"Sums over X overflow: its largest value is {value:.3g}, in {where}. Rescale that column or the weights."
+        ) from None
+
+
+def read_features(X: Any, fitted: Layout | None = None) -> Features:
+    """Check X's type and shape. Its values are checked by the first sum over them, which costs no pass of its own."""
+    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in _FLOATS:
+        return Features(X, {}, Layout(X.shape[1]))
+    if is_on_device(X):
+        from logitkit.inputs.device_features import read_device_features
+
+        return read_device_features(X)
+    require_in_memory(X, "This method")
+    names = None
+    coded: dict[int, tuple[Ints, list[Any]]] = {}
+    if hasattr(X, "columns"):
+        from logitkit.inputs.frames import split_frame
+
+        names, X, coded = split_frame(X, None if fitted is None else fitted.levels)
+    elif isinstance(X, np.ma.MaskedArray):
+        X = np.ma.filled(X.astype(np.float64), np.nan)
+    elif isinstance(X, np.matrix):
+        X = np.asarray(X)
+    try:
+        X = check_array(X, accept_sparse="csr", dtype=_FLOATS, ensure_all_finite=False, ensure_min_features=not coded)
+    except ValueError as error:
+        _refuse_text(X)
+        raise InputError(f"X must be a table of numbers with at least one row and column. {error}") from None
+    except TypeError:  # scikit-learn's protocol wants this type kept for a cell that is neither text nor a number
+        _refuse_text(X)
+        raise
+    if sparse.issparse(X) and X.ndim != 2:
+        raise InputError("X must be two-dimensional. Reshape your data.")
+    layout = Layout(X.shape[1] + len(coded), names, {place: levels for place, (_, levels) in coded.items()})
+    return Features(X, {place: codes for place, (codes, _) in coded.items()}, layout)
+
+
+def _refuse_text(X: Any) -> None:
+    """Name a cell of a list or an array that holds text or pandas' NA, if there is one."""
+    from pandas import NA, isna, to_numeric
+
+    cells = np.array(X, dtype=object) if isinstance(X, list | tuple) else X
+    if not isinstance(cells, np.ndarray) or cells.ndim != 2 or cells.dtype.kind not in "OU":
+        return
+    for column, values in enumerate(cells.T):
+        for row in np.flatnonzero(isna(to_numeric(values, errors="coerce"))):
+            if values[row] is NA or isinstance(values[row], str):
+                raise InputError(
+                    f"X holds {str(values[row])!r} in column {column}, row {row} (counting from 0), which is not a "
+                    "number. Replace it, or pass a DataFrame if that column holds categories."
+                ) from None

@@ -1,0 +1,1 @@
+"""Gradient descent as the textbooks have it, by batches of rows."""

@@ -1,0 +1,1 @@
+"""Ways to solve the Newton loop's local model."""

@@ -1,0 +1,82 @@
+"""What the Newton loop asks of a step: a way to solve the local model, built at one point and used at later ones."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+from logitkit.arrays import Bools, Floats, Ints
+from logitkit.objective.penalties import Penalty
+from logitkit.objective.problem import Centring, Point
+
+
+class Proposal(NamedTuple):
+    direction: Floats
+    gain: float  # what the local model says is left to gain: an estimate, and often an optimistic one
+
+
+class Step(ABC):
+    centring: Centring | None = None  # what a duality gap needs, in the steps that rely on one
+    holds_hessian = False  # and so proves its gap by the Newton decrement
+    is_guess = False  # whether some curvature was missing, and `floor_curvature` stands in for it
+    is_singular = False  # whether some direction's curvature was lost in rounding
+
+    @abstractmethod
+    def propose(self, point: Point, goal: float) -> Proposal:
+        """Where to go. A gain near or below `goal` has to be accurate; a larger one need not be."""
+
+    def learn(self, before: Point, after: Point) -> None:  # noqa: B027
+        """Take in what a move showed about the curvature."""
+
+    def covers(self, point: Point) -> bool:
+        """Whether the step can still be used at this point."""
+        return True
+
+    def bound(self, point: Point, proposal: Proposal, goal: float) -> float:
+        """A safe upper bound on the distance to the optimum, or infinity if the step cannot give one under `goal`."""
+        return math.inf
+
+
+def newton_bound(decrement: float, reach: float, drift: float = 0.0) -> float:
+    """The distance to the optimum that a Newton decrement proves.
+
+    A small decrement alone proves nothing: one far outlier, or a separated row, can hide any gain behind curvature
+    that is about to vanish. But the residuals that the Newton step predicts are a dual point if they keep their
+    signs, which they do if no row's log-odds move by one or more (`reach`), and its duality gap is then close to the
+    decrement. Where the Hessian dates from scores up to `drift` away, curvatures may be exp(drift) times smaller.
+    """
+    staleness = math.exp(min(drift, 50.0))
+    return decrement * staleness / (1 - reach * staleness) if reach * staleness < 0.5 else math.inf
+
+
+def floor_curvature(diagonal: Floats, slope: Floats, value: float) -> Floats:
+    """No move can gain more than the objective's value, so a curvature that promises far more has vanished."""
+    return np.maximum(diagonal, slope * slope / (20 * value + 1e-300))
+
+
+def working_set(point: Point, penalty: Penalty, spare: float, least_room: int) -> Ints:
+    """The columns in use, and those that most want to enter: as many again at most, or `least_room`.
+
+    Columns whose gradient is within the share `spare` of entering come too, since the step may push them over.
+    """
+    l1 = penalty.l1[:-1]
+    used = (point.theta[:, :-1] != 0).any(axis=0) | (l1 == 0)
+    pull = np.abs(point.slope[:, :-1]).max(axis=0)
+    return with_steepest(used, pull, l1, 1 - spare, max(int(np.count_nonzero(used)), least_room))
+
+
+def with_steepest(chosen: Bools, pull: Floats, l1: Floats, share: float, room: int) -> Ints:
+    """The `chosen` columns, and up to `room` others whose `pull` is past `share` of their penalty, steepest first."""
+    waiting = np.flatnonzero(~chosen & (pull > share * l1))
+    if len(waiting) > room:
+        waiting = waiting[np.argpartition(l1[waiting] / pull[waiting], room)[:room]]
+    chosen = chosen.copy()
+    chosen[waiting] = True
+    return np.flatnonzero(chosen)
+
+
+def wants_other_columns(point: Point, penalty: Penalty, columns: Ints, spare: float = 0.0) -> bool:
+    wanted = np.abs(point.slope[:, :-1]) > (1 - spare) * penalty.l1[:-1]
+    wanted[:, columns] = False
+    return bool(wanted.any())

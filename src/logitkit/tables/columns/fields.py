@@ -1,0 +1,176 @@
+"""Cells parsed into numbers, levels and word counts.
+
+Each row is parsed on its own and nothing is learned here, so a file is parsed once and every fold takes rows from it.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+
+from logitkit.arrays import Array, Floats, Ints
+from logitkit.errors import InputError
+from logitkit.tables.columns.schema import ColumnRole
+from logitkit.tables.reading import CellFormat, Column, Table
+
+Part = Literal["value", "time", "month", "weekday", "hour"]
+
+BLANK = ""
+# A database, a spreadsheet and a person each write the same flag in their own way.
+FLAG_SPELLINGS = [("false", "true"), ("no", "yes"), ("0", "1"), ("n", "y"), ("f", "t")]
+SPARSE_COLUMN = "features"
+# Chinese and Japanese put no spaces between words, so each of their characters counts as one.
+UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
+_WORD = rf"[{UNSPACED}]|(?:[^\W{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff]){{2,}}"  # `\w` lacks the Indic vowel signs
+_WHOLE_NUMBER = re.compile(r"(?:\+|(-))?0*([0-9]+)(?:[.,]00?)?")
+_LARGEST = 1e100  # squares and sums of these stay finite
+_CALENDAR = {
+    "month": ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"],
+    "weekday": ["Thu", "Fri", "Sat", "Sun", "Mon", "Tue", "Wed"],  # 1970 began on a Thursday
+    "hour": [f"{hour:02}:00" for hour in range(24)],
+}
+
+
+class FieldName(NamedTuple):
+    """A column gives one field, except a date, which gives its time, month, weekday and hour."""
+
+    column: str
+    part: Part = "value"
+
+
+@dataclass(frozen=True)
+class Levels:
+    """Each row's position among the distinct `keys`. `names` has their commonest spellings."""
+
+    codes: Ints
+    keys: list[str]
+    names: list[str]
+
+    def __getitem__(self, rows: Array) -> "Levels":
+        return Levels(self.codes[rows], self.keys, self.names)
+
+    def counts(self) -> Ints:
+        return np.bincount(self.codes, minlength=len(self.keys))
+
+
+@dataclass(frozen=True)
+class Bag:
+    """A sparse matrix with a column for each of the sorted `terms`: words, or a LIBSVM file's indices."""
+
+    matrix: Any
+    terms: list[Any]
+
+    def __getitem__(self, rows: Array) -> "Bag":
+        return Bag(self.matrix[rows], self.terms)
+
+
+Values = Floats | Levels | Bag
+
+
+@dataclass(frozen=True)
+class Fields:
+    """The parsed columns of some rows."""
+
+    n_rows: int
+    values: dict[FieldName, Values]
+
+    def take(self, rows: Ints) -> "Fields":
+        return Fields(len(rows), {name: values[rows] for name, values in self.values.items()})
+
+    def of_columns(self, columns: Iterable[str]) -> "Fields":
+        wanted = set(columns)
+        return Fields(self.n_rows, {name: values for name, values in self.values.items() if name.column in wanted})
+
+
+def level_key(text: str) -> str:
+    """What is left of a label once letter case, spacing and the spelling of a whole number are ignored.
+
+    >>> level_key(" Month-To-Month "), level_key("+1.0")
+    ('month-to-month', '1')
+    """
+    key = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    whole = _WHOLE_NUMBER.fullmatch(key)
+    return "".join(whole.groups("")) if whole else key
+
+
+def read_levels(text: pa.StringArray) -> Levels:
+    """Group cells by their key. A missing cell has the key `BLANK`."""
+    coded = text.fill_null(BLANK).dictionary_encode()
+    spellings, codes = coded.dictionary.to_pylist(), coded.indices.to_numpy()
+    key_of_spelling = [level_key(spelling) for spelling in spellings]
+    rarest_first = sorted(zip(np.bincount(codes).tolist(), spellings, key_of_spelling, strict=True))
+    names = {key: spelling for _, spelling, key in rarest_first}
+    keys = sorted(names)
+    return Levels(positions_in(keys, key_of_spelling)[codes], keys, [names[key] for key in keys])
+
+
+def positions_in(known: list[Any], wanted: list[Any]) -> Ints:
+    """Where each of `wanted` stands in `known`, or -1."""
+    position = {item: index for index, item in enumerate(known)}
+    return np.array([position.get(item, -1) for item in wanted], dtype=np.int32)
+
+
+def read_fields(table: Table, columns: Iterable[ColumnRole]) -> Fields:
+    """Parse the columns that a model uses, each in its role."""
+    values: dict[FieldName, Values] = {}
+    for column in columns:
+        name = FieldName(column.name)
+        if table.matrix is not None:
+            values[name] = _read_sparse(table)
+        elif column.role == "numeric":
+            values[name] = _read_numbers(table.column(column.name), column.format)
+        elif column.role == "categorical":
+            values[name] = read_levels(table.column(column.name).text())
+        elif column.role == "text":
+            values[name] = _read_words(table.column(column.name).text())
+        elif column.role == "date":
+            values |= _date_fields(column.name, table.column(column.name).dates(column.format))
+    return Fields(table.n_rows, values)
+
+
+def _read_numbers(column: Column, written: CellFormat | None) -> Floats:
+    numbers = column.numbers(written)
+    if (huge := np.abs(numbers) > _LARGEST).any():
+        raise column.error(int(huge.argmax()), f"is beyond the limit of {_LARGEST:g}. If it means 'missing', blank it.")
+    return numbers
+
+
+def _read_words(text: pa.StringArray) -> Bag:
+    from sklearn.feature_extraction.text import CountVectorizer
+
+    cells = text.fill_null(BLANK).to_pylist()
+    if not any(re.search(_WORD, cell.casefold()) for cell in cells):  # CountVectorizer refuses to find nothing
+        return Bag(sparse.csr_array((len(cells), 0)), [])
+    counter = CountVectorizer(token_pattern=_WORD, preprocessor=str.casefold, dtype=np.float64)
+    return Bag(sparse.csr_array(counter.fit_transform(cells)), counter.get_feature_names_out().tolist())
+
+
+def _read_sparse(table: Table) -> Bag:
+    matrix = table.matrix
+    if (huge := np.abs(matrix.data) > _LARGEST).any():
+        row = int(np.searchsorted(matrix.indptr, huge.argmax(), side="right")) - 1
+        raise InputError(f"A value on {table.place(row)} is beyond the limit of {_LARGEST:g}. Correct it.")
+    terms, columns = np.unique(matrix.indices, return_inverse=True)
+    parts = matrix.data.astype(np.float64), columns.astype(matrix.indptr.dtype), matrix.indptr.copy()
+    compact = sparse.csr_array(parts, shape=(table.n_rows, len(terms)))
+    compact.eliminate_zeros()
+    return Bag(compact, terms.tolist())
+
+
+def _date_fields(column: str, dates: Array) -> dict[FieldName, Values]:
+    missing = np.isnat(dates)
+    known = np.where(missing, np.datetime64(0, "s"), dates)
+    fields: dict[FieldName, Values] = {
+        FieldName(column, "time"): np.where(missing, np.nan, known.astype(np.int64) / 86_400)
+    }
+    units: dict[Part, str] = {"month": "M", "weekday": "D", "hour": "h"}
+    for part, unit in units.items():
+        names = [*_CALENDAR[part], BLANK]
+        codes = known.astype(f"datetime64[{unit}]").astype(np.int64) % (len(names) - 1)
+        fields[FieldName(column, part)] = Levels(np.where(missing, len(names) - 1, codes), names, names)
+    return fields

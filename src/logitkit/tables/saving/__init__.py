@@ -1,0 +1,1 @@
+"""Files that are written: the model, and scored rows."""

@@ -1,0 +1,1 @@
+"""A fitted model applied to rows: predictions, reasons, drift and figures."""

@@ -1,0 +1,1 @@
+"""One search over the penalty's strength, given a way to build folds."""

@@ -1,0 +1,160 @@
+"""Which strengths to try: the user's own, or a range that the data suggests, and how to extend it."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from logitkit.arrays import Floats, Ints
+from logitkit.data.rows import Rows
+from logitkit.errors import InputError
+from logitkit.inputs import parameters
+from logitkit.objective import sums
+from logitkit.objective.losses import loss_for
+from logitkit.objective.penalties import Penalty, elastic_net
+from logitkit.objective.problem import Problem, finite
+from logitkit.solvers.newton import Settings
+from logitkit.solvers.solve import solve
+
+PER_DECADE = 3
+MOST_STRENGTHS = 10_000
+MOST_GROWTH = 8  # decades
+_MOST_DECADES = 20
+_NEGLIGIBLE_GAIN = 1e-4  # as a share of the largest score's size
+_LEADING_COLUMNS = 10
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Strengths in both spellings, so that the one the user typed keeps its exact values."""
+
+    alphas: Floats
+    Cs: Floats
+
+    @classmethod
+    def of(cls, alphas: Floats) -> "Grid":
+        return cls(alphas, np.divide(1, alphas, out=np.full(len(alphas), np.inf), where=alphas > 0))
+
+    @property
+    def strongest_first(self) -> Ints:
+        return np.argsort(-self.alphas, kind="stable")
+
+
+def read_grid(Cs: Any, alphas: Any) -> Grid | int | None:
+    """The user's list of strengths, or the count that they asked for, or neither."""
+    if Cs is not None and alphas is not None:
+        raise InputError("Give Cs or alphas, not both: alpha is 1 / C.")
+    name, given = ("alphas", alphas) if Cs is None else ("Cs", Cs)
+    if given is None:
+        return None
+    is_count = isinstance(given, Integral) and not isinstance(given, bool)
+    values = np.empty(0) if is_count else number_list(name, given, "a count, or a list of numbers such as [0.1, 1, 10]")
+    if (size := parameters.whole_number(name, given, 1) if is_count else len(values)) > MOST_STRENGTHS:
+        raise InputError(f"{name} asks for {size:,} strengths; the limit is {MOST_STRENGTHS:,}. A few dozen do well.")
+    if is_count:
+        return size
+    valid = (values >= 0) & (values < np.inf) if Cs is None else values > 1e-300
+    if not valid.all():
+        expected = "a finite number, zero (no penalty) or more" if Cs is None else "above zero (inf: no penalty)"
+        raise InputError(f"{name}[{valid.argmin()}] must be {expected}, not {values[valid.argmin()]}.")
+    return Grid.of(values) if Cs is None else Grid(1 / values, values)
+
+
+def number_list(name: str, given: Any, expected: str) -> Floats:
+    try:
+        values = np.array(given, np.float64)
+    except (TypeError, ValueError):
+        values = np.empty(0)
+    if values.ndim != 1 or not values.size:
+        raise InputError(f"{name} must be {expected}, not {given!r}.")
+    return values
+
+
+def grid_from_data(
+    tasks: Iterable[Rows],
+    l1_ratios: Sequence[float],
+    factors: Floats,
+    scales: Floats | None,
+    fit_intercept: bool,
+    count: int | None,
+) -> Grid:
+    """Even in log(strength) and strongest first, covering every task and ratio. By default, `PER_DECADE` a decade."""
+    unit = elastic_net(2.0, 0.5, factors, scales)  # both shares at strength one
+    ends = [
+        # Whichever part of the penalty is the larger holds the coefficients back.
+        (lasso[0] / ratio if ratio else ridge[0], 1 / max(ratio / lasso[1], (1 - ratio) / ridge[1]))
+        for lasso, ridge in (_useful_ranges(rows, unit, fit_intercept) for rows in tasks)
+        for ratio in l1_ratios
+    ]
+    strongest = max(strong for strong, _ in ends)
+    decades = min(math.log10(strongest / min(weak for _, weak in ends)), _MOST_DECADES)
+    if count is None:
+        return Grid.of(strongest * 10 ** (-np.arange(round(decades * PER_DECADE) + 1) / PER_DECADE))
+    return Grid.of(strongest * 10 ** -np.linspace(0, decades, count))
+
+
+def _useful_ranges(rows: Rows, unit: Penalty, fit_intercept: bool) -> tuple[tuple[float, float], tuple[float, float]]:
+    """The strongest and weakest strength worth trying for a lasso, then for a ridge.
+
+    A lasso is empty until its strength falls below some column's slope, and a ridge matters to a column until its
+    strength falls below that column's curvature. The weak ends free the columns with the smallest units too: between
+    two columns' scales the score is flat, and a grid that ended there would seem to have nothing more to gain.
+    """
+    problem = Problem(rows, loss_for(rows), unit, fit_intercept)
+    theta = _without_penalised_columns(problem)
+    slopes = np.abs(finite(problem.at(theta).gradient)[:, :-1]).max(axis=0)
+    first, second = problem.curvature_moments(theta).mean(axis=1)
+    curvatures = second[:-1] - (first[:-1] ** 2 / first[-1] if first[-1] > 0 else 0)
+    live = (curvatures > 1e-12 * second[:-1]) & ~unit.free
+    if not live.any():
+        return (1.0, 1e-3), (1.0, 1e-3)
+    slopes, curvatures, l1, l2 = slopes[live], curvatures[live], unit.l1[:-1][live], unit.l2[:-1][live]
+    leading = np.argsort(slopes**2 / curvatures)[-_LEADING_COLUMNS:]
+
+    def smallest(values: Floats) -> float:
+        """Not the least of all, which in sparse text belongs to a word too rare to matter."""
+        return float(min(np.quantile(values, 0.1, method="lower"), values[leading].min()))
+
+    steepest_possible = np.sqrt(curvatures) * math.sqrt(rows.class_weights.sum()) / l1
+    # The margin keeps rounding from letting a column in at the first strength.
+    empty = float(max((slopes / l1).max(), 1e-6 * steepest_possible.max())) * (1 + 1e-6)
+    flat = 10 * float((curvatures / l2).sum())  # the trace bounds the curvature in every direction
+    return (
+        (empty, min(1e-3 * empty, 1e-2 * smallest(steepest_possible))),
+        (flat, min(1e-7 * flat, 1e-2 * smallest(curvatures / l2))),
+    )
+
+
+def _without_penalised_columns(problem: Problem) -> Floats:
+    """The optimum at an infinite strength."""
+    rows, unit = problem.rows, problem.penalty
+    if not (rows.has_offset or unit.free.any()) or unit.free.all():
+        return problem.null_theta
+    squares = finite(rows.reduce(sums.weighted_moments, seconds=2 * problem.pass_seconds))[1, 0]
+    # No residual exceeds one, so by Cauchy-Schwarz no column's slope reaches this.
+    barrier = 2 * np.sqrt(np.where(squares > 0, squares, 1)) * math.sqrt(squares[-1]) * (unit.l1 > 0)
+    barred = Problem(rows, loss_for(rows), Penalty(barrier, np.zeros_like(barrier)), problem.fit_intercept)
+    return solve(barred, Settings(1e-14, 100)).theta
+
+
+def gaining_edges(means: Floats) -> tuple[bool, bool]:
+    """Whether the best score is at the strong end, or at the weak end, and still rising there.
+
+    `means` is (l1_ratios, strengths), strongest first. Larger is better, and NaN never wins.
+    """
+    is_finite = np.isfinite(means)
+    if means.shape[1] < 2 or not is_finite.any():
+        return False, False
+    best = np.where(is_finite, means, -np.inf).max(axis=0)
+    # Against the largest score and not the best, which for separated classes falls by the same share for ever.
+    worthwhile = _NEGLIGIBLE_GAIN * np.abs(means[is_finite]).max()
+    return bool(best[0] > best[1:].max() + worthwhile), bool(best[-1] > best[:-1].max() + worthwhile)
+
+
+def next_decade(edge: float, stronger: bool) -> Floats:
+    """The strengths in the decade beyond `edge`, strongest first."""
+    steps = np.arange(1, PER_DECADE + 1) / PER_DECADE
+    return edge * 10 ** (steps[::-1] if stronger else -steps)
