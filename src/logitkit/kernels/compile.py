@@ -2,10 +2,14 @@
 
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, NoReturn, TypeVar, cast
 
 import numba
+
+from logitkit.errors import InputError
+from logitkit.kernels.cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -23,11 +27,20 @@ _SHARED_SOURCE = zlib.crc32(
 
 def kernel(function: Function, allocates: bool = False) -> Function:
     """Compile a function that Python calls. It releases the GIL, and is cached on disk where a folder is writable."""
+    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined, unused-ignore]
+        return cast(Function, _refuse_to_run)
     function.__qualname__ += f"_{_SHARED_SOURCE:08x}"
-    try:
-        return cast(Function, numba.njit(cache=True, _nrt=allocates, **_OPTIONS)(function))
-    except RuntimeError:  # neither the install nor the user's cache folder is writable
-        return cast(Function, numba.njit(_nrt=allocates, **_OPTIONS)(function))
+    compiled = numba.njit(_nrt=allocates, **_OPTIONS)(function)
+    with suppress(RuntimeError):  # neither the install nor the user's cache folder is writable
+        compiled._cache = KernelCache(function)
+    return cast(Function, compiled)
+
+
+def _refuse_to_run(*_: Any) -> NoReturn:
+    raise InputError(
+        "NUMBA_DISABLE_JIT is set, but logitkit's loops use vector instructions and run only when compiled. "
+        "Remove that variable from the environment."
+    )
 
 
 def part(function: Function, allocates: bool = False, **options: Any) -> Function:
