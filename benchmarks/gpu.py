@@ -21,7 +21,7 @@ from sklearn.linear_model import LogisticRegression as ScikitLearn
 
 from logitkit import LogisticRegression
 from logitkit.data.device import DeviceMatrix, on_host
-from logitkit.data.matrix import Targets
+from logitkit.data.targets import Targets
 from logitkit.inputs import features
 
 

@@ -7,7 +7,7 @@ from reference import make_data, objective
 from logitkit import LogisticRegression, SeparationWarning
 from logitkit.data import device
 from logitkit.data.dense import Dense
-from logitkit.data.matrix import Targets
+from logitkit.data.targets import Targets
 from logitkit.errors import InputError
 from logitkit.inputs import features
 

@@ -11,11 +11,12 @@ from scipy import sparse
 
 from logitkit.arrays import Bools, Floats
 from logitkit.data.dense import Dense
-from logitkit.data.matrix import Matrix, Shape, Targets
+from logitkit.data.matrix import Matrix, Shape
 from logitkit.data.partitions import Partitions, fold_present
 from logitkit.data.rows import Block, MemoryRows, Result, Rows, Sample
 from logitkit.data.side_by_side import SideBySide
 from logitkit.data.sparse import Sparse
+from logitkit.data.targets import Targets
 
 _SAMPLE_BYTES = 32_000_000
 _WIDE_SAMPLE_BYTES = 128_000_000  # where the usual size has too few rows for each column
@@ -86,8 +87,7 @@ class DaskRows(Rows):
         seeds = np.random.SeedSequence(size).generate_state(len(self._partitions.keys)).tolist()
         parts = self._partitions.map("sample", draw, seeds).gather()
         values, targets, inflations = zip(*(drawn for part in parts for drawn in part), strict=True)
-        joined = Targets(*map(np.concatenate, zip(*targets, strict=True)))
-        return Block(self._stacked(values), joined), max(inflations)
+        return Block(self._stacked(values), Targets.joined(targets)), max(inflations)
 
     def one_against_rest(self, label: int) -> "DaskRows":
         rows = copy(self)

@@ -3,7 +3,8 @@
 import numpy as np
 
 from logitkit.arrays import Array, Floats, Ints
-from logitkit.data.matrix import Columns, Matrix, Shape, Targets, read_only
+from logitkit.data.matrix import Columns, Matrix, Shape, read_only
+from logitkit.data.targets import Targets
 from logitkit.kernels import dense, link
 from logitkit.kernels.simd import WIDTH
 
@@ -58,7 +59,8 @@ class Dense(Matrix):
         return out
 
     def loss_and_gradient(self, theta: Floats, targets: Targets, softmax: bool) -> Floats:
-        outputs, columns, (labels, weights, offset) = len(theta), self.shape.columns, targets
+        outputs, columns = len(theta), self.shape.columns
+        labels, weights, offset = targets.labels, targets.weights, targets.offset
         rows = min(max(8192 // columns // 32 * 32, 32), 256) if self._by_row else 512
         sums = np.zeros((outputs, columns + 2))
         room = np.empty((outputs + link.SCRATCH_LINES, rows))

@@ -12,7 +12,8 @@ from array_api_compat import array_namespace, device, is_cupy_array, is_torch_ar
 
 from logitkit.arrays import Array, Floats, Ints
 from logitkit.data.dense import typical_rows
-from logitkit.data.matrix import Matrix, Shape, Targets
+from logitkit.data.matrix import Matrix, Shape
+from logitkit.data.targets import Targets
 
 _TILE_CELLS = 1 << 25  # 268 MB as float64: long enough to hide the launches, and small beside a card's memory
 _VANISHED = 230.0  # as in the kernels: a score this far behind has probability zero
@@ -103,7 +104,7 @@ class DeviceMatrix(Matrix):
 
     def loss_and_gradient(self, theta: Floats, targets: Targets, softmax: bool) -> Floats:
         xp, outputs, uploaded = self._xp, len(theta), self._upload(theta)
-        labels, weights, offset = self._targets(targets)
+        labels, weights, offset, _ = self._targets(targets)
         total = self._zeros(outputs, self.shape.columns + 2)
         for span, tile in self._tiles(outputs):
             scores = uploaded[:, :-1] @ tile.T + uploaded[:, -1:]

@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from logitkit.data.rows import Block, Result, Rows, Sample, class_totals
+from logitkit.data.rows import Block, Result, Rows, Sample
 
 _SAMPLE_CELLS = 1 << 25
 _LAUNCHES = 5e-4  # seconds: a few dozen small operations, and the wait for their result
@@ -18,8 +18,9 @@ class DeviceRows(Rows):
     def __init__(self, block: Block, n_classes: int) -> None:
         self._block = block
         self.shape, self.centre = block.matrix.shape, block.matrix.centre
-        self.class_weights = class_totals(block.targets.labels, block.targets.weights, n_classes)
+        self.class_weights = block.targets.class_totals(n_classes)
         self.has_offset = block.targets.offset.size > 0
+        self.has_soft_labels = block.targets.has_soft_labels
         self.largest_sample = _SAMPLE_CELLS / self.shape.columns
 
     def reduce(

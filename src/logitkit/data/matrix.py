@@ -7,10 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from logitkit.arrays import Array, Floats, Ints
+from logitkit.data.targets import NO_OFFSET, Targets
 from logitkit.kernels import link
 
-NO_WEIGHTS: Floats = np.empty(0)
-NO_OFFSET: Floats = np.empty((0, 1))
 _CACHED_ROWS = 1 << 16
 
 
@@ -19,20 +18,6 @@ def read_only(array: Array) -> Array:
     view = array.view()
     view.flags.writeable = False
     return view
-
-
-class Targets(NamedTuple):
-    """What goes with each row of a matrix."""
-
-    labels: Ints  # int32, from 0
-    weights: Floats = NO_WEIGHTS
-    offset: Floats = NO_OFFSET  # (rows, 1) or (rows, outputs)
-
-    def take(self, rows: slice | Ints) -> "Targets":
-        return Targets(self.labels[rows], *(part[rows] if part.size else part for part in self[1:]))
-
-    def weighted(self, values: Floats) -> Floats:
-        return values * self.weights if self.weights.size else values
 
 
 class Shape(NamedTuple):
@@ -119,8 +104,8 @@ class Matrix(ABC):
         sums = np.zeros((len(theta), self.shape.columns + 2))
         scratch = np.empty((link.SCRATCH_LINES, min(_CACHED_ROWS, self.shape.rows)))
         for span, matrix in self.windows(_CACHED_ROWS):
-            labels, weights, offset = targets.take(span)
-            scores = matrix.scores(theta, offset)
-            link.residuals(scores, labels, weights, softmax or None, scratch, sums)
+            own = targets.take(span)
+            scores = matrix.scores(theta, own.offset)
+            link.residuals(scores, own.labels, own.weights, softmax or None, scratch, sums)
             sums[:, :-2] += matrix.transposed(scores)
         return sums

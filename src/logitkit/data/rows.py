@@ -10,7 +10,8 @@ import numpy as np
 
 from logitkit.arrays import Array, Floats, Ints
 from logitkit.data import costs
-from logitkit.data.matrix import Matrix, Shape, Targets
+from logitkit.data.matrix import Matrix, Shape
+from logitkit.data.targets import Targets
 from logitkit.data.threads import fold
 from logitkit.kernels.sampling import pick_rows
 
@@ -28,13 +29,11 @@ class Block(NamedTuple):
         return Block(self.matrix.window(first, end), self.targets.take(slice(first, end)))
 
     def one_against_rest(self, label: int) -> "Block":
-        labels, weights, offset = self.targets
-        own = offset if offset.shape[1] == 1 else offset[:, label : label + 1].copy()
-        return Block(self.matrix, Targets((labels == label).astype(np.int32), weights, own))
+        return Block(self.matrix, self.targets.one_against_rest(label))
 
     def sample(self, rates: Floats, seed: int) -> tuple["Block", float]:
         """Rows drawn with chance weight * rates[label] and weighted up to match, and the largest such factor."""
-        labels, weights, _ = self.targets
+        labels, weights = self.targets.labels, self.targets.weights
         room = np.empty(len(labels), np.intp)
         rows = room[: pick_rows(labels, weights, rates, seed, room)]
         taken = self.targets.take(rows)
@@ -53,6 +52,7 @@ class Rows(ABC):
     centre: Floats
     class_weights: Floats  # the total weight of each class
     has_offset: bool
+    has_soft_labels: bool = False
     level_groups: Sequence[slice] = ()
     latency: float = costs.CALL  # seconds that any sum over the rows costs, beyond its arithmetic
     whole: Block | None = None  # every row as one block, where they are in this process
@@ -84,9 +84,9 @@ class MemoryRows(Rows):
     def __init__(self, block: Block, n_classes: int, threads: int, class_weights: Floats | None = None) -> None:
         self.whole, self.threads = block, threads
         self.shape, self.centre, self.level_groups = block.matrix.shape, block.matrix.centre, block.matrix.level_groups
-        labels, weights, offset = block.targets
-        self.class_weights = class_totals(labels, weights, n_classes) if class_weights is None else class_weights
-        self.has_offset = offset.size > 0
+        self.class_weights = block.targets.class_totals(n_classes) if class_weights is None else class_weights
+        self.has_offset = block.targets.offset.size > 0
+        self.has_soft_labels = block.targets.has_soft_labels
         self._splits = {1: [block]}
         self._samples: dict[int, Sample] = {}
 
@@ -115,13 +115,6 @@ class MemoryRows(Rows):
     def take_columns(self, columns: Ints) -> "MemoryRows":
         block = Block(self.whole.matrix.take_columns(columns), self.whole.targets)
         return MemoryRows(block, len(self.class_weights), self.threads, self.class_weights)
-
-
-def class_totals(labels: Ints, weights: Floats, n_classes: int) -> Floats:
-    if n_classes == 2 and not weights.size:
-        events = np.count_nonzero(labels)
-        return np.array([len(labels) - events, events], np.float64)
-    return np.bincount(labels, weights if weights.size else None, n_classes).astype(np.float64)
 
 
 def over_windows(block: Block, function: Callable[[Block], Array], seconds: float, threads: Callable[[], int]) -> Array:

@@ -10,7 +10,8 @@ from scipy import sparse as scipy_sparse
 
 from logitkit.arrays import Array, Floats, Ints
 from logitkit.data.dense import typical_rows
-from logitkit.data.matrix import Columns, Matrix, Shape, Targets, read_only
+from logitkit.data.matrix import Columns, Matrix, Shape, read_only
+from logitkit.data.targets import Targets
 from logitkit.kernels import link, sparse
 
 _TILE_ROWS = 32
@@ -113,7 +114,8 @@ class Sparse(Matrix):
         room = np.empty((outputs + link.SCRATCH_LINES, _TILE_ROWS))
         sparse.fused_pass(
             *self._stored, np.ascontiguousarray(theta.T), gradient, _room_for_row(outputs),
-            theta, *targets, softmax or None, room[:outputs], room[outputs:], totals,
+            theta, targets.labels, targets.weights, targets.offset,
+            softmax or None, room[:outputs], room[outputs:], totals,
         )  # fmt: skip
         gradient[-2:] = totals.T
         return gradient.T

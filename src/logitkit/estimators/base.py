@@ -10,8 +10,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from logitkit.arrays import Array, Floats
 from logitkit.data import costs
-from logitkit.data.matrix import Targets
 from logitkit.data.rows import Block, over_windows
+from logitkit.data.targets import Targets
 from logitkit.data.threads import thread_count
 from logitkit.errors import InputError
 from logitkit.estimators.probabilities import log_probabilities, probabilities

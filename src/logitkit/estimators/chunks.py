@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from logitkit.arrays import Array, Ints
-from logitkit.data.matrix import Targets
 from logitkit.data.rows import Block, MemoryRows
+from logitkit.data.targets import Targets
 from logitkit.errors import InputError
 from logitkit.inputs.features import Features, Layout, read_features
 from logitkit.inputs.targets import class_multipliers, encode_labels, label_array, row_weights

@@ -13,8 +13,8 @@ from dask.sizeof import sizeof
 
 from logitkit.arrays import Array, Floats, Ints
 from logitkit.data.dense import centre_of
-from logitkit.data.matrix import NO_OFFSET, Targets
 from logitkit.data.sparse import sparse_centre_of
+from logitkit.data.targets import NO_OFFSET, Targets
 from logitkit.errors import InputError
 from logitkit.inputs.features import Features, Layout, read_features
 from logitkit.inputs.location import require_in_memory
@@ -98,7 +98,7 @@ def refuse_numbers_as_text(frame: Any, place: int, levels: list[Any]) -> None:
 def survey_piece(index: int, piece: Piece | None) -> Survey | None:
     if piece is None:
         return None
-    features, (labels, weights, _), classes = piece.features, piece.targets, piece.classes.tolist()
+    features, (labels, weights, *_), classes = piece.features, piece.targets, piece.classes.tolist()
     X, optional_weights = features.numbers, weights if weights.size else None
     totals = np.bincount(labels, optional_weights, len(classes))
     level_weights: Counter[tuple[int, Any, Any]] = Counter()

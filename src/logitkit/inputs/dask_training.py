@@ -10,9 +10,10 @@ import numpy as np
 
 from logitkit.arrays import Array, Floats, Ints
 from logitkit.data.dask_rows import DaskRows, writable
-from logitkit.data.matrix import Shape, Targets
+from logitkit.data.matrix import Shape
 from logitkit.data.partitions import Partitions
 from logitkit.data.rows import Block, MemoryRows
+from logitkit.data.targets import Targets
 from logitkit.errors import InputError
 from logitkit.inputs.dask_blocks import UnevenBlocksError, matching_blocks
 from logitkit.inputs.dask_survey import (
@@ -131,7 +132,7 @@ def _recode(terms: _Terms, index: int, size: int, piece: Piece | None) -> _Recod
     with naming_block(index):
         if piece is None or piece.features.n_rows != size:
             raise InputError(_CHANGED)
-        features, (labels, weights, offset) = piece.features, piece.targets
+        features, (labels, weights, offset, _) = piece.features, piece.targets
         labels = _places(piece.classes.tolist(), terms.classes)[labels]
         if terms.multipliers is not None:
             weights = Targets(labels, weights).weighted(terms.multipliers[labels])

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.utils.validation import column_or_1d
 
 from logitkit.arrays import Array, Floats, Ints
-from logitkit.data.matrix import NO_OFFSET, NO_WEIGHTS
+from logitkit.data.targets import NO_OFFSET, NO_WEIGHTS
 from logitkit.errors import InputError
 from logitkit.inputs.location import fetched
 

@@ -8,8 +8,8 @@ from typing import Any, cast
 import numpy as np
 
 from logitkit.arrays import Array, Floats
-from logitkit.data.matrix import Targets
-from logitkit.data.rows import Block, MemoryRows, Rows, class_totals
+from logitkit.data.rows import Block, MemoryRows, Rows
+from logitkit.data.targets import Targets
 from logitkit.data.threads import serial_blas, thread_count
 from logitkit.errors import InputError
 from logitkit.inputs import parameters
@@ -78,7 +78,7 @@ def prepare(
     refuse_identifiers(len(classes), features.n_rows)
     weights = row_weights(sample_weight, features.n_rows)
     offsets = row_offsets(offset, features.n_rows, max(len(classes), 2), multi_class != "ovr")
-    totals = class_totals(labels, weights, len(classes))
+    totals = Targets(labels, weights).class_totals(len(classes))
     if class_weight is not None:
         multipliers = class_multipliers(class_weight, classes, totals)
         weights, totals = Targets(labels, weights).weighted(multipliers[labels]), totals * multipliers
@@ -111,7 +111,7 @@ def require_two_classes(classes: Array, totals: Floats) -> None:
 
 def without_empty_classes(targets: Targets, kept: Array, multi_class: str) -> Targets:
     """As if the rows of the other classes, which all have weight zero, had been dropped."""
-    labels, weights, offset = targets
+    labels, weights, offset, _ = targets
     if offset.shape[1] > 1:
         offset = np.ascontiguousarray(offset[:, kept])
         if offset.shape[1] == 2:

@@ -10,7 +10,8 @@ from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check
 from sklearn.utils import _safe_indexing
 
 from logitkit.arrays import Array, Floats, Ints
-from logitkit.data.rows import Block, MemoryRows, class_totals
+from logitkit.data.rows import Block, MemoryRows
+from logitkit.data.targets import Targets
 from logitkit.errors import InputError
 from logitkit.inputs import parameters
 from logitkit.inputs.features import read_features
@@ -94,7 +95,7 @@ class Folds:
         targets = targets._replace(weights=self._training_weights(train))
         if data.one_vs_rest:
             targets, classes = Block(matrix, targets).one_against_rest(task).targets, np.arange(2)
-        totals = class_totals(targets.labels, targets.weights, len(classes))
+        totals = targets.class_totals(len(classes))
         present, test = totals > 0, test[self._weights[test] > 0].astype(np.intp)
         if np.count_nonzero(present) < 2 or not len(test):
             return None
@@ -119,7 +120,7 @@ class Folds:
         if self._class_weight is None:
             return weights
         if isinstance(self._class_weight, str):
-            totals = class_totals(labels, weights, len(classes))
+            totals = Targets(labels, weights).class_totals(len(classes))
             return weights * class_multipliers(self._class_weight, classes, totals)[labels]
         multipliers: Floats = np.array([self._class_weight.get(label, 1.0) for label in classes.tolist()])[labels]
         return weights * multipliers

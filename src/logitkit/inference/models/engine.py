@@ -6,8 +6,8 @@ import numpy as np
 
 from logitkit.arrays import Array, Floats, Ints
 from logitkit.data.dense import Dense
-from logitkit.data.matrix import NO_OFFSET, NO_WEIGHTS, Targets
 from logitkit.data.rows import Block, MemoryRows
+from logitkit.data.targets import NO_OFFSET, NO_WEIGHTS, Targets
 from logitkit.data.threads import fold, serial_blas, thread_count
 from logitkit.inference.formula.sample import Sample
 from logitkit.objective.losses import loss_for

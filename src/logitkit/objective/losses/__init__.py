@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from logitkit.arrays import Floats
-from logitkit.data.matrix import Matrix, Targets
+from logitkit.data.matrix import Matrix
 from logitkit.data.rows import Rows
+from logitkit.data.targets import Targets
 from logitkit.kernels.link import binomial_curvature
 
 _VANISHED = 230.0  # a score this far behind has probability zero in the kernels

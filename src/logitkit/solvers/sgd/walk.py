@@ -47,7 +47,7 @@ class Walk:
 
     def __init__(self, problem: Problem, rows: MemoryRows, X: Any, method: Method, before: Progress) -> None:
         self.problem, self.method, self._matrix = problem, method, rows.whole.matrix
-        labels, weights, _ = rows.whole.targets
+        labels, weights = rows.whole.targets.labels, rows.whole.targets.weights
         weights = weights if weights.size else np.ones(len(labels))
         order = np.flatnonzero(weights)
         self.weight = float(weights.sum())

@@ -12,9 +12,9 @@ import numpy as np
 
 from logitkit.arrays import Bools, Floats, Ints
 from logitkit.data.dask_rows import DaskRows, writable
-from logitkit.data.matrix import NO_WEIGHTS, Targets
 from logitkit.data.partitions import Partitions
 from logitkit.data.rows import Block
+from logitkit.data.targets import NO_WEIGHTS, Targets
 from logitkit.errors import InputError
 from logitkit.inputs.features import read_features
 from logitkit.objective.losses import loss_for
