@@ -4,10 +4,10 @@ from collections import Counter
 
 from logitkit.cli.terminal import say, say_table
 from logitkit.report import wording
-from logitkit.report.text import shorten
 from logitkit.tables.model import Model
 from logitkit.tables.saving.model_file import ModelFile
 from logitkit.tables.scoring.assessment import Assessment
+from logitkit.text import shorten
 
 _MOST_COLUMNS = 60
 _MOST_EFFECTS = 40

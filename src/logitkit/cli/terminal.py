@@ -12,7 +12,7 @@ from typing import Any
 
 from rich.cells import cell_len
 
-from logitkit.report.text import visible
+from logitkit.text import visible
 
 
 def say(text: str = "") -> None:

@@ -13,7 +13,7 @@ from logitkit.errors import InputError
 from logitkit.evaluation import Evaluation
 from logitkit.evaluation.outcomes import Outcomes, read_outcomes
 from logitkit.evaluation.summary import final_estimator
-from logitkit.report.text import shorten
+from logitkit.text import shorten
 
 # Okabe and Ito's palette, without the yellow that is faint on white.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")

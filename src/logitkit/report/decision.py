@@ -12,9 +12,9 @@ from matplotlib.figure import Figure
 from logitkit import plot
 from logitkit.report import wording
 from logitkit.report.page import chart_uri, render_page
-from logitkit.report.text import shorten
 from logitkit.tables.model import Model
 from logitkit.tables.scoring.assessment import Assessment
+from logitkit.text import shorten
 
 _MOST_DRIVERS = 10
 _MOST_ROWS = 100

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from logitkit.report.text import shorten, visible
+from logitkit.text import shorten, visible
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

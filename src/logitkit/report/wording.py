@@ -3,10 +3,10 @@
 import math
 from typing import NamedTuple
 
-from logitkit.report.text import shorten
 from logitkit.tables.saving.model_file import ModelFile
 from logitkit.tables.scoring.assessment import Assessment
 from logitkit.tables.scoring.drivers import Effect
+from logitkit.text import shorten
 
 _QUALITY = {
     "cost": ("Cost per row", "The average cost of the mistakes. Lower is better."),
