@@ -112,7 +112,7 @@ def test_the_positive_class_is_the_obvious_one_or_else_the_rarer(common, rare, c
 def test_the_positive_class_can_be_set():
     found = labelled(["Yes"] * 3 + ["No"] * 7, positive=" no")
     assert (found.classes, found.y.tolist()) == (["Yes", "No"], [0] * 3 + [1] * 7)
-    with pytest.raises(InputError, match="--positive is 'maybe', but the classes are 'No', 'Yes'"):
+    with pytest.raises(InputError, match="positive= is 'maybe', but the classes are 'No' and 'Yes'"):
         labelled(["Yes", "No"] * 5, positive="maybe")
 
 

@@ -14,7 +14,7 @@ from logitkit.cli.fit import fit_command
 from logitkit.cli.infer import infer_command
 from logitkit.cli.predict import predict_command
 from logitkit.cli.terminal import note, say, warn
-from logitkit.errors import InputError
+from logitkit.errors import InputError, command_line
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command("fit")(fit_command)
@@ -45,7 +45,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command line and exit: with 0 on success, 1 for bad input and 2 for bad usage."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a console that cannot show a label must not stop the run
-    with warnings.catch_warnings():
+    with command_line(), warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: warn(str(message))
         try:
             app(arguments, prog_name="logitkit")

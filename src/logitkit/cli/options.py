@@ -9,6 +9,10 @@ from typing import Annotated, Any
 import typer
 
 ModelPath = Annotated[Path, typer.Argument(metavar="MODEL.json", help="A model that `fit --out` saved.")]
+Files = Annotated[
+    list[Path],
+    typer.Argument(metavar="FILE...", help="A table, such as CSV, Parquet or xlsx; or several, a folder or a pattern."),
+]
 AllowBlanks = Annotated[
     bool, typer.Option("--allow-blanks", help="Go on even if a column is blank far more often than in training.")
 ]

@@ -87,22 +87,23 @@ class Fields:
         return Fields(self.n_rows, {name: values for name, values in self.values.items() if name.column in wanted})
 
 
-def level_key(text: str) -> str:
+def level_key(text: str, keeps_case: bool = False) -> str:
     """What is left of a label once letter case, spacing and the spelling of a whole number are ignored.
 
     >>> level_key(" Month-To-Month "), level_key("+1.0")
     ('month-to-month', '1')
     """
-    key = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    key = unicodedata.normalize("NFKC", text)
+    key = " ".join((key if keeps_case else key.casefold()).split())
     whole = _WHOLE_NUMBER.fullmatch(key)
     return "".join(whole.groups("")) if whole else key
 
 
-def read_levels(text: pa.StringArray) -> Levels:
+def read_levels(text: pa.StringArray, keeps_case: bool = False) -> Levels:
     """Group cells by their key. A missing cell has the key `BLANK`."""
     coded = text.fill_null(BLANK).dictionary_encode()
     spellings, codes = coded.dictionary.to_pylist(), coded.indices.to_numpy()
-    key_of_spelling = [level_key(spelling) for spelling in spellings]
+    key_of_spelling = [level_key(spelling, keeps_case) for spelling in spellings]
     rarest_first = sorted(zip(np.bincount(codes).tolist(), spellings, key_of_spelling, strict=True))
     names = {key: spelling for _, spelling, key in rarest_first}
     keys = sorted(names)
@@ -125,7 +126,8 @@ def read_fields(table: Table, columns: Iterable[ColumnRole]) -> Fields:
         elif column.role == "numeric":
             values[name] = _read_numbers(table.column(column.name), column.format)
         elif column.role == "categorical":
-            values[name] = read_levels(table.column(column.name).text())
+            keeps_case = column.format is not None and column.format.keeps_case
+            values[name] = read_levels(table.column(column.name).text(), keeps_case)
         elif column.role == "text":
             values[name] = _read_words(table.column(column.name).text())
         elif column.role == "date":

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from logitkit.arrays import Ints
 from logitkit.errors import InputError
+from logitkit.inputs.positive_class import choose_positive
 from logitkit.tables.columns.fields import BLANK, FLAG_SPELLINGS, Levels, level_key, positions_in, read_levels
 from logitkit.tables.columns.schema import Label
 from logitkit.tables.reading import Column, shown
@@ -21,8 +22,6 @@ LabelMap = Mapping[Any, Any] | Sequence[str]
 
 MAX_CLASSES = 1_000
 _MOST_NUMBERED_CLASSES = 20
-_YES = {"1", "true", "yes", "positive", "pos"}
-_YES_BESIDE = {"n": "y", "f": "t"}
 _INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,17})([.,]00?)?")
 _NUMBER = re.compile(r"[-+(]?\W? ?[.,]?\d[\d.,' ]*(e[-+]?\d+)? ?\W?")
 
@@ -92,8 +91,10 @@ def find_classes(column: Column, labels: Levels, positive: Any, trusted: bool) -
         if positive is not None:
             raise InputError(f"--positive needs two classes, and {name} has {len(classes)}. --map OLD=NEW merges some.")
         return classes, ""
-    index, reason = _positive(keys, counts[found][order], positive, classes)
-    return [classes[1 - index], classes[index]], reason
+    if positive is not None:
+        positive = dict(zip(keys, classes, strict=True)).get(level_key(str(positive)), positive)
+    chosen = choose_positive(classes, counts[found][order].tolist(), positive, option_name="positive")
+    return [classes[1 - chosen.position], classes[chosen.position]], chosen.reason
 
 
 def class_codes(column: Column, labels: Levels, classes: Sequence[Label]) -> Ints:
@@ -171,16 +172,3 @@ def _typed(names: list[str], are_booleans: bool) -> list[Any]:
     if are_booleans and set(names) == {"true", "false"}:
         return [name == "true" for name in names]
     return [int(level_key(name)) for name in names] if all(map(_INTEGER.fullmatch, names)) else names
-
-
-def _positive(keys: list[str], counts: Ints, asked: Any, classes: list[Label]) -> tuple[int, str]:
-    if asked is not None:
-        if level_key(str(asked)) not in keys:
-            raise InputError(f"--positive is {shown(asked)}, but the classes are {listed(classes)}.")
-        return keys.index(level_key(str(asked))), "as asked"
-    obvious = [index for index, key in enumerate(keys) if key in _YES or _YES_BESIDE.get(keys[1 - index]) == key]
-    if len(obvious) == 1:
-        return obvious[0], "the obvious one"
-    if counts[0] == counts[1]:
-        return 1, "the later in sorted order, as both are equally common"
-    return int(counts.argmin()), "the rarer one"

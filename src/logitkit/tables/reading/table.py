@@ -27,20 +27,27 @@ class CellFormat:
     decimal : {".", ","} or None
         The decimal mark, if the column showed one.
     unit : str or None
-        ``"%"`` or a currency, if the numbers carry one.
+        ``"%"`` (the value is then a fraction), a currency or a unit such as ``"kg"``, if the numbers carry one; or
+        ``"h:mm"`` for times of day, whose value is in hours.
     date_order : {"dmy", "mdy", "ymd"} or None
         The order in dates such as 01/02/2024, if the column has any.
+    date_unit : {"D", "s", "ms", "us", "ns"} or None
+        For dates that are written as numbers: days since 1899-12-30, as in a spreadsheet, or a Unix time's unit.
+    keeps_case : bool
+        Whether levels that differ only in letter case, such as the genotypes Aa and aa, are different levels.
 
     Examples
     --------
     >>> CellFormat("number", decimal=",")
-    CellFormat(kind='number', decimal=',', unit=None, date_order=None)
+    CellFormat(kind='number', decimal=',', unit=None, date_order=None, date_unit=None, keeps_case=False)
     """
 
     kind: Literal["number", "date", "text", "empty"]
     decimal: str | None = None
     unit: str | None = None
     date_order: str | None = None
+    date_unit: Literal["D", "s", "ms", "us", "ns"] | None = None
+    keeps_case: bool = False
 
 
 @dataclass
