@@ -8,7 +8,7 @@ from scipy import sparse, special
 
 from logitkit.arrays import Floats
 from logitkit.errors import InputError
-from logitkit.evaluation.outcomes import read_numbers
+from logitkit.evaluation.reading import read_numbers
 
 
 def sigmoid(scores: ArrayLike) -> Any:

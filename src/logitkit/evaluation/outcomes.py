@@ -1,10 +1,8 @@
-"""True labels beside predicted probabilities, checked once for every metric and chart."""
+"""True labels beside predicted probabilities: as a model gives them, and once they are checked."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,10 +10,63 @@ from numpy.typing import ArrayLike
 from logitkit.arrays import Floats, Ints
 from logitkit.errors import InputError
 from logitkit.evaluation.sweep import Sweep
-from logitkit.inputs.targets import row_weights
+from logitkit.evaluation.uncertainty import Clusters, Uncertainty
 
-# Loose enough for float32 and for probabilities that were written to a file with four decimals.
-_SUM_TOLERANCE = 1e-3
+if TYPE_CHECKING:
+    import pandas as pd
+
+# A probability that underflowed to 0 would make a mean log-loss infinite; scikit-learn has the same floor.
+SMALLEST_PROBABILITY = float(np.finfo(np.float64).eps)
+
+
+@dataclass(frozen=True, eq=False)
+class ScoredRows:
+    """A model's predictions and what is known of their rows, not yet checked.
+
+    Attributes
+    ----------
+    classes, probabilities, y, weights, groups, periods, predicted, threshold, pos_label, baseline
+        As in `evaluate_probabilities`.
+    positions : ndarray, optional
+        Each row's position in the caller's table, where some were dropped or doubled.
+    are_counts : bool
+        Whether a weight counts independent rows, as the trials of a binomial outcome do.
+    segments : pandas.Series, optional
+        Each row's segment, as an ordered category.
+
+    Examples
+    --------
+    >>> ScoredRows(["no", "yes"], [[0.8, 0.2], [0.3, 0.7]], y=["no", "yes"]).positive_label
+    'yes'
+    """
+
+    classes: ArrayLike | None
+    probabilities: ArrayLike
+    y: ArrayLike | None = None
+    weights: ArrayLike | None = None
+    groups: ArrayLike | None = None
+    positions: Ints | None = None
+    are_counts: bool = False
+    periods: ArrayLike | None = None
+    segments: "pd.Series | None" = None
+    predicted: ArrayLike | None = None
+    threshold: float | None = None
+    pos_label: Any = None
+    baseline: ArrayLike | None = None
+
+    @property
+    def positive_label(self) -> Any:
+        return np.asarray(self.classes, dtype=object)[-1] if self.pos_label is None else self.pos_label
+
+    def aligned(self, name: str, values: Any) -> Any:
+        """From a value for each row of the caller's table, one for each of these rows."""
+        import pandas as pd
+
+        if self.positions is None:
+            return values
+        if np.ndim(values) != 1 or len(values) <= self.positions.max():
+            raise InputError(f"{name} must hold one value for each row of the table.")
+        return pd.Series(values).iloc[self.positions].reset_index(drop=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +83,56 @@ class Outcomes:
     weights: Floats
     positive: int | None
     threshold: float | None
+    clusters: tuple[Clusters, ...] = ()
+    are_counts: bool = False
+    training_shares: Floats | None = None
+    segments: "pd.Series | None" = None
+
+    def take(self, rows: Ints) -> Self:
+        return replace(
+            self,
+            actual=self.actual[rows],
+            predicted=self.predicted[rows],
+            probabilities=self.probabilities[rows],
+            weights=self.weights[rows],
+            clusters=tuple(part.take(rows) for part in self.clusters),
+            segments=None if self.segments is None else self.segments.iloc[rows],
+        )
+
+    def as_scored_rows(self) -> ScoredRows:
+        """The same rows, to be evaluated again with other settings."""
+        labels = np.array(self.classes, dtype=object)
+        codes = {part.kind: part.codes for part in self.clusters}
+        return ScoredRows(
+            labels,
+            self.probabilities,
+            labels[self.actual],
+            weights=self.weights if self.is_weighted else None,
+            groups=codes.get("groups"),
+            are_counts=self.are_counts,
+            periods=codes.get("periods"),
+            segments=self.segments,
+            predicted=labels[self.predicted],
+            threshold=self.threshold,
+            pos_label=None if self.positive is None else labels[self.positive],
+            baseline=self.training_shares,
+        )
+
+    def uncertainty(self, level: float) -> Uncertainty:
+        units = tuple(part.as_units() for part in self.clusters if part.widens_intervals)
+        return Uncertainty(self.weights, level, units, self.are_counts)
+
+    @cached_property
+    def is_weighted(self) -> bool:
+        return bool(np.any(self.weights != 1))
+
+    @property
+    def probability_of_actual(self) -> Floats:
+        return self.probabilities[np.arange(self.actual.size), self.actual]
+
+    @property
+    def log_losses(self) -> Floats:
+        return np.asarray(-np.log(np.maximum(self.probability_of_actual, SMALLEST_PROBABILITY)))
 
     def sweep(self, column: int) -> Sweep:
         """One class against the rest."""
@@ -41,7 +142,7 @@ class Outcomes:
     def positive_sweep(self) -> Sweep:
         if self.positive is None:
             raise InputError(
-                f"A threshold needs two classes, and there are {len(self.classes)}. For one class against the rest, "
+                f"This needs two classes, and there are {len(self.classes)}. For one class against the rest, "
                 "pass `y == that_class` and that class's column of probabilities."
             )
         return self.sweep(self.positive)
@@ -68,163 +169,3 @@ class Outcomes:
         size = len(self.classes)
         cells = np.bincount(self.actual * size + self.predicted, self.weights, size * size)
         return cells.astype(np.float64).reshape(size, size)
-
-
-def read_outcomes(
-    y: ArrayLike,
-    probabilities: ArrayLike,
-    *,
-    classes: ArrayLike | None = None,
-    pos_label: Any = None,
-    sample_weight: ArrayLike | None = None,
-    threshold: float | None = None,
-    predictions: ArrayLike | None = None,
-    label_map: Mapping[Any, Any] | None = None,
-) -> Outcomes:
-    """Check the user's labels, probabilities and weights. Without ``predictions``, ``threshold`` decides each row."""
-    codes, labels = _factorize(y, "y")
-    if label_map is not None:
-        labels = [label_map.get(label, label) for label in labels]
-    table = _read_probabilities(probabilities, codes.size)
-    n_classes = max(2, table.shape[1])
-    known = _infer_classes(labels, n_classes, pos_label) if classes is None else _read_classes(classes, n_classes)
-    positive = _find_positive(known, pos_label)
-    if table.shape[1] == 1:
-        table = np.hstack([1 - table, table] if positive else [table, 1 - table])
-    actual = _positions(labels, known, "y")[codes]
-
-    if threshold is not None:
-        if positive is None:
-            raise InputError(f"threshold needs two classes, and there are {n_classes}: leave it unset.")
-        if not (isinstance(threshold, Real) and 0 <= threshold <= 1):
-            raise InputError(f"threshold must be a probability from 0 to 1, not {threshold!r}.")
-        threshold = float(threshold)
-    if predictions is not None:
-        codes, labels = _factorize(predictions, "predicted")
-        predicted = _positions(labels, known, "predicted")[codes]
-        if predicted.size != actual.size:
-            raise InputError(f"y has {actual.size} rows, but predicted has {predicted.size}: give one label a row.")
-    elif positive is None:
-        predicted = table.argmax(axis=1)
-    else:
-        threshold = 0.5 if threshold is None else threshold
-        predicted = np.where(table[:, positive] >= threshold, positive, 1 - positive)
-
-    weights = np.ones(actual.size) if sample_weight is None else row_weights(sample_weight, actual.size)
-    kept = slice(None) if weights.all() else weights > 0
-    return Outcomes(known, actual[kept], predicted[kept], table[kept], weights[kept], positive, threshold)
-
-
-def certainties(y: ArrayLike, predicted: ArrayLike, classes: ArrayLike | None) -> tuple[Floats, tuple[Any, ...]]:
-    """Predicted labels as probabilities of 0 and 1, and the classes of those columns."""
-    codes, labels = _factorize(predicted, "predicted")
-    if classes is None:
-        seen = list(dict.fromkeys([*_factorize(y, "y")[1], *labels]))
-        if fractions := [label for label in labels if isinstance(label, float) and not label.is_integer()]:
-            raise InputError(f"Pass the result of predict or predict_proba: {fractions[0]} is from neither.")
-        known = _infer_classes(seen, max(len(seen), 2), None)
-    else:
-        known = _read_classes(classes, np.size(classes))
-    return np.eye(len(known))[_positions(labels, known, "predicted")[codes]], known
-
-
-def read_numbers(values: ArrayLike, name: str) -> Floats:
-    """The values as float64, or an error that names them."""
-    try:
-        return np.asarray(values, dtype=np.float64)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{name} must hold numbers: {error}") from None
-
-
-def _factorize(values: ArrayLike, name: str) -> tuple[Ints, list[Any]]:
-    """Each row's position among the distinct labels, and those labels as plain Python values."""
-    import pandas as pd
-
-    # Left to itself, NumPy would turn a list's NaN, or its numbers among text, into strings.
-    column = np.asarray(values, dtype=object if isinstance(values, Sequence) else None)
-    if column.ndim == 2 and column.shape[1] == 1:
-        column = column[:, 0]
-    if column.ndim != 1 or column.size == 0:
-        raise InputError(f"{name} must hold one label for each row, and at least one; its shape is {column.shape}.")
-    codes, labels = pd.factorize(column)
-    if codes.min() < 0:
-        raise InputError(f"{name} has no label in row {codes.argmin()}: drop that row or fill it in.")
-    return codes, _plain(labels)
-
-
-def _plain(labels: Any) -> list[Any]:
-    return [label.item() if isinstance(label, np.generic) else label for label in labels]
-
-
-def _listed(labels: Sequence[Any], most: int = 10) -> str:
-    return ", ".join(map(repr, labels[:most])) + (f" and {len(labels) - most} more" if len(labels) > most else "")
-
-
-def _read_probabilities(probabilities: ArrayLike, n_rows: int) -> Floats:
-    table = read_numbers(probabilities, "probabilities")
-    if table.ndim not in (1, 2) or len(table) != n_rows or table.size == 0:
-        raise InputError(f"y has {n_rows} rows, but the probabilities have shape {table.shape}: give one row a label.")
-    table = table.reshape(n_rows, -1)
-    if not (table.min() >= 0 and table.max() <= 1):
-        row, column = np.argwhere(~((table >= 0) & (table <= 1)))[0]
-        raise InputError(
-            f"probabilities must lie from 0 to 1, but row {row} holds {table[row, column]}. "
-            "Pass the result of predict_proba, not of decision_function."
-        )
-    if table.shape[1] > 1:
-        sums = table.sum(axis=1)
-        row = np.abs(sums - 1).argmax()
-        if abs(sums[row] - 1) > _SUM_TOLERANCE:
-            raise InputError(
-                f"probabilities in row {row} sum to {sums[row]:.6g}, not 1: give a column for every class."
-            )
-    return table
-
-
-def _read_classes(classes: ArrayLike, n_classes: int) -> tuple[Any, ...]:
-    known = tuple(_plain(np.asarray(classes, dtype=object).ravel()))
-    if len(known) != n_classes or len(set(known)) != n_classes:
-        raise InputError(
-            f"classes must name each of the probabilities' {n_classes} classes once, not {_listed(known)}."
-        )
-    return known
-
-
-def _infer_classes(labels: list[Any], n_classes: int, pos_label: Any) -> tuple[Any, ...]:
-    """The labels in sorted order, as in a fitted model's ``classes_``."""
-    seen = set(labels)
-    if n_classes == 2 and len(seen) == 1:
-        (only,) = seen
-        if pos_label is not None and pos_label != only:
-            seen.add(pos_label)
-        elif only in (0, 1, -1):
-            seen.add(type(only)(only != 1))
-    if len(seen) != n_classes:
-        advice = "Pass `classes`, in the order of the columns." if len(seen) < n_classes else "Give a column for each."
-        raise InputError(
-            f"The probabilities are for {n_classes} classes, but y has {len(seen)}: {_listed(labels)}. {advice}"
-        )
-    try:
-        return tuple(sorted(seen))
-    except TypeError:
-        raise InputError(f"y mixes kinds of label ({_listed(labels)}): make them all text or all numbers.") from None
-
-
-def _find_positive(classes: tuple[Any, ...], pos_label: Any) -> int | None:
-    if pos_label is None:
-        return 1 if len(classes) == 2 else None
-    if len(classes) > 2:
-        raise InputError(f"pos_label needs two classes, and there are {len(classes)}: leave it unset.")
-    if pos_label not in classes:
-        raise InputError(f"pos_label is {pos_label!r}, but it must be one of the classes: {_listed(classes)}.")
-    return classes.index(pos_label)
-
-
-def _positions(labels: list[Any], classes: tuple[Any, ...], name: str) -> Ints:
-    position = {label: index for index, label in enumerate(classes)}
-    if unknown := [label for label in labels if label not in position]:
-        raise InputError(
-            f"Unknown labels in {name}: {_listed(unknown)}. The classes are {_listed(classes)}. If these are other "
-            "spellings of them, map each to its class (`label_map` in evaluate)."
-        )
-    return np.array([position[label] for label in labels], dtype=np.intp)

@@ -75,11 +75,13 @@ class Sweep:
     @classmethod
     def of(cls, is_positive: Bools, scores: Floats, weights: Floats) -> Self:
         negated, group = np.unique(-scores, return_inverse=True)
-        tp, fp = (
-            np.cumsum(np.bincount(group + 1, weights * rows, negated.size + 1), dtype=np.float64)
-            for rows in (is_positive, ~is_positive)
-        )
+        tp = np.cumsum(np.bincount(group + 1, weights * is_positive, negated.size + 1), dtype=np.float64)
+        fp = np.cumsum(np.bincount(group + 1, weights * ~is_positive, negated.size + 1), dtype=np.float64)
         return cls(-negated, group, is_positive, Counts(tp, fp, tp[-1] - tp, fp[-1] - fp))
+
+    @property
+    def score_of_row(self) -> Floats:
+        return self.scores[self.group_of_row]
 
     @property
     def has_both_classes(self) -> bool:
@@ -93,7 +95,8 @@ class Sweep:
 
     def roc_auc(self) -> tuple[float, Floats]:
         """The area under the ROC curve, and its derivative by each row's weight (DeLong's placements, centred)."""
-        tp, fp = self.counts.tp, self.counts.fp
+        tp = self.counts.tp
+        fp = self.counts.fp
         negatives_below = 1 - (fp[1:] + fp[:-1]) / (2 * fp[-1])
         positives_above = (tp[1:] + tp[:-1]) / (2 * tp[-1])
         area = float(np.sum(np.diff(tp) * negatives_below) / tp[-1])
@@ -105,12 +108,19 @@ class Sweep:
         The area is ``sum_k gain_k * precision_k``, where ``gain_k`` is the recall that group ``k`` adds. A row moves
         the precision of its own group and of every later one; a positive row also moves its group's gain.
         """
-        tp, fp = self.counts.tp[1:], self.counts.fp[1:]
+        tp = self.counts.tp[1:]
+        fp = self.counts.fp[1:]
         gain = np.diff(self.counts.tp) / tp[-1]
         precision = tp / (tp + fp)
         area = float(np.sum(gain * precision))
-        raised, lowered = (np.cumsum((gain * share / (tp + fp))[::-1])[::-1] for share in (1 - precision, precision))
+        raised = _sums_from(gain * (1 - precision) / (tp + fp))
+        lowered = _sums_from(gain * precision / (tp + fp))
         return area, self._by_row((precision - area) / tp[-1] + raised, -lowered)
 
     def _by_row(self, if_positive: Floats, if_negative: Floats) -> Floats:
         return np.where(self.is_positive, if_positive[self.group_of_row], if_negative[self.group_of_row])
+
+
+def _sums_from(values: Floats) -> Floats:
+    """Each entry plus all the later ones."""
+    return np.cumsum(values[::-1])[::-1]

@@ -3,14 +3,14 @@
 import math
 import re
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from logitkit.arrays import Floats
 from logitkit.errors import InputError
-from logitkit.evaluation.outcomes import read_numbers, read_outcomes
+from logitkit.evaluation.reading import read_numbers, read_probabilities
 from logitkit.evaluation.sweep import Counts
 
 if TYPE_CHECKING:
@@ -36,6 +36,15 @@ _MEANINGLESS = {
 }
 # Merits that differ by less than this share are the same figure, summed in another order.
 _ROUNDING = 1e-13
+# Between nearer neighbours than this the midpoint could round onto the lower one, even more so against float32 values.
+_NARROWEST_GAP = 1e-6
+
+
+class Costs(NamedTuple):
+    """What each kind of mistake costs."""
+
+    miss: float
+    false_alarm: float
 
 
 def threshold_table(
@@ -92,12 +101,12 @@ def threshold_table(
     if cuts.ndim != 1 or not np.all((cuts >= 0) & (cuts <= 1)):
         raise InputError(f"thresholds must be a list of probabilities from 0 to 1, not {cuts}.")
     costs = read_costs(miss_cost, false_alarm_cost)
-    outcomes = read_outcomes(y, probabilities, classes=classes, pos_label=pos_label, sample_weight=sample_weight)
+    outcomes = read_probabilities(y, probabilities, classes=classes, pos_label=pos_label, sample_weight=sample_weight)
     table = pd.DataFrame({"threshold": cuts} | tabulate(outcomes.positive_sweep.at(cuts), costs))
     return table.astype(dict.fromkeys(_COUNTS, np.int64)) if sample_weight is None else table
 
 
-def tabulate(counts: Counts, costs: tuple[float, float] | None) -> dict[str, Floats]:
+def tabulate(counts: Counts, costs: Costs | None) -> dict[str, Floats]:
     """The counts and every metric that follows from them."""
     names = (*_COUNTS, "accuracy", "balanced_accuracy", "precision", "recall", "specificity")
     columns = {name: getattr(counts, name) for name in names} | {"f1": counts.fbeta(1), "youden": counts.youden}
@@ -155,21 +164,23 @@ def best_threshold(
     check_threshold_metric(
         metric, beta=beta, miss_cost=miss_cost, false_alarm_cost=false_alarm_cost, min_precision=min_precision
     )
-    outcomes = read_outcomes(y, probabilities, classes=classes, pos_label=pos_label, sample_weight=sample_weight)
+    outcomes = read_probabilities(y, probabilities, classes=classes, pos_label=pos_label, sample_weight=sample_weight)
     sweep = outcomes.positive_sweep
     if not sweep.has_both_classes:
         only = outcomes.classes[outcomes.actual[0]]
         raise InputError(f"Choosing a threshold needs rows of both classes, but every row that counts is {only!r}.")
 
     # Cut k flags the first k groups: any threshold in (below[k], above[k]] makes it.
-    above, below = np.r_[1.0, sweep.scores], np.r_[sweep.scores, 0.0]
-    # Between near neighbours the midpoint could round onto the lower one, even more so against float32 values.
-    cuts = np.where(above - below > 1e-6 * above, (above + below) / 2, above)
-    counts, preferred = sweep.counts, 0.5
+    above = np.r_[1.0, sweep.scores]
+    below = np.r_[sweep.scores, 0.0]
+    cuts = np.where(above - below > _NARROWEST_GAP * above, (above + below) / 2, above)
+    counts = sweep.counts
+    preferred = 0.5
     if min_precision is not None:
         return float(cuts[_most_recall(counts, min_precision)])
     if costs := read_costs(miss_cost, false_alarm_cost):
-        merit, preferred = -counts.cost(*costs), costs[1] / sum(costs)
+        merit = -counts.cost(*costs)
+        preferred = costs.false_alarm / (costs.false_alarm + costs.miss)
     elif metric in _PLAIN_METRICS:
         merit = getattr(counts, "accuracy" if metric == "accuracy" else "balanced_accuracy")  # J is twice it, less 1
     else:
@@ -213,8 +224,12 @@ def check_threshold_metric(
         raise InputError(f"Unknown threshold metric {metric!r}. {_CHOICES}")
 
     costs = read_costs(miss_cost, false_alarm_cost)
-    settings = {"fbeta": ("beta", beta), "cost": ("miss_cost or false_alarm_cost", costs)}
-    for owner, (name, value) in (settings | {"recall": ("min_precision", min_precision)}).items():
+    settings = [
+        ("fbeta", "beta", beta),
+        ("cost", "miss_cost or false_alarm_cost", costs),
+        ("recall", "min_precision", min_precision),
+    ]
+    for owner, name, value in settings:
         if metric == owner and value is None:
             raise InputError(f"The threshold metric {owner!r} needs {name}. {_CHOICES}")
         if metric != owner and value is not None:
@@ -225,14 +240,14 @@ def check_threshold_metric(
         raise InputError(f"min_precision must be above 0 and at most 1, not {min_precision!r}.")
 
 
-def read_costs(miss_cost: float | None, false_alarm_cost: float | None) -> tuple[float, float] | None:
+def read_costs(miss_cost: float | None, false_alarm_cost: float | None) -> Costs | None:
     """The cost of a miss and of a false alarm, or None when neither is given."""
     if miss_cost is None and false_alarm_cost is None:
         return None
     for name, cost in (("miss_cost", miss_cost), ("false_alarm_cost", false_alarm_cost)):
         if cost is not None and not (isinstance(cost, Real) and 0 < cost < math.inf):
             raise InputError(f"{name} must be a positive number, not {cost!r}.")
-    return float(miss_cost or 1), float(false_alarm_cost or 1)
+    return Costs(float(miss_cost or 1), float(false_alarm_cost or 1))
 
 
 def _most_recall(counts: Counts, min_precision: float) -> int:

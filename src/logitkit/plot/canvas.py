@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 from logitkit.arrays import Floats, Ints
 from logitkit.errors import InputError
 from logitkit.evaluation import Evaluation
-from logitkit.evaluation.outcomes import Outcomes, read_outcomes
-from logitkit.evaluation.summary import final_estimator
+from logitkit.evaluation.models import final_estimator
+from logitkit.evaluation.outcomes import Outcomes
+from logitkit.evaluation.reading import read_probabilities
 from logitkit.text import shorten
 
 # Okabe and Ito's palette, without the yellow that is faint on white.
@@ -120,7 +121,7 @@ def outcomes_of(y: ArrayLike | Evaluation, probabilities: ArrayLike | None, opti
         return y.outcomes
     if probabilities is None:
         raise InputError("Pass the result of evaluate(model, X, y), or the true labels and their probabilities.")
-    return read_outcomes(y, probabilities, **options)
+    return read_probabilities(y, probabilities, **options)
 
 
 def transformers(model: Any) -> list[Any]:

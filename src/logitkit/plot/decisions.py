@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike
 
 from logitkit.errors import InputError
 from logitkit.evaluation import Evaluation, evaluate
-from logitkit.evaluation.display import count_text
-from logitkit.evaluation.outcomes import certainties, read_numbers
+from logitkit.evaluation.reading import certainties, read_numbers
 from logitkit.evaluation.sweep import ratio
 from logitkit.evaluation.thresholds import read_costs, tabulate
 from logitkit.plot import canvas
+from logitkit.text import count_text
 
 _GRID_POINTS = 250
 

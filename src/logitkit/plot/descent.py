@@ -12,8 +12,8 @@ from scipy.special import expit
 
 from logitkit.arrays import Floats
 from logitkit.errors import InputError
-from logitkit.evaluation.outcomes import read_numbers, read_outcomes
-from logitkit.evaluation.summary import final_estimator
+from logitkit.evaluation.models import final_estimator
+from logitkit.evaluation.reading import read_numbers, read_probabilities
 from logitkit.plot import canvas
 
 _LOSSES: dict[str, tuple[str, Callable[[Floats], Floats]]] = {
@@ -219,7 +219,7 @@ def _kept(model: Any, attribute: str, advice: str = "") -> Any:
 
 def _signed_rows(model: Any, X: ArrayLike, y: ArrayLike) -> Floats:
     """`[1, x]` as the descent saw it, negated for the first class, so that a product with theta is a margin."""
-    actual = read_outcomes(y, model.predict_proba(X), classes=model.classes_).actual
+    actual = read_probabilities(y, model.predict_proba(X), classes=model.classes_).actual
     for transformer in canvas.transformers(model):
         X = transformer.transform(X)
     rows = np.random.default_rng(0).permutation(actual.size)[:_SURFACE_ROWS]

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from logitkit.arrays import Floats
 from logitkit.errors import InputError
-from logitkit.evaluation import Evaluation, metrics
+from logitkit.evaluation import Evaluation
+from logitkit.evaluation.calibration import CALIBRATION_BINS, binned_calibration
 from logitkit.evaluation.outcomes import Outcomes
 from logitkit.evaluation.sweep import Counts, Sweep
 from logitkit.plot import canvas
@@ -94,7 +95,7 @@ def calibration(
     y: ArrayLike | Evaluation,
     probabilities: ArrayLike | None = None,
     *,
-    bins: int = metrics.CALIBRATION_BINS,
+    bins: int = CALIBRATION_BINS,
     label: str | None = None,
     ax: Axes | None = None,
     **options: Any,
@@ -120,7 +121,7 @@ def calibration(
     if not (isinstance(bins, int | np.integer) and bins >= 1):
         raise InputError(f"bins must be a whole number from 1 up, not {bins!r}.")
     outcomes = canvas.outcomes_of(y, probabilities, options)
-    curve = metrics.calibration(outcomes, bins=min(bins, outcomes.actual.size))
+    curve = binned_calibration(outcomes, bins=min(bins, outcomes.actual.size))
     subject = "the likeliest class" if outcomes.positive is None else canvas.text(outcomes.classes[outcomes.positive])
     ax = canvas.prepare(ax, "Calibration", f"Predicted probability of {subject}", "Observed share")
     reach = min(1.0, 1.1 * max(curve.high.max(), curve.predicted.max()))  # Rare events would huddle in a corner.

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from logitkit.errors import InputError
-from logitkit.evaluation.outcomes import read_numbers
-from logitkit.evaluation.summary import final_estimator
+from logitkit.evaluation.models import final_estimator
+from logitkit.evaluation.reading import read_numbers
 from logitkit.inputs.parameters import whole_number
 from logitkit.plot import canvas
 

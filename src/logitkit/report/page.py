@@ -2,15 +2,17 @@
 
 import base64
 import io
+import warnings
+from collections.abc import Callable
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import matplotlib.style
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from logitkit.text import shorten, visible
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 def render_page(template: str, *, title: str, **context: Any) -> str:
@@ -28,12 +30,20 @@ def render_page(template: str, *, title: str, **context: Any) -> str:
     return environment.get_template(template).render(title=title, version=version("logitkit"), **context)
 
 
-def chart_uri(figure: "Figure") -> str:
-    """A figure as the `src` of an image. An SVG inside `<img>` is sharp in print, and can run and load nothing."""
-    import matplotlib
+def chart(draw: Callable[[Axes], object], size: tuple[float, float]) -> str:
+    """What `draw(ax)` draws, at a size in inches, as the `src` of an image."""
+    with matplotlib.style.context("default"):
+        figure = Figure(figsize=size, layout="constrained")
+        draw(figure.subplots())
+        return chart_uri(figure)
 
+
+def chart_uri(figure: Figure) -> str:
+    """A figure as the `src` of an image. An SVG inside `<img>` is sharp in print, and can run and load nothing."""
     svg = io.BytesIO()
-    # The browser draws the text, so it has every script's glyphs. The salt makes the same chart the same bytes.
-    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "logitkit"}):
+    # The salt makes the same chart the same bytes.
+    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "logitkit"}), warnings.catch_warnings():
+        # The browser draws the text, so a glyph or a script that Matplotlib's own fonts lack is no fault.
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
         figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None, "Type": None, "Format": None})
     return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()

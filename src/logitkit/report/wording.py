@@ -6,7 +6,7 @@ from typing import NamedTuple
 from logitkit.tables.saving.model_file import ModelFile
 from logitkit.tables.scoring.assessment import Assessment
 from logitkit.tables.scoring.drivers import Effect
-from logitkit.text import shorten
+from logitkit.text import number, percent, shorten
 
 _QUALITY = {
     "cost": ("Cost per row", "The average cost of the mistakes. Lower is better."),
@@ -119,29 +119,6 @@ def penalty(model: ModelFile) -> str:
         return "no penalty"
     kind = {0.0: "a ridge", 1.0: "a lasso"}.get(training.l1_ratio, f"an elastic net ({training.l1_ratio:g} L1)")
     return f"{kind} penalty, C = {1 / training.alpha:.3g}" + " (tuned by log-loss)" * training.is_tuned
-
-
-def number(value: float) -> str:
-    """Three decimals, or three digits of what is very large or small.
-
-    >>> number(0.84512), number(1234.6), number(0.000123), number(float("nan"))
-    ('0.845', '1,235', '0.000123', 'undefined')
-    """
-    if math.isnan(value):
-        return "undefined"
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}" if 0 < abs(value) < 0.01 else f"{value:.3f}"
-
-
-def percent(share: float) -> str:
-    """A percentage that is rounded to 100% or 0% only when it is.
-
-    >>> percent(0.7346), percent(0.99974)
-    ('73.5%', '99.97%')
-    """
-    if math.isnan(share):
-        return "undefined"
-    gap = min(share, 1 - share)
-    return f"{share:.{1 if gap <= 0 else min(8, max(1, -2 - math.floor(math.log10(gap))))}%}"
 
 
 def _odds(log_odds: float) -> str:
