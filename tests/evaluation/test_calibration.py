@@ -35,7 +35,7 @@ def test_the_smooth_curve_finds_a_bend():
     def truth(scores):
         return scores - 0.15 * scores**2
 
-    curve = smooth_calibration(evaluate_probabilities(*forecasts(20_000, truth)).outcomes)
+    curve = smooth_calibration(evaluate_probabilities(*forecasts(100_000, truth)).outcomes)
     expected = expit(truth(logit(curve.predicted)))
     assert np.abs(curve.observed - expected).max() < 0.04
     assert np.mean((curve.low < expected) & (expected < curve.high)) > 0.8

@@ -43,6 +43,8 @@ class EffectLevels:
         Such as ``"Two year"``, ``"(blank)"`` or ``"-999"``.
     values, low, high, shares
         As in `EffectCurve`, with an entry for each name.
+    x : ndarray or None
+        For a number, the value that each name stands for, of the same type as the curve's. A blank is NaN or NaT.
     """
 
     names: Sequence[str]
@@ -50,6 +52,7 @@ class EffectLevels:
     low: Floats | None = None
     high: Floats | None = None
     shares: Floats | None = None
+    x: Array | None = None
 
 
 @dataclass(frozen=True, eq=False)
