@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from reference import make_data
 
-from logitkit import LogisticRegressionCV, SGDLogisticRegression, infer, logistic_path, train
+from logitkit import SGDLogisticRegression, infer, train
 from logitkit.errors import InputError
 
 da = pytest.importorskip("dask.array")
@@ -13,8 +13,6 @@ strict = pytest.importorskip("array_api_strict")
 
 X, y = make_data(0, 50, 2)
 FITS = {
-    "cv": LogisticRegressionCV().fit,
-    "path": logistic_path,
     "sgd": SGDLogisticRegression().fit,
     "partial_fit": lambda X, y: SGDLogisticRegression().partial_fit(X, y, classes=[0, 1]),
 }

@@ -1,19 +1,19 @@
 """Rows on Dask: on a cluster's workers, or read again from their source on every pass."""
 
 import operator
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
-from logitkit.arrays import Bools, Floats
+from logitkit.arrays import Bools, Floats, Ints
 from logitkit.data.dense import Dense
 from logitkit.data.matrix import Matrix, Shape
 from logitkit.data.partitions import Partitions, fold_present
-from logitkit.data.rows import Block, MemoryRows, Result, Rows, Sample
+from logitkit.data.rows import SEED_RANGE, Block, MemoryRows, Result, Rows, Sample, TargetChange
 from logitkit.data.side_by_side import SideBySide
 from logitkit.data.sparse import Sparse
 from logitkit.data.targets import Targets
@@ -34,6 +34,7 @@ class DaskRows(Rows):
 
     `is_dense` marks the columns that are stored densely, where the others are not. `drawn` has some of the rows,
     picked evenly within each class, where all have weight one: it can save the pass that draws a sample.
+    `sizes` has the rows in each partition, and saves the first `fold` the pass that counts them.
     """
 
     def __init__(
@@ -46,23 +47,59 @@ class DaskRows(Rows):
         is_dense: Bools | None = None,
         level_groups: Sequence[slice] = (),
         drawn: Block | None = None,
+        sizes: Sequence[int] | None = None,
     ) -> None:
-        self._partitions, self._is_dense, self.level_groups, self._drawn = partitions, is_dense, level_groups, drawn
-        self.shape, self.centre, self.class_weights, self.has_offset = shape, centre, class_weights, has_offset
+        self.shape = shape
+        self.centre = centre
+        self.class_weights = class_weights
+        self.has_offset = has_offset
+        self.level_groups = level_groups
+        self._partitions = partitions
+        self._is_dense = is_dense
+        self._drawn = drawn
+        self._sizes = sizes
         row_bytes = 8 * shape.dense_width + 12 * shape.sparse_width + 24
         wanted = _ROWS_PER_COLUMN * shape.columns * len(class_weights) * row_bytes
         self.largest_sample = min(max(wanted, _SAMPLE_BYTES), _WIDE_SAMPLE_BYTES) / row_bytes
         self.latency = _TASK * len(partitions.keys)
         self.latency += _ROUND_TRIP if partitions.is_on_cluster else _READING_A_BYTE * row_bytes * shape.rows
-        self._event: int | None = None
+        # Both are applied to each block as it is visited, so that no partition is ever stored twice.
+        self._fold_counts: list[Partitions] = []
+        self._changes: list[TargetChange] = []
         self._samples: dict[int, Sample] = {}
 
     def reduce(
         self, function: Callable[..., Result], *args: Any, seconds: float, combine: Callable[..., Any] = operator.add
     ) -> Result:
-        summed = partial(_reduce_blocks, function, args, combine, self._event)
-        total: Result = self._partitions.map(function.__name__, summed).combined(combine)
+        summed = partial(_reduce_blocks, function, args, combine)
+        total: Result = self._visit(function.__name__, summed).combined(combine)
         return total
+
+    def _visit(self, name: str, function: Callable[..., Any], *columns: Sequence[Any]) -> Partitions:
+        """function(entry of each column, ..., a partition's blocks), with the blocks' targets as these rows have them."""
+        visit = partial(_visit_partition, function, len(columns), self._changes)
+        return self._partitions.map(name, visit, *columns, beside=self._fold_counts)
+
+    def fold(self, counts: Ints) -> Self:
+        if self._sizes is None:
+            self._sizes = self._partitions.map("count", _count_rows).gather()
+        by_partition = np.split(counts.astype(np.min_scalar_type(counts.max())), np.cumsum(self._sizes)[:-1])
+        rows = self._without_samples()
+        rows._fold_counts = [*self._fold_counts, self._partitions.holding(by_partition).held()]
+        rows.class_weights = rows.reduce(_class_totals, len(self.class_weights), seconds=0)
+        return rows
+
+    def with_targets(self, change: TargetChange, class_weights: Floats) -> Self:
+        rows = self._without_samples()
+        rows._changes = [*self._changes, change]
+        rows.class_weights = class_weights
+        return rows
+
+    def _without_samples(self) -> Self:
+        rows = copy(self)
+        rows._samples = {}
+        rows._drawn = None
+        return rows
 
     def sample(self, size: int) -> Sample:
         if size not in self._samples:
@@ -83,23 +120,18 @@ class DaskRows(Rows):
         return Block(matrix, targets._replace(weights=factors[targets.labels])), float(factors.max())
 
     def _new_sample(self, size: int) -> tuple[Block, float]:
-        draw = partial(_draw, self.sampling_rates(size), self._event)
+        draw = partial(_draw, self.sampling_rates(size))
         seeds = np.random.SeedSequence(size).generate_state(len(self._partitions.keys)).tolist()
-        parts = self._partitions.map("sample", draw, seeds).gather()
+        parts = self._visit("sample", draw, seeds).gather()
         values, targets, inflations = zip(*(drawn for part in parts for drawn in part), strict=True)
         return Block(self._stacked(values), Targets.joined(targets)), max(inflations)
-
-    def one_against_rest(self, label: int) -> "DaskRows":
-        rows = copy(self)
-        rows._event, rows._samples, rows._drawn = label, {}, None
-        rows.class_weights = np.array([np.delete(self.class_weights, label).sum(), self.class_weights[label]])
-        return rows
 
     def _stacked(self, values: tuple[Any, ...]) -> Matrix:
         centre = np.zeros(self.shape.columns)  # the blocks have taken theirs off already
         if not any(map(sparse.issparse, values)):
             return Dense(np.concatenate(values), centre)
-        X, is_dense = sparse.vstack([sparse.csr_array(part) for part in values], format="csr"), self._is_dense
+        X = sparse.vstack([sparse.csr_array(part) for part in values], format="csr")
+        is_dense = self._is_dense
         if is_dense is None or not is_dense.any():
             return Sparse.from_csr(X, centre)
         dense = Dense(X[:, is_dense].toarray(), centre[is_dense])
@@ -111,23 +143,39 @@ def writable(targets: Targets) -> Targets:
     return Targets._make(np.require(part, requirements=["C", "W"]) for part in targets)
 
 
-def _as_task(event: int | None, blocks: Iterable[Block]) -> Iterable[Block]:
-    return blocks if event is None else (block.one_against_rest(event) for block in blocks)
+def _visit_partition(function: Callable[..., Any], n_entries: int, changes: list[TargetChange], *inputs: Any) -> Any:
+    blocks, *fold_counts = inputs[n_entries:]
+    return function(*inputs[:n_entries], _changed_blocks(blocks, fold_counts, changes))
+
+
+def _changed_blocks(blocks: Iterable[Block], fold_counts: list[Ints], changes: list[TargetChange]) -> Iterator[Block]:
+    first = 0
+    for matrix, targets in blocks:
+        for counts in fold_counts:
+            targets = targets.repeated(counts[first : first + matrix.shape.rows])
+        for change in changes:
+            targets = change(targets)
+        first += matrix.shape.rows
+        yield Block(matrix, targets)
 
 
 def _reduce_blocks(
-    function: Callable[..., Any],
-    args: tuple[Any, ...],
-    combine: Callable[..., Any],
-    event: int | None,
-    blocks: Iterable[Block],
+    function: Callable[..., Any], args: tuple[Any, ...], combine: Callable[..., Any], blocks: Iterable[Block]
 ) -> Any:
     total = None
-    for block in _as_task(event, blocks):
+    for block in blocks:
         total = fold_present(combine, total, function(block, *args))
     return total
 
 
-def _draw(rates: Floats, event: int | None, seed: int, blocks: Iterable[Block]) -> _Drawn:
-    samples = (block.sample(rates, (seed + index) % (1 << 30)) for index, block in enumerate(_as_task(event, blocks)))
+def _count_rows(blocks: Iterable[Block]) -> int:
+    return sum(block.matrix.shape.rows for block in blocks)
+
+
+def _class_totals(block: Block, n_classes: int) -> Floats:
+    return block.targets.class_totals(n_classes)
+
+
+def _draw(rates: Floats, seed: int, blocks: Iterable[Block]) -> _Drawn:
+    samples = (block.sample(rates, (seed + index) % SEED_RANGE) for index, block in enumerate(blocks))
     return [(block.matrix.to_host(), block.targets, inflation) for block, inflation in samples]

@@ -2,9 +2,10 @@
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
-from logitkit.data.rows import Block, Result, Rows, Sample
+from logitkit.arrays import Floats, Ints
+from logitkit.data.rows import SEED_RANGE, Block, Result, Rows, Sample, TargetChange
 
 _SAMPLE_CELLS = 1 << 25
 _LAUNCHES = 5e-4  # seconds: a few dozen small operations, and the wait for their result
@@ -17,7 +18,8 @@ class DeviceRows(Rows):
 
     def __init__(self, block: Block, n_classes: int) -> None:
         self._block = block
-        self.shape, self.centre = block.matrix.shape, block.matrix.centre
+        self.shape = block.matrix.shape
+        self.centre = block.matrix.centre
         self.class_weights = block.targets.class_totals(n_classes)
         self.has_offset = block.targets.offset.size > 0
         self.has_soft_labels = block.targets.has_soft_labels
@@ -29,8 +31,12 @@ class DeviceRows(Rows):
         return function(self._block, *args)
 
     def sample(self, size: int) -> Sample:
-        block, inflation = self._block.sample(self.sampling_rates(size), size % (1 << 30))
+        block, inflation = self._block.sample(self.sampling_rates(size), size % SEED_RANGE)
         return Sample(DeviceRows(block, len(self.class_weights)), inflation)
 
-    def one_against_rest(self, label: int) -> "DeviceRows":
-        return DeviceRows(self._block.one_against_rest(label), 2)
+    def fold(self, counts: Ints) -> Self:
+        block = Block(self._block.matrix, self._block.targets.repeated(counts))
+        return type(self)(block, len(self.class_weights))
+
+    def with_targets(self, change: TargetChange, class_weights: Floats) -> Self:
+        return type(self)(Block(self._block.matrix, change(self._block.targets)), len(class_weights))

@@ -30,7 +30,7 @@ class Partitions:
 
     @classmethod
     def of_values(cls, values: Sequence[Any], threads: int) -> "Partitions":
-        return cls.of({}, [], threads)._extended("source", [(partial(_itself, value), []) for value in values])
+        return cls.of({}, [], threads).holding(values)
 
     @property
     def is_on_cluster(self) -> bool:
@@ -45,10 +45,23 @@ class Partitions:
         }
         return replace(self, graph=self.graph | tasks, keys=list(tasks))
 
-    def map(self, name: str, function: Callable[..., Any], *columns: Sequence[Any]) -> "Partitions":
-        """function(entry of each column, ..., partition), not yet computed. `name` shows in Dask's dashboard."""
-        rows = zip(self.keys, *columns, strict=True)
-        return self._extended(name, [(partial(function, *entries), [key]) for key, *entries in rows])
+    def map(
+        self, name: str, function: Callable[..., Any], *columns: Sequence[Any], beside: Sequence["Partitions"] = ()
+    ) -> "Partitions":
+        """function(entry of each column, ..., partition, its match in each of `beside`), not yet computed.
+
+        `name` shows in Dask's dashboard.
+        """
+        graph = self.graph
+        for other in beside:
+            graph = graph | other.graph
+        inputs = zip(self.keys, *(other.keys for other in beside), strict=True)
+        calls = [(partial(function, *entries), keys) for keys, *entries in zip(inputs, *columns, strict=True)]
+        return replace(self, graph=graph)._extended(name, calls)
+
+    def holding(self, values: Sequence[Any]) -> "Partitions":
+        """These values as partitions on the same scheduler."""
+        return replace(self, graph={})._extended("source", [(partial(_itself, value), []) for value in values])
 
     def take(self, indices: Sequence[int]) -> "Partitions":
         return replace(self, keys=[self.keys[index] for index in indices])
@@ -67,7 +80,8 @@ class Partitions:
 
     def combined(self, combine: Callable[[Any, Any], Any]) -> Any:
         """Folded in a fixed tree, so that the bits never depend on timing or on where a partition lives."""
-        level, function = self, partial(fold_present, combine)
+        function = partial(fold_present, combine)
+        level = self
         while len(level.keys) > 1:
             runs = range(0, len(level.keys), _FAN_IN)
             level = level._extended("combine", [(function, level.keys[first : first + _FAN_IN]) for first in runs])

@@ -4,11 +4,11 @@ import math
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from logitkit.arrays import Array, Floats, Ints
+from logitkit.arrays import Array, Bools, Floats, Ints
 from logitkit.data import costs
 from logitkit.data.matrix import Matrix, Shape
 from logitkit.data.targets import Targets
@@ -16,9 +16,13 @@ from logitkit.data.threads import fold
 from logitkit.kernels.sampling import pick_rows
 
 Result = TypeVar("Result")
+TargetChange = Callable[[Targets], Targets]
 
 _LONGEST_TASK = 0.15  # seconds: what Ctrl-C may have to wait for
 _WORTH_A_THREAD = 3e-4  # seconds: waking one costs about a fifth of this
+_FEWEST_ROWS_IN_A_TASK = 32
+_FEWEST_ROWS_IN_A_WINDOW = 1024
+SEED_RANGE = 1 << 30
 
 
 class Block(NamedTuple):
@@ -27,9 +31,6 @@ class Block(NamedTuple):
 
     def window(self, first: int, end: int) -> "Block":
         return Block(self.matrix.window(first, end), self.targets.take(slice(first, end)))
-
-    def one_against_rest(self, label: int) -> "Block":
-        return Block(self.matrix, self.targets.one_against_rest(label))
 
     def sample(self, rates: Floats, seed: int) -> tuple["Block", float]:
         """Rows drawn with chance weight * rates[label] and weighted up to match, and the largest such factor."""
@@ -69,8 +70,32 @@ class Rows(ABC):
         """About `size` rows whose weighted sums estimate the whole's. The same rows for the same data."""
 
     @abstractmethod
-    def one_against_rest(self, label: int) -> "Rows":
+    def fold(self, counts: Ints) -> Self:
+        """As if each row stood here `counts` times, which may be none. Only the weights change: X is not copied."""
+
+    @abstractmethod
+    def with_targets(self, change: TargetChange, class_weights: Floats) -> Self:
+        """The same matrix, with `change` applied to every block's targets. `class_weights` are the new totals."""
+
+    def one_against_rest(self, label: int) -> Self:
         """The same rows with two classes: the others, and this one."""
+        totals = np.array([np.delete(self.class_weights, label).sum(), self.class_weights[label]])
+        return self.with_targets(operator.methodcaller("one_against_rest", label), totals)
+
+    def with_class_weights(self, multipliers: Floats) -> Self:
+        change = operator.methodcaller("with_class_weights", multipliers)
+        return self.with_targets(change, self.class_weights * multipliers)
+
+    def of_classes(self, kept: Bools, is_softmax: bool = True) -> Self:
+        """Without the other classes, whose rows must have no weight."""
+        if kept.all():
+            return self
+        return self.with_targets(operator.methodcaller("of_classes", kept, is_softmax), self.class_weights[kept])
+
+    def all_targets(self) -> Targets:
+        """Every row's, in order and in this process."""
+        runs = self.reduce(_listed_targets, seconds=0)
+        return runs[0] if len(runs) == 1 else Targets.joined(runs)
 
     def sampling_rates(self, size: int) -> Floats:
         """Rare classes are drawn more densely, since their rows carry most of the curvature."""
@@ -78,12 +103,19 @@ class Rows(ABC):
         return np.asarray(size / roots.sum() / np.where(roots > 0, roots, 1))
 
 
+def _listed_targets(block: Block) -> list[Targets]:
+    return [block.targets]
+
+
 class MemoryRows(Rows):
     whole: Block
 
     def __init__(self, block: Block, n_classes: int, threads: int, class_weights: Floats | None = None) -> None:
-        self.whole, self.threads = block, threads
-        self.shape, self.centre, self.level_groups = block.matrix.shape, block.matrix.centre, block.matrix.level_groups
+        self.whole = block
+        self.threads = threads
+        self.shape = block.matrix.shape
+        self.centre = block.matrix.centre
+        self.level_groups = block.matrix.level_groups
         self.class_weights = block.targets.class_totals(n_classes) if class_weights is None else class_weights
         self.has_offset = block.targets.offset.size > 0
         self.has_soft_labels = block.targets.has_soft_labels
@@ -96,7 +128,9 @@ class MemoryRows(Rows):
         if seconds < 2 * _WORTH_A_THREAD:
             return function(self.whole, *args)
         threads = min(self.threads, int(seconds / _WORTH_A_THREAD))
-        count = min(threads * math.ceil(seconds / threads / _LONGEST_TASK), math.ceil(self.shape.rows / 32))
+        count = min(
+            threads * math.ceil(seconds / threads / _LONGEST_TASK), math.ceil(self.shape.rows / _FEWEST_ROWS_IN_A_TASK)
+        )
         if count not in self._splits:
             edges = [self.shape.rows * index // count for index in range(count + 1)]
             self._splits[count] = [self.whole.window(edges[index], edges[index + 1]) for index in range(count)]
@@ -105,12 +139,17 @@ class MemoryRows(Rows):
 
     def sample(self, size: int) -> Sample:
         if size not in self._samples:
-            block, inflation = self.whole.sample(self.sampling_rates(size), size % (1 << 30))
+            block, inflation = self.whole.sample(self.sampling_rates(size), size % SEED_RANGE)
             self._samples = {size: Sample(MemoryRows(block, len(self.class_weights), self.threads), inflation)}
         return self._samples[size]
 
-    def one_against_rest(self, label: int) -> "MemoryRows":
-        return MemoryRows(self.whole.one_against_rest(label), 2, self.threads)
+    def fold(self, counts: Ints) -> Self:
+        block = Block(self.whole.matrix, self.whole.targets.repeated(counts))
+        return type(self)(block, len(self.class_weights), self.threads)
+
+    def with_targets(self, change: TargetChange, class_weights: Floats) -> Self:
+        block = Block(self.whole.matrix, change(self.whole.targets))
+        return type(self)(block, len(class_weights), self.threads, class_weights)
 
     def take_columns(self, columns: Ints) -> "MemoryRows":
         block = Block(self.whole.matrix.take_columns(columns), self.whole.targets)
@@ -120,7 +159,7 @@ class MemoryRows(Rows):
 def over_windows(block: Block, function: Callable[[Block], Array], seconds: float, threads: Callable[[], int]) -> Array:
     """`function` of each run of rows, joined. The runs are short, so that what it builds for one stays in cache."""
     rows = block.matrix.shape.rows
-    count = min(math.ceil(seconds / (4 * _WORTH_A_THREAD)), math.ceil(rows / 1024))
+    count = min(math.ceil(seconds / (4 * _WORTH_A_THREAD)), math.ceil(rows / _FEWEST_ROWS_IN_A_WINDOW))
     if count <= 1:
         return function(block)
     edges = [rows * index // count for index in range(count + 1)]

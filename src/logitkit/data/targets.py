@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logitkit.arrays import Floats, Ints
+from logitkit.arrays import Bools, Floats, Ints
 
 NO_WEIGHTS: Floats = np.empty(0)
 NO_OFFSET: Floats = np.empty((0, 1))
@@ -56,3 +56,20 @@ class Targets(NamedTuple):
             own = self.shares[:, label]
             return Targets.of_shares(np.column_stack([1 - own, own]), self.weights, offset)
         return Targets((self.labels == label).astype(np.int32), self.weights, offset)
+
+    def repeated(self, counts: Ints) -> "Targets":
+        """As if each row stood here `counts` times."""
+        return self._replace(weights=self.weighted(counts.astype(np.float64)))
+
+    def with_class_weights(self, multipliers: Floats) -> "Targets":
+        return self._replace(weights=self.weighted(multipliers[self.labels]))
+
+    def of_classes(self, kept: Bools, is_softmax: bool) -> "Targets":
+        """Numbered among the `kept` classes. The rows of any other must have no weight: their labels mean nothing."""
+        offset = self.offset
+        if offset.shape[1] > 1:
+            offset = np.ascontiguousarray(offset[:, kept])
+            if offset.shape[1] == 2:  # two classes have one score, the log-odds of the second
+                offset = offset[:, 1:] - (offset[:, :1] if is_softmax else 0)
+        places = np.maximum(np.cumsum(kept) - 1, 0).astype(np.int32)
+        return Targets(places[self.labels], self.weights, offset)

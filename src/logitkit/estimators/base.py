@@ -1,7 +1,9 @@
 """What every fitted estimator does: predict, score, and show its coefficients."""
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from copy import copy
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from scipy.special import expit
@@ -9,18 +11,16 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from logitkit.arrays import Array, Floats
-from logitkit.data import costs
-from logitkit.data.rows import Block, over_windows
-from logitkit.data.targets import Targets
 from logitkit.data.threads import thread_count
 from logitkit.errors import InputError
+from logitkit.estimators.prediction import Finish, finished_scores
 from logitkit.estimators.probabilities import log_probabilities, probabilities
 from logitkit.inputs import parameters
-from logitkit.inputs.features import Layout, read_features
+from logitkit.inputs.features import read_features
+from logitkit.inputs.layout import Layout
 from logitkit.inputs.location import is_dask
 from logitkit.inputs.targets import encode_labels, label_array, row_offsets, row_weights
 from logitkit.inputs.training_set import TrainingSet
-from logitkit.objective.problem import NonFiniteError, finite
 
 if TYPE_CHECKING:
     from logitkit.estimators.coefficients import CoefficientTable
@@ -43,8 +43,12 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _store(self, data: TrainingSet, coef: Floats, intercept: Floats) -> None:
-        self.coef_, self.intercept_, self.classes_ = coef, intercept, data.classes
-        self._layout, self._one_vs_rest, self._needs_offset = data.layout, data.one_vs_rest, data.rows.has_offset
+        self.coef_ = coef
+        self.intercept_ = intercept
+        self.classes_ = data.classes
+        self._layout = data.layout
+        self._one_vs_rest = data.one_vs_rest
+        self._needs_offset = data.rows.has_offset
         self.n_features_in_ = data.layout.n_features
         if data.layout.names is not None and all(isinstance(name, str) for name in data.layout.names):
             self.feature_names_in_ = np.array(data.layout.names, dtype=object)
@@ -69,17 +73,21 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         except ValueError as error:
             raise InputError(str(error)) from None
 
-    def _from_scores(self, X: Any, offset: Any, finish: Callable[[Floats], Array]) -> Array:
-        """`finish` of the scores, (rows, outputs), which it gets a block of rows at a time."""
-        if "coef_" not in self.__dict__:
+    def _fitted_layout(self) -> Layout:
+        """A model may have been given its `coef_` by hand, and then has no layout of its own."""
+        if "coef_" not in self.__dict__:  # scikit-learn's check alone would take longer than predicting a row
             check_is_fitted(self, "coef_")
+        return self._layout or Layout(self.coef_.shape[1])
+
+    def _threads(self) -> int:
+        return thread_count(parameters.job_count(getattr(self, "n_jobs", None)))
+
+    def _from_scores(self, X: Any, offset: Any, finish: Finish) -> Any:
+        layout = self._fitted_layout()
         if self._needs_offset and offset is None:
             raise InputError("This model was fitted with an offset, so it needs offset= to predict (zeros for none).")
-        if type(X) is not np.ndarray and is_dask(X):
-            from logitkit.estimators.dask_scores import lazy_scores
-
-            return lazy_scores(self, X, offset, finish)
-        coef, layout = self.coef_, self._layout or Layout(self.coef_.shape[1])
+        if is_dask(X):
+            return self._from_lazy_scores(X, offset, finish)
         if is_frame := hasattr(X, "columns"):
             self._check_columns(X, layout)
         elif layout.levels:
@@ -89,25 +97,30 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         features = read_features(X, layout)
         if not is_frame and (features.layout.n_features != layout.n_features or layout.names is not None):
             self._check_columns(features.numbers, layout)
-        if layout.levels:
-            coef = features.translate(coef, layout)
-        matrix = features.matrix()
-        if coef.shape[1] != matrix.shape.columns:
-            raise InputError(f"X has {matrix.shape.columns} features, but coef_ has {coef.shape[1]}.")
-        theta = np.empty((len(coef), coef.shape[1] + 1))
-        theta[:, :-1], theta[:, -1] = coef, self.intercept_
+        coef = features.translate(self.coef_, layout) if layout.levels else self.coef_
         offsets = row_offsets(offset, features.n_rows, len(self.classes_), not self._one_vs_rest)
-        try:
-            return over_windows(
-                Block(matrix, Targets(np.empty(0, np.int32), offset=offsets)),
-                lambda block: finish(finite(block.matrix.scores(theta, block.targets.offset)).T),
-                costs.pass_seconds(matrix.shape, len(theta)),
-                lambda: thread_count(parameters.job_count(getattr(self, "n_jobs", None))),
-            )
-        except NonFiniteError:
-            features.refuse_bad_cell()
+        return finished_scores(features, coef, self.intercept_, offsets, finish, self._threads)
 
-    def decision_function(self, X: Any, offset: Any = None) -> Floats:
+    def _from_lazy_scores(self, X: Any, offset: Any, finish: Finish) -> Any:
+        from logitkit.estimators.dask_scores import lazy_predictions
+
+        empty = finish(np.zeros((1, len(self.coef_))))[:0]
+        predictions = lazy_predictions(partial(self._snapshot()._from_scores, finish=finish), X, offset, empty)
+        layout = self._fitted_layout()
+        if hasattr(X, "columns"):
+            self._check_columns(X._meta, layout)
+        elif not np.isnan(X.shape[1]) and X.shape[1] != layout.n_features:
+            name = type(self).__name__
+            raise InputError(f"X has {X.shape[1]} features, but {name} is expecting {layout.n_features} as input.")
+        return predictions
+
+    def _snapshot(self) -> Self:
+        """For Dask's tasks: a later fit must not change what was asked of this one, and every core is busy already."""
+        snapshot = copy(self)
+        snapshot.n_jobs = 1
+        return snapshot
+
+    def decision_function(self, X: Any, offset: Any = None) -> Any:
         """The linear scores: the log-odds of `classes_[1]`, or one column for each of three or more classes.
 
         Parameters
@@ -126,7 +139,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """
         return self._from_scores(X, offset, lambda scores: scores[:, 0] if scores.shape[1] == 1 else scores)
 
-    def predict_proba(self, X: Any, offset: Any = None) -> Floats:
+    def predict_proba(self, X: Any, offset: Any = None) -> Any:
         """The probability of each class, in the order of `classes_`. The parameters are `decision_function`'s.
 
         Examples
@@ -139,7 +152,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         one_vs_rest = self._one_vs_rest
         return self._from_scores(X, offset, lambda scores: probabilities(scores, one_vs_rest))
 
-    def predict_log_proba(self, X: Any, offset: Any = None) -> Floats:
+    def predict_log_proba(self, X: Any, offset: Any = None) -> Any:
         """The logarithms of `predict_proba`, finite at any score. The parameters are `decision_function`'s.
 
         Examples
@@ -152,7 +165,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         one_vs_rest = self._one_vs_rest
         return self._from_scores(X, offset, lambda scores: log_probabilities(scores, one_vs_rest))
 
-    def predict(self, X: Any, offset: Any = None) -> Array:
+    def predict(self, X: Any, offset: Any = None) -> Any:
         """The class of each row. The parameters are `decision_function`'s.
 
         With two classes it is `classes_[1]` where that probability is at least `threshold`, which can be changed
@@ -165,8 +178,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         >>> model.predict([[2]]).tolist(), model.set_params(threshold=0.9).predict([[2]]).tolist()
         (['yes'], ['no'])
         """
-        if "coef_" not in self.__dict__:
-            check_is_fitted(self, "coef_")
+        self._fitted_layout()
         classes = self.classes_
         if len(classes) > 2:
             return self._from_scores(X, offset, lambda scores: classes[scores.argmax(axis=1)])
@@ -184,14 +196,14 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         1.0
         """
         if is_dask(X):
-            from logitkit.estimators.dask_scores import accuracy
+            from logitkit.estimators.dask_scores import mean_score
 
-            return accuracy(self, X, {"y": y, "sample_weight": sample_weight, "offset": offset})
+            return mean_score(self._snapshot().score, X, {"y": y, "sample_weight": sample_weight, "offset": offset})
         predicted = np.asarray(self.predict(X, offset))
-        labels, weights = label_array(y, len(predicted)), row_weights(sample_weight, len(predicted))
+        labels = label_array(y, len(predicted))
+        weights = row_weights(sample_weight, len(predicted))
         encode_labels(labels)  # a missing or fractional label is an error, and not a wrong prediction
-        is_text = [isinstance(values[0], str) for values in (labels, self.classes_)]
-        if is_text[0] != is_text[1]:
+        if isinstance(labels[0], str) != isinstance(self.classes_[0], str):
             raise InputError(
                 f"y holds {labels[:1].tolist()[0]!r}, but the model's classes are {self.classes_.tolist()}."
             )
@@ -221,8 +233,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """
         from logitkit.estimators.coefficients import coefficient_table
 
-        check_is_fitted(self, "coef_")
-        layout = self._layout or Layout(self.coef_.shape[1])
+        layout = self._fitted_layout()
         names = layout.coefficient_names() if feature_names is None else list(feature_names)
         if len(names) != self.coef_.shape[1]:
             raise InputError(f"feature_names has {len(names)} names for {self.coef_.shape[1]} coefficients.")

@@ -1,17 +1,21 @@
 """One chunk of a stream, read in the terms that the first chunk set."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from logitkit.arrays import Array, Ints
+from logitkit.arrays import Array
 from logitkit.data.rows import Block, MemoryRows
-from logitkit.data.targets import Targets
 from logitkit.errors import InputError
-from logitkit.inputs.features import Features, Layout, read_features
-from logitkit.inputs.targets import class_multipliers, encode_labels, label_array, row_weights
-from logitkit.inputs.training_set import TrainingSet
+from logitkit.inputs.features import Features, read_features
+from logitkit.inputs.layout import Layout
+from logitkit.inputs.source import Source
+from logitkit.inputs.targets import encode_labels, label_array, places_among, read_targets, refuse_zero_weights
+from logitkit.inputs.training_set import TrainingSet, weigh_classes
+
+_UNKNOWN_CLASS = "y holds {!r}, which the model does not know. List every class in the first call's classes=."
 
 
 def prepare_chunk(
@@ -22,18 +26,17 @@ def prepare_chunk(
     features = read_features(X, fitted)
     if fitted is not None:
         features = _with_fitted_levels(features, fitted)
-    present, places = encode_labels(label_array(y, features.n_rows))
-    labels = _positions(present.tolist(), classes.tolist(), "y", "List every class in the first call's classes=.")[
-        places
-    ]
-    weights = row_weights(sample_weight, features.n_rows)
-    if class_weight is not None:
-        if isinstance(class_weight, str):
-            raise InputError("partial_fit sees too few rows to balance the classes: give class_weight as a dict.")
-        multipliers = class_multipliers(class_weight, classes, np.ones(len(classes)))
-        weights = row_weights(Targets(labels, weights).weighted(multipliers[labels]), features.n_rows)
-    rows = MemoryRows(Block(features.matrix(), Targets(labels, weights)), len(classes), 1)
-    return TrainingSet(features, fitted or features.learned_layout(weights), classes, rows, False)
+    present, targets = read_targets(y, sample_weight, features.n_rows)
+    places = places_among(present.tolist(), classes.tolist(), _UNKNOWN_CLASS.format)
+    block = Block(features.matrix(), targets._replace(labels=places[targets.labels]))
+    source = Source(features.layout, classes, MemoryRows(block, len(classes), 1), features.refuse_bad_cell, features)
+    if isinstance(class_weight, str):
+        raise InputError("partial_fit sees too few rows to balance the classes: give class_weight as a dict.")
+    rows = weigh_classes(source.rows, classes, class_weight)
+    refuse_zero_weights(rows.class_weights)
+    # A class that this chunk lacks is still fitted, since a later chunk may hold it.
+    every_class = np.ones(len(classes), bool)
+    return TrainingSet(source, every_class, rows, fitted or features.layout.with_shares_of(rows), one_vs_rest=False)
 
 
 def _classes(declared: Any, known: Array | None) -> Array:
@@ -58,15 +61,13 @@ def _with_fitted_levels(features: Features, fitted: Layout) -> Features:
     for place, own in features.codes.items():
         used, places = np.unique(own, return_inverse=True)
         levels = [features.layout.levels[place][code] for code in used]
-        advice = "Give the column a categorical type that lists every category, from the first chunk on."
-        codes[place] = _positions(levels, fitted.levels[place], f"Column {fitted.feature_name(place)!r}", advice)[
-            places
-        ]
+        complain = partial(_unknown_level, fitted.feature_name(place))
+        codes[place] = places_among(levels, fitted.levels[place], complain)[places]
     return replace(features, codes=codes, layout=fitted)
 
 
-def _positions(values: list[Any], known: list[Any], name: str, advice: str) -> Ints:
-    position = {value: index for index, value in enumerate(known)}
-    if new := [value for value in values if value not in position]:
-        raise InputError(f"{name} holds {new[0]!r}, which the model does not know. {advice}")
-    return np.array([position[value] for value in values], np.int32)
+def _unknown_level(column: str, level: Any) -> str:
+    return (
+        f"Column {column!r} holds {level!r}, which the model does not know. Give the column a categorical type that "
+        "lists every category, from the first chunk on."
+    )

@@ -5,33 +5,11 @@ from typing import Any, Self
 import numpy as np
 
 from logitkit.arrays import Floats
-from logitkit.estimators.base import LinearClassifier
+from logitkit.estimators.exact import ExactClassifier, solve_tasks
 from logitkit.inputs import parameters
-from logitkit.inputs.convergence import print_progress, warn_unless_converged
-from logitkit.inputs.training_set import TrainingSet, centred, penalty_factors, penalty_scales, prepare, uncentred
-from logitkit.objective.losses import loss_for
-from logitkit.objective.penalties import elastic_net
-from logitkit.objective.problem import Problem
-from logitkit.solvers.solve import Solution, settings_for, solve
-
-
-class ExactClassifier(LinearClassifier):
-    """An estimator whose coefficients come from the Newton solver, with its verdict on them."""
-
-    def _store_solutions(self, data: TrainingSet, solutions: list[Solution]) -> None:
-        """One solution, or one for each class against the rest."""
-        for label, solution in enumerate(solutions):
-            if not solution.converged:
-                classes = data.classes.tolist()
-                which = f" of class {classes[label]!r} against the rest" if data.one_vs_rest else ""
-                warn_unless_converged(solution, data.layout, [0, 1] if data.one_vs_rest else classes, which)
-        theta = np.concatenate([solution.theta for solution in solutions])
-        self._store(data, *uncentred(theta, data.rows.centre, data.one_vs_rest))
-        self.n_iter_ = np.array([solution.iterations for solution in solutions], np.int32)
-        self.converged_ = all(solution.converged for solution in solutions)
-        self.gap_ = float(max(solution.gap for solution in solutions))
-        self.solver_ = "+".join(dict.fromkeys(name for solution in solutions for name in solution.solver.split("+")))
-        self.separation_ = next((solution.separation for solution in solutions if solution.separation), None)
+from logitkit.inputs.convergence import print_progress
+from logitkit.inputs.options import FitOptions
+from logitkit.inputs.training_set import TrainingSet, centred
 
 
 class LogisticRegression(ExactClassifier):
@@ -172,31 +150,21 @@ class LogisticRegression(ExactClassifier):
         array([[2.4849]])
         """
         alpha, l1_ratio = parameters.strength(self.penalty, self.C, self.alpha, self.l1_ratio)
-        tol, max_iter = parameters.tolerance(self.tol), parameters.whole_number("max_iter", self.max_iter, 0)
-        progress = print_progress if parameters.whole_number("verbose", self.verbose, 0) else None
+        options = FitOptions.read(vars(self))
+        progress = print_progress if parameters.whole_number("verbose", self.verbose, least=0) else None
         parameters.choice("solver", self.solver, parameters.SOLVERS)
         self._decision_threshold()
-        data = prepare(
-            X, y, sample_weight, offset,
-            fit_intercept=self.fit_intercept, class_weight=self.class_weight, multi_class=self.multi_class,
-            n_jobs=self.n_jobs,
-        )  # fmt: skip
-        factors = penalty_factors(self.penalty_factor, data.layout, data.rows.shape.columns)
-        settings = settings_for(data.rows, tol, max_iter, progress)
+        data = options.prepare(X, y, sample_weight, offset)
+        terms = options.penalty_terms(data.layout)
+        settings = options.settings(data.rows, progress)
         with data.naming_bad_cells():
-            penalty = elastic_net(alpha, l1_ratio, factors, penalty_scales(data.rows, self.standardize))
-            solutions = [
-                solve(
-                    Problem(rows, loss_for(rows), penalty, self.fit_intercept), settings, self._warm_theta(data, task)
-                )
-                for task, rows in enumerate(data.tasks())
-            ]
+            penalty = terms.scaled_for(data.rows).penalty(l1_ratio, alpha)
+            solutions = solve_tasks(data, [penalty], options.fit_intercept, settings, self._warm_theta(data))
         self._store_solutions(data, solutions)
         return self
 
-    def _warm_theta(self, data: TrainingSet, task: int) -> Floats | None:
-        shape = (len(data.classes) if len(data.classes) > 2 else 1, data.rows.shape.columns)
+    def _warm_theta(self, data: TrainingSet) -> Floats | None:
+        shape = (data.n_outputs, data.rows.shape.columns)
         if not parameters.flag("warm_start", self.warm_start) or np.shape(getattr(self, "coef_", ())) != shape:
             return None
-        theta = centred(self.coef_, self.intercept_, data.rows.centre)
-        return theta[task : task + 1] if data.one_vs_rest else theta
+        return centred(self.coef_, self.intercept_, data.rows.centre)

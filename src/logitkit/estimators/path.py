@@ -7,13 +7,11 @@ import numpy as np
 
 from logitkit.arrays import Array, Bools, Floats
 from logitkit.inputs import parameters
-from logitkit.inputs.convergence import warn_unless_converged
-from logitkit.inputs.features import Layout
-from logitkit.inputs.location import require_in_memory
-from logitkit.inputs.training_set import penalty_factors, penalty_scales, prepare, uncentred_intercepts
-from logitkit.objective.penalties import elastic_net
+from logitkit.inputs.layout import Layout
+from logitkit.inputs.options import FitOptions
+from logitkit.inputs.training_set import TrainingSet, uncentred_intercepts
+from logitkit.objective.penalties import Penalty
 from logitkit.solvers.path import PathSolver
-from logitkit.solvers.solve import settings_for
 from logitkit.tuning.grid import Grid, grid_from_data, read_grid
 
 _DEFAULT_COUNT = 100
@@ -108,33 +106,31 @@ def logistic_path(
     >>> (path.coefs != 0).sum(axis=(1, 2)).tolist()
     [0, 8, 16]
     """
-    require_in_memory(X, "logistic_path")
-    asked, l1_ratio = read_grid(Cs, alphas), parameters.share("l1_ratio", l1_ratio)
-    tol, max_iter = parameters.tolerance(tol), parameters.whole_number("max_iter", max_iter, 0)
-    data = prepare(
-        X, y, sample_weight, offset,
-        fit_intercept=fit_intercept, class_weight=class_weight, multi_class=multi_class, n_jobs=n_jobs,
-    )  # fmt: skip
-    factors = penalty_factors(penalty_factor, data.layout, data.rows.shape.columns)
-    settings, classes = settings_for(data.rows, tol, max_iter), data.classes.tolist()
+    options = FitOptions.read(locals())
+    asked = read_grid(Cs, alphas) or _DEFAULT_COUNT
+    l1_ratio = parameters.share("l1_ratio", l1_ratio)
+    data = options.prepare(X, y, sample_weight, offset)
+    terms = options.penalty_terms(data.layout)
     with data.naming_bad_cells():
-        scales = penalty_scales(data.rows, standardize)
-        if isinstance(asked, Grid):
-            grid = asked
-        else:
-            grid = grid_from_data(data.tasks(), [l1_ratio], factors, scales, fit_intercept, asked or _DEFAULT_COUNT)
-        unit, order = elastic_net(1.0, l1_ratio, factors, scales), grid.strongest_first
-        coefs = np.empty((len(order), len(classes) if len(classes) > 2 else 1, len(factors)))
-        intercepts, converged = np.empty(coefs.shape[:2]), np.ones(len(order), bool)
-        for task, rows in enumerate(data.tasks()):
-            outputs = slice(task, task + 1) if data.one_vs_rest else slice(None)
-            solutions = PathSolver(rows, unit, fit_intercept, settings).solve(grid.alphas[order].tolist())
-            for place, solution in zip(order, solutions, strict=True):
-                coefs[place, outputs], intercepts[place, outputs] = solution.theta[:, :-1], solution.theta[:, -1]
-                if not solution.converged and converged.all():
-                    whose = f" of class {classes[task]!r} against the rest" if data.one_vs_rest else ""
-                    which = f"{whose} at C={grid.Cs[place]:.3g}"
-                    warn_unless_converged(solution, data.layout, [0, 1] if data.one_vs_rest else classes, which)
-                converged[place] &= solution.converged
-        intercepts = uncentred_intercepts(coefs, intercepts, data.rows.centre, data.one_vs_rest)
+        terms = terms.scaled_for(data.rows)
+        unit = terms.penalty(l1_ratio)
+        grid = asked if isinstance(asked, Grid) else grid_from_data(data, terms, [l1_ratio], fit_intercept, asked)
+        coefs, intercepts, converged = _solve_path(data, unit, grid, options)
     return LogisticPath(grid.Cs, grid.alphas, coefs, intercepts, converged, l1_ratio, data.classes, data.layout)
+
+
+def _solve_path(data: TrainingSet, unit: Penalty, grid: Grid, options: FitOptions) -> tuple[Floats, Floats, Bools]:
+    """The coefficients, the intercepts and whether each fit converged. Only the first that did not brings a warning."""
+    order = grid.strongest_first
+    coefs = np.empty((len(order), data.n_outputs, data.rows.shape.columns))
+    intercepts = np.empty(coefs.shape[:2])
+    converged = np.ones(len(order), bool)
+    for task, rows in enumerate(data.tasks()):
+        solver = PathSolver(rows, unit, options.fit_intercept, options.settings(rows))
+        for place, solution in zip(order, solver.solve(grid.alphas[order].tolist()), strict=True):
+            coefs[place, data.outputs_of(task)] = solution.theta[:, :-1]
+            intercepts[place, data.outputs_of(task)] = solution.theta[:, -1]
+            if converged.all():
+                data.warn_unless_converged(solution, task, where=f" at C={grid.Cs[place]:.3g}")
+            converged[place] &= solution.converged
+    return coefs, uncentred_intercepts(coefs, intercepts, data.rows.centre, data.one_vs_rest), converged

@@ -230,8 +230,9 @@ class SGDLogisticRegression(LinearClassifier):
         alpha, l1_ratio = parameters.strength(self.penalty, self.C, self.alpha, self.l1_ratio)
         penalty = elastic_net(alpha * share, l1_ratio, np.ones(data.rows.shape.columns))
         problem = Problem(data.rows, loss_for(data.rows), penalty, parameters.flag("fit_intercept", self.fit_intercept))
-        X = data.features.matrix().to_host() if data.features.codes else data.features.numbers
-        return Walk(problem, data.rows, X, method, before)
+        features, rows = data.in_memory()
+        X = features.matrix().to_host() if features.codes else features.numbers
+        return Walk(problem, rows, X, method, before)
 
     def _descent(self, walk: Walk, epochs_done: int) -> Descent:
         wanted = [] if self.record_losses is None else np.ravel(self.record_losses).tolist()

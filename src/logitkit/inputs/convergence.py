@@ -1,15 +1,13 @@
 """Telling the user how a fit is going, and why it did not converge."""
 
 import sys
-import traceback
-import warnings
-from itertools import takewhile
 from typing import Any
 
 from sklearn.exceptions import ConvergenceWarning
 
 from logitkit.errors import SeparationWarning
-from logitkit.inputs.features import Layout
+from logitkit.inputs.layout import Layout
+from logitkit.inputs.warning import warn_caller
 from logitkit.solvers.newton import Status
 from logitkit.solvers.solve import Solution
 
@@ -23,7 +21,7 @@ def print_progress(iteration: int, objective: float, gap: float, step: str) -> N
 def warn_unless_converged(solution: Solution, layout: Layout, classes: list[Any], which: str = "") -> None:
     """`which` says which of several fits this was, as in " for class 'a'"."""
     if solution.status is Status.RUNAWAY:
-        _warn(_separation_message(solution, layout, classes, which), SeparationWarning)
+        warn_caller(_separation_message(solution, layout, classes, which), SeparationWarning)
     elif not solution.converged:
         distance = f"up to {solution.gap:.1e}" if solution.gap < 1 else "an unknown distance"
         cause = (
@@ -32,14 +30,7 @@ def warn_unless_converged(solution: Solution, layout: Layout, classes: list[Any]
             else "rounding error left no better step. Raise tol, strengthen the penalty, or drop near-duplicate columns"
         )
         message = f"The fit{which} stopped {distance} (relative) from the optimum, because {cause}."
-        _warn(message, ConvergenceWarning)
-
-
-def _warn(message: str, category: type[Warning]) -> None:
-    """From the caller's own line: Python shows a warning once for each line, so one of ours would hide later fits'."""
-    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
-    ours = takewhile(lambda frame: frame.f_globals.get("__name__", "").startswith("logitkit."), frames)
-    warnings.warn(message, category, stacklevel=1 + len(list(ours)))
+        warn_caller(message, ConvergenceWarning)
 
 
 def _separation_message(solution: Solution, layout: Layout, classes: list[Any], which: str) -> str:

@@ -1,8 +1,8 @@
 """A Dask X, and what goes with its rows, cut into matching blocks."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 from uuid import uuid4
 
 import dask
@@ -12,10 +12,13 @@ from dask.base import optimize
 from dask.core import flatten
 from dask.task_spec import Task, TaskRef
 
+from logitkit.arrays import Array
 from logitkit.data.partitions import Partitions
 from logitkit.errors import InputError
 from logitkit.inputs.location import is_dask
-from logitkit.inputs.targets import label_array
+from logitkit.inputs.targets import label_array, require_labels
+
+Result = TypeVar("Result")
 
 
 class UnevenBlocksError(InputError):
@@ -26,6 +29,7 @@ class Blocks(NamedTuple):
     partitions: Partitions  # each is X's block, and a dict of the same rows of each companion
     sizes: list[int] | None
     is_persisted: bool  # whether a cluster already holds X's blocks
+    keeps_order: bool  # whether every run of the graph gives the rows in the same order
 
 
 class _Cut(NamedTuple):
@@ -56,7 +60,8 @@ def matching_blocks(X: Any, companions: Mapping[str, Any], threads: int, measure
             cuts[name] = _Cut(keys, sizes, shuffles)
         return sizes
 
-    token, count = f"logitkit-block-{uuid4().hex}", len(cuts["X"].keys)
+    token = f"logitkit-block-{uuid4().hex}"
+    count = len(cuts["X"].keys)
     columns: dict[str, list[Any]] = {}
     for name, values in list(given.items())[1:]:
         if not np.isscalar(values):
@@ -64,7 +69,8 @@ def matching_blocks(X: Any, companions: Mapping[str, Any], threads: int, measure
         if name in cuts:
             keys, sizes, _ = cuts[name]
             is_unknown = sizes is None or cuts["X"].sizes is None
-            if len(keys) == count and (not measure if is_unknown else sizes == cuts["X"].sizes):
+            seems_matched = not measure if is_unknown else sizes == cuts["X"].sizes
+            if len(keys) == count and seems_matched:
                 columns[name] = [TaskRef(key) for key in keys]
             else:
                 columns[name] = _recut(name, keys, measured(name), measured("X"))
@@ -76,7 +82,25 @@ def matching_blocks(X: Any, companions: Mapping[str, Any], threads: int, measure
         (token, index): Task((token, index), _matched, tuple(columns), TaskRef(key), *parts)
         for index, (key, *parts) in enumerate(zip(cuts["X"].keys, *columns.values(), strict=True))
     }
-    return Blocks(Partitions.of(graph | tasks, list(tasks), threads), cuts["X"].sizes, is_persisted)
+    partitions = Partitions.of(graph | tasks, list(tasks), threads)
+    return Blocks(partitions, cuts["X"].sizes, is_persisted, keeps_order=not cuts["X"].shuffles)
+
+
+def first_pass(X: Any, companions: Mapping[str, Any], threads: int, run: Callable[[Blocks], Result]) -> Result:
+    """`run` on the blocks as they come, which seldom fails, and if it does, on blocks that were counted and recut."""
+    if "y" in companions:
+        require_labels(None if np.isscalar(companions["y"]) else companions["y"])
+    try:
+        return run(matching_blocks(X, companions, threads))
+    except UnevenBlocksError:
+        return run(matching_blocks(X, companions, threads, measure=True))
+
+
+def computed_column(name: str, values: Any) -> Array:
+    """A Dask collection with a value for each row of an X that keeps its order, brought to this process."""
+    _, cuts = _graph_of({name: values})
+    _check_order(name, cuts[name].shuffles, frozenset())
+    return np.asarray(values.compute())
 
 
 def _graph_of(collections: dict[str, Any]) -> tuple[dict[Any, Any], dict[str, _Cut]]:
@@ -134,7 +158,8 @@ def _futures_of(collections: list[Any]) -> dict[Any, Any]:
 
 def _recut(name: str, keys: list[Any], sizes: list[int], wanted: list[int]) -> list[Any]:
     _check_lengths(name, sum(sizes), sum(wanted))
-    starts, edges = np.cumsum([0, *sizes]), np.cumsum([0, *wanted]).tolist()
+    starts = np.cumsum([0, *sizes])
+    edges = np.cumsum([0, *wanted]).tolist()
     tasks = []
     for first, end in pairwise(edges):
         low = min(int(np.searchsorted(starts, first, side="right")) - 1, len(keys) - 1)
@@ -168,8 +193,11 @@ def _member(blocks: tuple[Any, ...], place: int) -> Any:
 
 
 def _joined(span: slice, *parts: Any) -> Any:
-    arrays = [np.asanyarray(part) for part in [part for part in parts if len(part)] or parts]
-    return (np.ma.concatenate if any(map(np.ma.isMaskedArray, arrays)) else np.concatenate)(arrays)[span]
+    filled = [part for part in parts if len(part)] or parts
+    arrays = [np.asanyarray(part) for part in filled]
+    if any(map(np.ma.isMaskedArray, arrays)):
+        return np.ma.concatenate(arrays)[span]
+    return np.concatenate(arrays)[span]
 
 
 def _matched(names: tuple[str, ...], X: Any, *parts: Any) -> tuple[Any, dict[str, Any]]:

@@ -14,11 +14,12 @@ from dask.sizeof import sizeof
 from logitkit.arrays import Array, Floats, Ints
 from logitkit.data.dense import centre_of
 from logitkit.data.sparse import sparse_centre_of
-from logitkit.data.targets import NO_OFFSET, Targets
+from logitkit.data.targets import Targets
 from logitkit.errors import InputError
-from logitkit.inputs.features import Features, Layout, read_features
+from logitkit.inputs.features import Features, read_features
+from logitkit.inputs.layout import Layout
 from logitkit.inputs.location import require_in_memory
-from logitkit.inputs.targets import checked_weights, encode_labels, finite_numbers, label_array
+from logitkit.inputs.targets import encode_labels, finite_numbers, read_targets
 
 _MANY_LEVELS = 1000
 
@@ -51,7 +52,6 @@ class Survey(NamedTuple):
     classes: Array
     class_weights: Counter[Any]
     layout: Layout
-    level_weights: Counter[tuple[int, Any, Any]]  # by column, level and class
     centres: list[Centre]
 
 
@@ -79,15 +79,16 @@ def read_piece(declared: Layout, is_persisted: bool, index: int, block: tuple[An
     with naming_block(index):
         require_in_memory(X, "A fit on Dask")
         features = read_features(X, declared)
-        if isinstance(numbers := features.numbers, np.ndarray) and not (numbers.flags.forc and numbers.flags.aligned):
+        numbers = features.numbers
+        if isinstance(numbers, np.ndarray) and not (numbers.flags.forc and numbers.flags.aligned):
             features = replace(features, numbers=numbers.copy("K"))  # once, as every pass would otherwise
         for place, levels in features.layout.levels.items():
             if len(levels) > _MANY_LEVELS:  # too many to wait for the other blocks
                 refuse_numbers_as_text(X, place, levels)
-        classes, labels = encode_labels(label_array(given["y"], features.n_rows))
-        weights = checked_weights(given.get("sample_weight"), features.n_rows)
-        offset = finite_numbers("offset", given["offset"]) if "offset" in given else NO_OFFSET
-    return Piece(features, classes, Targets(labels, weights, offset), is_persisted and features.numbers is X)
+        classes, targets = read_targets(given["y"], given.get("sample_weight"), features.n_rows)
+        if "offset" in given:  # its shape is checked once the classes are known
+            targets = targets._replace(offset=finite_numbers("offset", given["offset"]))
+    return Piece(features, classes, targets, is_persisted and features.numbers is X)
 
 
 def refuse_numbers_as_text(frame: Any, place: int, levels: list[Any]) -> None:
@@ -98,32 +99,25 @@ def refuse_numbers_as_text(frame: Any, place: int, levels: list[Any]) -> None:
 def survey_piece(index: int, piece: Piece | None) -> Survey | None:
     if piece is None:
         return None
-    features, (labels, weights, *_), classes = piece.features, piece.targets, piece.classes.tolist()
-    X, optional_weights = features.numbers, weights if weights.size else None
-    totals = np.bincount(labels, optional_weights, len(classes))
-    level_weights: Counter[tuple[int, Any, Any]] = Counter()
-    for place, codes in features.codes.items():
-        levels = features.layout.levels[place]
-        cells, pairs = pd.factorize(codes.astype(np.int64) * len(classes) + labels)
-        sums: list[Any] = np.bincount(cells, optional_weights).tolist()
-        for pair, weight in zip(pairs.tolist(), sums, strict=True):
-            level_weights[place, levels[pair // len(classes)], classes[pair % len(classes)]] = weight
-    centres, is_dense = [], isinstance(X, np.ndarray)
-    if totals.any() and is_dense:
-        centres = [Centre(centre_of(X, weights), None, float(totals.sum()))]
-    elif totals.any():
-        values = sparse_centre_of(X, weights)
-        centres = [Centre(values[values != 0], np.flatnonzero(values), float(totals.sum()))]
+    features, X = piece.features, piece.features.numbers
+    is_dense = isinstance(X, np.ndarray)
+    totals = piece.targets.class_totals(len(piece.classes))
     return Survey(
-        {index: features.n_rows},
-        X.size if is_dense else 0,
-        features.n_rows * len(features.codes) + (0 if is_dense else X.nnz),
-        piece.classes,
-        Counter(dict(zip(classes, totals.tolist(), strict=True))),
-        features.layout,
-        level_weights,
-        centres,
+        sizes={index: features.n_rows},
+        dense_entries=X.size if is_dense else 0,
+        sparse_entries=features.n_rows * len(features.codes) + (0 if is_dense else X.nnz),
+        classes=piece.classes,
+        class_weights=Counter(dict(zip(piece.classes.tolist(), totals.tolist(), strict=True))),
+        layout=features.layout,
+        centres=[_propose_centre(X, piece.targets.weights, float(totals.sum()))] if totals.any() else [],
     )
+
+
+def _propose_centre(X: Any, weights: Floats, total_weight: float) -> Centre:
+    if isinstance(X, np.ndarray):
+        return Centre(centre_of(X, weights), None, total_weight)
+    values = sparse_centre_of(X, weights)
+    return Centre(values[values != 0], np.flatnonzero(values), total_weight)
 
 
 def merge_surveys(one: Survey, other: Survey) -> Survey:
@@ -140,7 +134,6 @@ def merge_surveys(one: Survey, other: Survey) -> Survey:
         encode_labels(np.concatenate(classes))[0],
         one.class_weights + other.class_weights,
         replace(one.layout, levels=levels),
-        one.level_weights + other.level_weights,
         one.centres + other.centres,
     )
 
@@ -164,14 +157,3 @@ def shared_centre(centres: list[Centre], width: int) -> Floats:
     shared = np.zeros(width)
     shared[columns] = np.take_along_axis(proposals, order, axis=0)[middles, np.arange(len(columns))]
     return shared
-
-
-def learned_layout(survey: Survey, multipliers: Floats) -> Layout:
-    """With each level's share of the training weight, class weights included."""
-    multiplier = dict(zip(survey.classes.tolist(), multipliers.tolist(), strict=True))
-    by_level: Counter[tuple[int, Any]] = Counter()
-    for (place, level, label), weight in survey.level_weights.items():
-        by_level[place, level] += weight * multiplier[label]
-    counts = {at: np.array([by_level[at, level] for level in levels]) for at, levels in survey.layout.levels.items()}
-    shares = {place: count / count.sum() for place, count in counts.items()}
-    return replace(survey.layout, shares=shares)

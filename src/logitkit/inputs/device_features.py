@@ -8,7 +8,8 @@ from logitkit.data.device import DeviceMatrix, device_centre_of
 from logitkit.data.device_rows import DeviceRows
 from logitkit.data.rows import Block, Rows
 from logitkit.errors import InputError
-from logitkit.inputs.features import Features, Layout
+from logitkit.inputs.features import Features
+from logitkit.inputs.layout import Layout
 
 
 class DeviceFeatures(Features):
@@ -16,8 +17,8 @@ class DeviceFeatures(Features):
         X = self.numbers
         return DeviceMatrix(X, np.zeros(X.shape[1]) if weights is None else device_centre_of(X, weights))
 
-    def rows(self, block: Block, threads: int, class_weights: Floats) -> Rows:
-        return DeviceRows(block, len(class_weights))
+    def rows(self, block: Block, n_classes: int, threads: int) -> Rows:
+        return DeviceRows(block, n_classes)
 
     def worst_cell(self) -> tuple[int, int]:
         return self.matrix().worst_cell()

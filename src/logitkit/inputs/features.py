@@ -1,54 +1,24 @@
 """The user's X, checked and turned into a matrix."""
 
-import warnings
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from typing import Any, NoReturn
 
 import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import check_array
 
-from logitkit.arrays import Bools, Floats, Ints
+from logitkit.arrays import Floats, Ints
 from logitkit.data.dense import Dense, centre_of
 from logitkit.data.matrix import Matrix
 from logitkit.data.rows import Block, MemoryRows, Rows
 from logitkit.data.side_by_side import SideBySide
 from logitkit.data.sparse import Sparse, sparse_centre_of
 from logitkit.errors import InputError
+from logitkit.inputs.layout import CodedColumn, Layout
 from logitkit.inputs.location import is_on_device, require_in_memory
+from logitkit.inputs.warning import warn_caller
 
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
-
-
-@dataclass(frozen=True)
-class Layout:
-    """How the columns of X become coefficients: one for a number, and one for each level of a category."""
-
-    n_features: int
-    names: list[Any] | None = None
-    levels: dict[int, list[Any]] = field(default_factory=dict)  # by the column's position
-    shares: dict[int, Floats] = field(default_factory=dict)  # of the training weight, for each level
-
-    @property
-    def widths(self) -> Ints:
-        widths = np.ones(self.n_features, np.intp)
-        widths[list(self.levels)] = [len(levels) for levels in self.levels.values()]
-        return widths
-
-    @property
-    def is_numeric(self) -> Bools:
-        """For each coefficient."""
-        return np.repeat([place not in self.levels for place in range(self.n_features)], self.widths)
-
-    def feature_name(self, place: int) -> str:
-        return f"x{place}" if self.names is None else str(self.names[place])
-
-    def coefficient_names(self) -> list[str]:
-        return [
-            self.feature_name(place) + suffix
-            for place in range(self.n_features)
-            for suffix in ([f"={level}" for level in self.levels[place]] if place in self.levels else [""])
-        ]
 
 
 @dataclass(frozen=True)
@@ -77,18 +47,8 @@ class Features:
         coded = Sparse.from_codes(list(self.codes.values()), [len(levels) for levels in self.layout.levels.values()])
         return SideBySide(numeric, coded, self.layout.is_numeric) if X.shape[1] else coded
 
-    def rows(self, block: Block, threads: int, class_weights: Floats) -> Rows:
-        return MemoryRows(block, len(class_weights), threads, class_weights)
-
-    def learned_layout(self, weights: Floats) -> Layout:
-        """The layout, with what prediction needs for levels that it has not seen."""
-        if not self.codes:
-            return self.layout
-        counts = {
-            place: np.bincount(codes, weights if weights.size else None, len(self.layout.levels[place]))
-            for place, codes in self.codes.items()
-        }
-        return replace(self.layout, shares={place: count / count.sum() for place, count in counts.items()})
+    def rows(self, block: Block, n_classes: int, threads: int) -> Rows:
+        return MemoryRows(block, n_classes, threads)
 
     def translate(self, coef: Floats, fitted: Layout) -> Floats:
         """A fitted model's coefficients, for this table's own levels. A new level gets the training average effect."""
@@ -98,10 +58,9 @@ class Features:
             positions = np.array([known.get(level, -1) for level in levels], np.intp)
             parts[place] = np.column_stack([parts[place], parts[place] @ fitted.shares[place]])[:, positions]
             if positions.min() < 0 and (is_new := positions[self.codes[place]] < 0).any():
-                warnings.warn(
+                warn_caller(
                     f"Column {fitted.feature_name(place)!r} has a category not seen in training in {is_new.sum()} "
-                    f"rows, such as {levels[self.codes[place][is_new.argmax()]]!r}. They get the average effect.",
-                    stacklevel=4,
+                    f"rows, such as {levels[self.codes[place][is_new.argmax()]]!r}. They get the average effect."
                 )
         return np.hstack(parts)
 
@@ -119,10 +78,11 @@ class Features:
 
     def refuse_bad_cell(self) -> NoReturn:
         """Name the cell that made a sum NaN or infinite."""
-        X, (row, column) = self.numbers, self.worst_cell()
+        row, column = self.worst_cell()
         place = int(np.delete(np.arange(self.layout.n_features), list(self.codes))[column])
         name = place if self.layout.names is None else repr(self.layout.names[place])
-        value, where = float(X[row, column]), f"column {name}, row {row} (counting from 0)"
+        value = float(self.numbers[row, column])
+        where = f"column {name}, row {row} (counting from 0)"
         if np.isnan(value):
             raise InputError(f"X contains NaN (a missing value) in {where}. Fill it in, or drop the row.") from None
         if np.isinf(value):
@@ -142,7 +102,7 @@ def read_features(X: Any, fitted: Layout | None = None) -> Features:
         return read_device_features(X)
     require_in_memory(X, "This method")
     names = None
-    coded: dict[int, tuple[Ints, list[Any]]] = {}
+    coded: dict[int, CodedColumn] = {}
     if hasattr(X, "columns"):
         from logitkit.inputs.frames import split_frame
 
@@ -161,8 +121,10 @@ def read_features(X: Any, fitted: Layout | None = None) -> Features:
         raise
     if sparse.issparse(X) and X.ndim != 2:
         raise InputError("X must be two-dimensional. Reshape your data.")
-    layout = Layout(X.shape[1] + len(coded), names, {place: levels for place, (_, levels) in coded.items()})
-    return Features(X, {place: codes for place, (codes, _) in coded.items()}, layout)
+    levels = {place: column.levels for place, column in coded.items()}
+    undeclared = [place for place, column in coded.items() if not column.is_declared]
+    layout = Layout(X.shape[1] + len(coded), names, levels, undeclared=undeclared)
+    return Features(X, {place: column.codes for place, column in coded.items()}, layout)
 
 
 def _refuse_text(X: Any) -> None:

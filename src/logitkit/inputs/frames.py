@@ -6,13 +6,12 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
-from logitkit.arrays import Array, Ints
+from logitkit.arrays import Array
 from logitkit.errors import InputError
+from logitkit.inputs.layout import CodedColumn
 
-Coded = tuple[Ints, list[Any]]  # each row's place among the levels, and the levels
 
-
-def split_frame(X: Any, categorical: Collection[int] | None) -> tuple[list[Any], Any, dict[int, Coded]]:
+def split_frame(X: Any, categorical: Collection[int] | None) -> tuple[list[Any], Any, dict[int, CodedColumn]]:
     """The column names, the numeric columns as one matrix, and the others by position.
 
     `categorical` says which columns a fitted model takes as categories. None: decide by their types.
@@ -59,7 +58,7 @@ def _holds_categories(column: nw.Series[Any]) -> bool:
 
     texts = column.drop_nulls().head(10_000).unique(maintain_order=True).to_numpy()
     is_number = ~np.isnan(to_numeric(texts, errors="coerce").astype(np.float64))
-    if is_number.mean() > 0.5 if len(texts) else False:
+    if 2 * np.count_nonzero(is_number) > len(texts):
         example = "" if is_number.all() else f", and also {texts[is_number.argmin()]!r}"
         raise InputError(
             f"Column {column.name!r} holds numbers stored as text{example}. "
@@ -82,7 +81,7 @@ def _numbers(column: nw.Series[Any], is_pandas: bool) -> Array:
         raise InputError(f"Column {column.name!r} is neither numeric nor categorical: {error}") from None
 
 
-def _codes(column: nw.Series[Any], is_pandas: bool) -> Coded:
+def _codes(column: nw.Series[Any], is_pandas: bool) -> CodedColumn:
     if (missing := column.is_null()).any():
         raise InputError(
             f"Column {column.name!r} is missing (NaN) in row {missing.arg_true()[0]} (counting from 0). "
@@ -90,9 +89,10 @@ def _codes(column: nw.Series[Any], is_pandas: bool) -> Coded:
         )
     if is_pandas:
         categories = column.to_native().astype("category").array
-        return categories.codes, categories.categories.tolist()
+        return CodedColumn(categories.codes, categories.categories.tolist(), column.to_native().dtype == "category")
     # Polars shares one list of categories among all its Categorical columns, so only an Enum has an order of its own.
     declared = list(column.dtype.categories) if isinstance(column.dtype, nw.Enum) else None
     plain = column if column.dtype.is_numeric() or column.dtype == nw.Boolean else column.cast(nw.String)
     levels = declared or plain.unique().sort().to_list()
-    return plain.replace_strict(levels, list(range(len(levels))), return_dtype=nw.Int32).to_numpy(), levels
+    codes = plain.replace_strict(levels, list(range(len(levels))), return_dtype=nw.Int32).to_numpy()
+    return CodedColumn(codes, levels, declared is not None)

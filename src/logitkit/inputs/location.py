@@ -36,10 +36,10 @@ def require_in_memory(data: Any, who: str) -> None:
     if is_dask(data):
         raise InputError(
             f"{who} needs its rows in memory, and does not take a Dask collection. Call .compute() on it, or on a "
-            "sample of it. LogisticRegression fits Dask collections as they are."
+            "sample of it. LogisticRegression and LogisticRegressionCV fit Dask collections as they are."
         )
     if is_on_device(data):
         raise InputError(
             f"{who} needs its rows in host memory, and these are on the device {data.device}. Copy them to a NumPy "
-            "array. LogisticRegression fits device arrays where they are."
+            "array. LogisticRegression and LogisticRegressionCV fit device arrays where they are."
         )

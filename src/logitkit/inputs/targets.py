@@ -1,6 +1,6 @@
 """What users give with each row: a label, a weight, an offset."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from numbers import Integral, Real
 from typing import Any, NoReturn
 
@@ -8,17 +8,28 @@ import numpy as np
 from sklearn.utils.validation import column_or_1d
 
 from logitkit.arrays import Array, Floats, Ints
-from logitkit.data.targets import NO_OFFSET, NO_WEIGHTS
+from logitkit.data.targets import NO_OFFSET, NO_WEIGHTS, Targets
 from logitkit.errors import InputError
 from logitkit.inputs.location import fetched
 
 _SMALL_RANGE = 1 << 12
+_LARGEST_SMALL_LABEL = 1 << 30
 _MANY_CLASSES = 1000
 
 
-def label_array(y: Any, n_rows: int) -> Array:
+def read_targets(y: Any, sample_weight: Any, n_rows: int) -> tuple[Array, Targets]:
+    """The classes that these rows hold, and their labels and weights. The rows may be one block of many."""
+    classes, labels = encode_labels(label_array(y, n_rows))
+    return classes, Targets(labels, checked_weights(sample_weight, n_rows))
+
+
+def require_labels(y: Any) -> None:
     if y is None:
         raise InputError("This estimator requires y to be passed, but the target y is None.")
+
+
+def label_array(y: Any, n_rows: int) -> Array:
+    require_labels(y)
     _refuse_masked("y", y)
     try:
         labels = np.asarray(fetched(y))
@@ -39,16 +50,19 @@ def encode_labels(y: Array) -> tuple[Array, Ints]:
     """The sorted classes, in the user's own type, and each row's place among them."""
     if y.dtype.kind == "f":
         _require_whole(y)
-    if y.dtype.kind in "biuf" and int(high := y.max()) - int(low := y.min()) < _SMALL_RANGE and abs(int(high)) < 2**30:
-        places = y.astype(np.int32)
-        if low:
-            places -= int(low)
-        if int(high) - int(low) == 1:
-            return np.array([low, high]), places
-        present = np.bincount(places) > 0
-        ranks = np.cumsum(present, dtype=np.int32) - np.int32(1)
-        return (np.flatnonzero(present) + int(low)).astype(y.dtype), ranks[places]
-    return _encode_by_hashing(y)
+    if y.dtype.kind not in "biuf":
+        return _encode_by_hashing(y)
+    low, high = int(y.min()), int(y.max())
+    if high - low >= _SMALL_RANGE or abs(high) >= _LARGEST_SMALL_LABEL:
+        return _encode_by_hashing(y)
+    places = y.astype(np.int32)
+    if low:
+        places -= low
+    if high - low == 1:
+        return np.array([low, high], y.dtype), places
+    present = np.bincount(places) > 0
+    ranks = np.cumsum(present, dtype=np.int32) - np.int32(1)
+    return (np.flatnonzero(present) + low).astype(y.dtype), ranks[places]
 
 
 def _encode_by_hashing(y: Array) -> tuple[Array, Ints]:
@@ -109,6 +123,14 @@ def finite_numbers(name: str, values: Any) -> Floats:
         row = np.argwhere(~np.isfinite(np.atleast_1d(numbers)))[0, 0]
         raise InputError(f"{name} is NaN or infinity in row {row} (counting from 0). Mend or drop that row.")
     return numbers if numbers.flags.writeable else numbers.copy()  # one signature for the kernels
+
+
+def places_among(values: list[Any], known: list[Any], complain: Callable[[Any], str]) -> Ints:
+    """The index of each value in `known`. `complain` words the error for one that is not there."""
+    place = {value: index for index, value in enumerate(known)}
+    if unknown := [value for value in values if value not in place]:
+        raise InputError(complain(unknown[0]))
+    return np.array([place[value] for value in values], np.int32)
 
 
 def row_weights(sample_weight: Any, n_rows: int) -> Floats:

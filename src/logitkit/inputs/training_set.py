@@ -1,49 +1,77 @@
-"""The user's data, checked once and ready for any number of fits."""
+"""The user's data, checked once and ready for any number of fits, whether in memory, on Dask or on a device."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
-from logitkit.arrays import Array, Floats
-from logitkit.data.rows import Block, MemoryRows, Rows
-from logitkit.data.targets import Targets
+from logitkit.arrays import Array, Bools, Floats
+from logitkit.data.rows import MemoryRows, Rows
 from logitkit.data.threads import serial_blas, thread_count
 from logitkit.errors import InputError
 from logitkit.inputs import parameters
-from logitkit.inputs.features import Features, Layout, read_features
+from logitkit.inputs.convergence import warn_unless_converged
+from logitkit.inputs.features import Features
+from logitkit.inputs.layout import Layout
 from logitkit.inputs.location import is_dask
-from logitkit.inputs.targets import (
-    class_multipliers,
-    encode_labels,
-    label_array,
-    refuse_identifiers,
-    row_offsets,
-    row_weights,
-)
-from logitkit.objective.problem import NonFiniteError, column_scales
+from logitkit.inputs.source import Reading, Source, read_source
+from logitkit.inputs.targets import class_multipliers
+from logitkit.objective.problem import NonFiniteError
+from logitkit.solvers.solve import Solution
 
 
 @dataclass(frozen=True)
 class TrainingSet:
-    """On Dask or a device, `rows` is only a `Rows`, and on Dask `features` can only `refuse_bad_cell`.
+    """What a fit sees: the classes that have weight, and their rows."""
 
-    An estimator that needs more than that calls `require_in_memory` before `prepare`.
-    """
-
-    features: Features
-    layout: Layout
-    classes: Array
-    rows: MemoryRows  # its weights are the sample weights times the class weights
+    source: Source
+    has_weight: Bools  # for each of the source's classes
+    rows: Rows  # its weights are the sample weights times the class weights
+    layout: Layout  # with the levels' shares of those weights
     one_vs_rest: bool
+
+    @classmethod
+    def of(cls, source: Source, rows: Rows, class_weight: Any, one_vs_rest: bool) -> "TrainingSet":
+        """`rows` are the source's, or a fold of them."""
+        rows = weigh_classes(rows, source.classes, class_weight)
+        has_weight = rows.class_weights > 0
+        rows = rows.of_classes(has_weight, is_softmax=not one_vs_rest)
+        layout = source.layout.with_shares_of(rows) if has_weight.any() else source.layout
+        return cls(source, has_weight, rows, layout, one_vs_rest and len(rows.class_weights) > 2)
+
+    @property
+    def classes(self) -> Array:
+        return np.asarray(self.source.classes[self.has_weight])
+
+    @property
+    def n_outputs(self) -> int:
+        """The lines of coefficients."""
+        n_classes = len(self.rows.class_weights)
+        return n_classes if n_classes > 2 else 1
 
     def tasks(self) -> Iterator[Rows]:
         """The rows of each model to fit: one in all, or one for each class against the rest."""
         if not self.one_vs_rest:
             return iter([self.rows])
-        return map(self.rows.one_against_rest, range(len(self.classes)))
+        return map(self.rows.one_against_rest, range(self.n_outputs))
+
+    def outputs_of(self, task: int) -> slice:
+        return slice(task, task + 1) if self.one_vs_rest else slice(None)
+
+    def in_memory(self) -> tuple[Features, MemoryRows]:
+        """For a method that visits the rows one by one."""
+        if self.source.features is None or not isinstance(self.rows, MemoryRows):
+            raise InputError("This method needs its rows in memory, and not on Dask or on a device.")
+        return self.source.features, self.rows
+
+    def require_two_classes(self) -> None:
+        if np.count_nonzero(self.has_weight) < 2:
+            empty = ", ".join(map(repr, self.source.classes[~self.has_weight].tolist()))
+            raise InputError(
+                f"Class {empty} has a total weight of zero, which leaves one class at most. Give it some weight."
+            )
 
     @contextmanager
     def naming_bad_cells(self) -> Iterator[None]:
@@ -51,7 +79,17 @@ class TrainingSet:
             with serial_blas, np.errstate(all="ignore"):
                 yield
         except NonFiniteError:
-            self.features.refuse_bad_cell()
+            self.source.refuse_bad_cell()
+
+    def warn_unless_converged(self, solution: Solution, task: int, where: str = "") -> None:
+        """`where` says which of several fits this was, as in " at C=10"."""
+        if solution.converged:
+            return
+        classes = self.classes.tolist()
+        if self.one_vs_rest:
+            warn_unless_converged(solution, self.layout, [0, 1], f" of class {classes[task]!r} against the rest{where}")
+        else:
+            warn_unless_converged(solution, self.layout, classes, where)
 
 
 def prepare(
@@ -66,78 +104,29 @@ def prepare(
     n_jobs: int | None = None,
 ) -> TrainingSet:
     parameters.choice("multi_class", multi_class, parameters.MULTI_CLASS)
-    threads = thread_count(parameters.job_count(n_jobs))
-    if type(X) is not np.ndarray and is_dask(X):
-        from logitkit.inputs.dask_training import prepare_on_dask
-
-        given = {"y": y, "sample_weight": sample_weight, "offset": offset}
-        is_centred = parameters.flag("fit_intercept", fit_intercept)
-        return prepare_on_dask(X, given, is_centred, class_weight, multi_class, threads)
-    features = read_features(X)
-    classes, labels = encode_labels(label_array(y, features.n_rows))
-    refuse_identifiers(len(classes), features.n_rows)
-    weights = row_weights(sample_weight, features.n_rows)
-    offsets = row_offsets(offset, features.n_rows, max(len(classes), 2), multi_class != "ovr")
-    totals = Targets(labels, weights).class_totals(len(classes))
-    if class_weight is not None:
-        multipliers = class_multipliers(class_weight, classes, totals)
-        weights, totals = Targets(labels, weights).weighted(multipliers[labels]), totals * multipliers
-    targets = Targets(labels, weights, offsets)
-    require_two_classes(classes, totals)
-    if not totals.all():
-        targets, classes, totals = (
-            without_empty_classes(targets, totals > 0, multi_class),
-            classes[totals > 0],
-            totals[totals > 0],
-        )
-    # Only an intercept can absorb the centre.
-    matrix = features.matrix(weights if parameters.flag("fit_intercept", fit_intercept) else None)
-    rows = cast("MemoryRows", features.rows(Block(matrix, targets), threads, totals))
-    return TrainingSet(
-        features, features.learned_layout(weights), classes, rows, multi_class == "ovr" and len(classes) > 2
+    reading = Reading(
+        is_centred=parameters.flag("fit_intercept", fit_intercept),
+        is_softmax=multi_class != "ovr",
+        threads=thread_count(parameters.job_count(n_jobs)),
     )
+    if is_dask(X):
+        from logitkit.inputs.dask_source import read_dask_source
+
+        source = read_dask_source(X, y, sample_weight, offset, reading)
+    else:
+        source = read_source(X, y, sample_weight, offset, reading)
+    if len(source.classes) == 1:
+        only = source.classes.tolist()[0]
+        raise InputError(f"y has only one class, {only!r}. A classifier needs rows of at least 2 classes.")
+    data = TrainingSet.of(source, source.rows, class_weight, one_vs_rest=multi_class == "ovr")
+    data.require_two_classes()
+    return data
 
 
-def require_two_classes(classes: Array, totals: Floats) -> None:
-    if np.count_nonzero(totals) >= 2:
-        return
-    if len(classes) == 1:
-        raise InputError(
-            f"y has only one class, {classes.tolist()[0]!r}. A classifier needs rows of at least 2 classes."
-        )
-    empty = ", ".join(map(repr, classes[totals == 0].tolist()))
-    raise InputError(f"Class {empty} has a total weight of zero, which leaves one class at most. Give it some weight.")
-
-
-def without_empty_classes(targets: Targets, kept: Array, multi_class: str) -> Targets:
-    """As if the rows of the other classes, which all have weight zero, had been dropped."""
-    labels, weights, offset, _ = targets
-    if offset.shape[1] > 1:
-        offset = np.ascontiguousarray(offset[:, kept])
-        if offset.shape[1] == 2:
-            offset = offset[:, 1:] - (0 if multi_class == "ovr" else offset[:, :1])
-    return Targets(np.maximum(np.cumsum(kept) - 1, 0).astype(np.int32)[labels], weights, offset)
-
-
-def penalty_factors(penalty_factor: Any, layout: Layout, n_coefficients: int) -> Floats:
-    """One for each coefficient, from one for each column of X or for each coefficient."""
-    if penalty_factor is None:
-        return np.ones(n_coefficients)
-    if hasattr(penalty_factor, "loc") and set(penalty_factor.index) == set(layout.names or ()):
-        penalty_factor = penalty_factor.loc[layout.names]
-    try:
-        factors = np.asarray(penalty_factor, np.float64)
-    except (TypeError, ValueError):
-        raise InputError("penalty_factor must be a list of numbers, one for each column of X.") from None
-    if factors.shape not in ((layout.n_features,), (n_coefficients,)):
-        raise InputError(f"penalty_factor must have one value for each of the {layout.n_features} columns of X.")
-    if not (valid := (factors >= 0) & (factors < np.inf)).all():
-        raise InputError(f"penalty_factor[{valid.argmin()}] must be a finite number, zero (no penalty) or more.")
-    return factors if len(factors) == n_coefficients else np.repeat(factors, layout.widths)
-
-
-def penalty_scales(rows: Rows, standardize: Any) -> Floats | None:
-    return column_scales(rows) if parameters.flag("standardize", standardize) else None
+def weigh_classes(rows: Rows, classes: Array, class_weight: Any) -> Rows:
+    if class_weight is None:
+        return rows
+    return rows.with_class_weights(class_multipliers(class_weight, classes, rows.class_weights))
 
 
 def uncentred(theta: Floats, centre: Floats, one_vs_rest: bool = False) -> tuple[Floats, Floats]:
@@ -149,7 +138,9 @@ def uncentred(theta: Floats, centre: Floats, one_vs_rest: bool = False) -> tuple
 def uncentred_intercepts(coef: Floats, intercepts: Floats, centre: Floats, one_vs_rest: bool) -> Floats:
     """A softmax's intercepts are fixed only up to a common shift, so they are made to sum to zero."""
     intercepts = intercepts - coef @ centre
-    return intercepts if one_vs_rest or intercepts.shape[-1] == 1 else intercepts - intercepts.mean(-1, keepdims=True)
+    if one_vs_rest or intercepts.shape[-1] == 1:
+        return intercepts
+    return np.asarray(intercepts - intercepts.mean(axis=-1, keepdims=True))
 
 
 def centred(coef: Floats, intercept: Floats, centre: Floats) -> Floats:

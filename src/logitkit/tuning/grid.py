@@ -1,7 +1,7 @@
 """Which strengths to try: the user's own, or a range that the data suggests, and how to extend it."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -12,9 +12,11 @@ from logitkit.arrays import Floats, Ints
 from logitkit.data.rows import Rows
 from logitkit.errors import InputError
 from logitkit.inputs import parameters
+from logitkit.inputs.options import PenaltyTerms
+from logitkit.inputs.training_set import TrainingSet
 from logitkit.objective import sums
 from logitkit.objective.losses import loss_for
-from logitkit.objective.penalties import Penalty, elastic_net
+from logitkit.objective.penalties import Penalty
 from logitkit.objective.problem import Problem, finite
 from logitkit.solvers.newton import Settings
 from logitkit.solvers.solve import solve
@@ -23,7 +25,6 @@ PER_DECADE = 3
 MOST_STRENGTHS = 10_000
 MOST_GROWTH = 8  # decades
 _MOST_DECADES = 20
-_NEGLIGIBLE_GAIN = 1e-4  # as a share of the largest score's size
 _LEADING_COLUMNS = 10
 
 
@@ -63,6 +64,17 @@ def read_grid(Cs: Any, alphas: Any) -> Grid | int | None:
     return Grid.of(values) if Cs is None else Grid(1 / values, values)
 
 
+def read_l1_ratios(penalty: Any, l1_ratios: Any) -> list[float]:
+    parameters.choice("penalty", penalty, ("auto", "elasticnet", "l1", "l2"))
+    if penalty in ("l1", "l2"):
+        return [float(penalty == "l1")]
+    given = [0.0] if l1_ratios is None else l1_ratios
+    ratios = number_list("l1_ratios", given, "a list of numbers from 0 to 1, such as [0.5]").tolist()
+    if penalty == "elasticnet" and not any(ratios):
+        raise InputError("penalty='elasticnet' needs l1_ratios, the L1 shares to try: say l1_ratios=[0.1, 0.5, 1].")
+    return [parameters.share(f"l1_ratios[{place}]", ratio) for place, ratio in enumerate(ratios)]
+
+
 def number_list(name: str, given: Any, expected: str) -> Floats:
     try:
         values = np.array(given, np.float64)
@@ -74,19 +86,14 @@ def number_list(name: str, given: Any, expected: str) -> Floats:
 
 
 def grid_from_data(
-    tasks: Iterable[Rows],
-    l1_ratios: Sequence[float],
-    factors: Floats,
-    scales: Floats | None,
-    fit_intercept: bool,
-    count: int | None,
+    data: TrainingSet, terms: PenaltyTerms, l1_ratios: Sequence[float], fit_intercept: bool, count: int | None
 ) -> Grid:
     """Even in log(strength) and strongest first, covering every task and ratio. By default, `PER_DECADE` a decade."""
-    unit = elastic_net(2.0, 0.5, factors, scales)  # both shares at strength one
+    unit = terms.penalty(l1_ratio=0.5, alpha=2.0)  # both shares at strength one
     ends = [
         # Whichever part of the penalty is the larger holds the coefficients back.
         (lasso[0] / ratio if ratio else ridge[0], 1 / max(ratio / lasso[1], (1 - ratio) / ridge[1]))
-        for lasso, ridge in (_useful_ranges(rows, unit, fit_intercept) for rows in tasks)
+        for lasso, ridge in (_useful_ranges(rows, unit, fit_intercept) for rows in data.tasks())
         for ratio in l1_ratios
     ]
     strongest = max(strong for strong, _ in ends)
@@ -140,21 +147,8 @@ def _without_penalised_columns(problem: Problem) -> Floats:
     return solve(barred, Settings(1e-14, 100)).theta
 
 
-def gaining_edges(means: Floats) -> tuple[bool, bool]:
-    """Whether the best score is at the strong end, or at the weak end, and still rising there.
-
-    `means` is (l1_ratios, strengths), strongest first. Larger is better, and NaN never wins.
-    """
-    is_finite = np.isfinite(means)
-    if means.shape[1] < 2 or not is_finite.any():
-        return False, False
-    best = np.where(is_finite, means, -np.inf).max(axis=0)
-    # Against the largest score and not the best, which for separated classes falls by the same share for ever.
-    worthwhile = _NEGLIGIBLE_GAIN * np.abs(means[is_finite]).max()
-    return bool(best[0] > best[1:].max() + worthwhile), bool(best[-1] > best[:-1].max() + worthwhile)
-
-
-def next_decade(edge: float, stronger: bool) -> Floats:
-    """The strengths in the decade beyond `edge`, strongest first."""
-    steps = np.arange(1, PER_DECADE + 1) / PER_DECADE
-    return edge * 10 ** (steps[::-1] if stronger else -steps)
+def decades_beyond(edge: float, stronger: bool) -> Iterator[Floats]:
+    """The strengths in one decade after another beyond `edge`, each strongest first."""
+    for decade in range(MOST_GROWTH):
+        steps = decade + np.arange(1, PER_DECADE + 1) / PER_DECADE
+        yield edge * 10 ** (steps[::-1] if stronger else -steps)

@@ -18,7 +18,7 @@ from logitkit.tables.columns.encodings import CategoryEncoding, NumberEncoding
 from logitkit.tables.columns.fields import Fields
 from logitkit.tables.scoring.settings import Penalty
 from logitkit.tables.training.folds import Plan, Split
-from logitkit.tuning.grid import gaining_edges
+from logitkit.tuning.choice import gaining_edges
 
 MAX_COEFFICIENTS = 20_000_000
 TUNING_TOL = 1e-4

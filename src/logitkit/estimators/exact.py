@@ -1,0 +1,45 @@
+"""What the estimators that use the Newton solver have in common."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from logitkit.arrays import Floats
+from logitkit.estimators.base import LinearClassifier
+from logitkit.inputs.training_set import TrainingSet, uncentred
+from logitkit.objective.losses import loss_for
+from logitkit.objective.penalties import Penalty
+from logitkit.objective.problem import Problem
+from logitkit.solvers.newton import Settings
+from logitkit.solvers.solve import Solution, solve
+
+
+def solve_tasks(
+    data: TrainingSet,
+    penalties: Sequence[Penalty],
+    fit_intercept: bool,
+    settings: Settings,
+    start: Floats | None = None,
+) -> list[Solution]:
+    """One solution, or one for each class against the rest. There is a penalty for each, or one for all."""
+    solutions = []
+    for task, rows in enumerate(data.tasks()):
+        problem = Problem(rows, loss_for(rows), penalties[task if len(penalties) > 1 else 0], fit_intercept)
+        solutions.append(solve(problem, settings, None if start is None else start[data.outputs_of(task)]))
+    return solutions
+
+
+class ExactClassifier(LinearClassifier):
+    """An estimator whose coefficients come from the Newton solver, with a bound on their distance from the optimum."""
+
+    def _store_solutions(self, data: TrainingSet, solutions: list[Solution]) -> None:
+        for task, solution in enumerate(solutions):
+            data.warn_unless_converged(solution, task)
+        theta = np.concatenate([solution.theta for solution in solutions])
+        self._store(data, *uncentred(theta, data.rows.centre, data.one_vs_rest))
+        steps = (name for solution in solutions for name in solution.solver.split("+"))
+        self.n_iter_ = np.array([solution.iterations for solution in solutions], np.int32)
+        self.converged_ = all(solution.converged for solution in solutions)
+        self.gap_ = float(max(solution.gap for solution in solutions))
+        self.solver_ = "+".join(dict.fromkeys(steps))
+        self.separation_ = next((solution.separation for solution in solutions if solution.separation), None)

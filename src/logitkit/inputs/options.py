@@ -1,0 +1,90 @@
+"""The options that `LogisticRegression`, `LogisticRegressionCV` and `logistic_path` share, read in one place."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+
+from logitkit.arrays import Floats
+from logitkit.data.rows import Rows
+from logitkit.errors import InputError
+from logitkit.inputs import parameters
+from logitkit.inputs.layout import Layout
+from logitkit.inputs.training_set import TrainingSet, prepare
+from logitkit.objective.penalties import Penalty, elastic_net
+from logitkit.objective.problem import column_scales
+from logitkit.solvers.newton import Progress, Settings
+from logitkit.solvers.solve import settings_for
+
+
+@dataclass(frozen=True)
+class PenaltyTerms:
+    """All that defines the penalty but its strength and its L1 share, with an entry for each coefficient."""
+
+    factors: Floats
+    standardize: bool
+    scales: Floats | None = None
+
+    def scaled_for(self, rows: Rows) -> "PenaltyTerms":
+        """With `standardize`, the scales are those of the rows that are fitted."""
+        return replace(self, scales=column_scales(rows)) if self.standardize else self
+
+    def penalty(self, l1_ratio: float, alpha: float = 1.0) -> Penalty:
+        return elastic_net(alpha, l1_ratio, self.factors, self.scales)
+
+
+@dataclass(frozen=True)
+class FitOptions:
+    fit_intercept: bool
+    class_weight: Any
+    multi_class: str
+    standardize: bool
+    penalty_factor: Any
+    tol: float
+    max_iter: int
+    n_jobs: int | None
+
+    @classmethod
+    def read(cls, given: Mapping[str, Any]) -> "FitOptions":
+        """From an estimator's attributes or a function's arguments. What depends on the data is checked with it."""
+        options = {field.name: given[field.name] for field in fields(cls)}
+        options["standardize"] = parameters.flag("standardize", given["standardize"])
+        options["tol"] = parameters.tolerance(given["tol"])
+        options["max_iter"] = parameters.whole_number("max_iter", given["max_iter"], least=0)
+        return cls(**options)
+
+    def prepare(self, X: Any, y: Any, sample_weight: Any, offset: Any) -> TrainingSet:
+        return prepare(
+            X,
+            y,
+            sample_weight,
+            offset,
+            fit_intercept=self.fit_intercept,
+            class_weight=self.class_weight,
+            multi_class=self.multi_class,
+            n_jobs=self.n_jobs,
+        )
+
+    def penalty_terms(self, layout: Layout) -> PenaltyTerms:
+        return PenaltyTerms(
+            factors=_penalty_factors(self.penalty_factor, layout),
+            standardize=self.standardize,
+        )
+
+    def settings(self, rows: Rows, progress: Progress | None = None) -> Settings:
+        return settings_for(rows, self.tol, self.max_iter, progress)
+
+
+def _penalty_factors(penalty_factor: Any, layout: Layout) -> Floats:
+    if penalty_factor is None:
+        return np.ones(layout.n_coefficients)
+    ordered = layout.in_column_order(penalty_factor)
+    try:
+        factors = np.asarray(ordered, np.float64)
+    except (TypeError, ValueError):
+        raise InputError("penalty_factor must be a list of numbers, one for each column of X.") from None
+    by_coefficient = layout.for_each_coefficient("penalty_factor", factors)
+    if not (valid := (factors >= 0) & (factors < np.inf)).all():
+        raise InputError(f"penalty_factor[{valid.argmin()}] must be a finite number, zero (no penalty) or more.")
+    return by_coefficient

@@ -1,0 +1,44 @@
+"""The user's rows as they were given, wherever they live, before any class is weighted or left out."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, NoReturn
+
+from logitkit.arrays import Array
+from logitkit.data.rows import Block, Rows
+from logitkit.inputs.features import Features, read_features
+from logitkit.inputs.layout import Layout
+from logitkit.inputs.targets import read_targets, refuse_identifiers, refuse_zero_weights, row_offsets
+
+
+class Reading(NamedTuple):
+    """What reading the rows needs to know of the model."""
+
+    is_centred: bool  # only an intercept can absorb a shift of the columns
+    is_softmax: bool
+    threads: int
+
+
+@dataclass(frozen=True)
+class Source:
+    layout: Layout
+    classes: Array  # all that y holds, with weight or without
+    rows: Rows  # weighted by `sample_weight` alone
+    refuse_bad_cell: Callable[[], NoReturn]  # names the cell that made a sum NaN or infinite
+    features: Features | None  # None on Dask, where each block has its own
+    keeps_order: bool = True  # whether every pass meets the rows in the same order
+
+
+def read_source(X: Any, y: Any, sample_weight: Any, offset: Any, reading: Reading) -> Source:
+    """For an X that is one block: in memory, or on a device."""
+    features = read_features(X)
+    classes, targets = read_targets(y, sample_weight, features.n_rows)
+    refuse_identifiers(len(classes), features.n_rows)
+    if sample_weight is not None:
+        refuse_zero_weights(targets.weights)
+    if offset is not None:
+        offsets = row_offsets(offset, features.n_rows, max(len(classes), 2), reading.is_softmax)
+        targets = targets._replace(offset=offsets)
+    matrix = features.matrix(targets.weights if reading.is_centred else None)
+    rows = features.rows(Block(matrix, targets), len(classes), reading.threads)
+    return Source(features.layout, classes, rows, features.refuse_bad_cell, features)

@@ -1,0 +1,76 @@
+"""Scores and log-losses of held-out rows, worked out where the rows are. Rows of no weight are skipped."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy.special import log_softmax
+
+from logitkit.arrays import Floats
+from logitkit.data import costs
+from logitkit.data.rows import Block, Rows
+from logitkit.data.targets import Targets
+from logitkit.objective.problem import finite
+from logitkit.tuning.search import Candidate, Judge
+
+_CELLS_AT_ONCE = 1 << 18
+_FEWEST_ROWS_AT_ONCE = 32
+_WORST_LOSS = -math.log(np.finfo(np.float64).eps)  # scikit-learn's log_loss clips probabilities here
+
+
+def negative_log_loss(rows: Rows) -> Judge:
+    """The weighted mean over `rows`, which have the columns, centre and classes of the rows that were fitted."""
+
+    def judge(candidates: Sequence[Candidate]) -> Sequence[float]:
+        thetas = np.stack([candidate.theta for candidate in candidates])
+        seconds = costs.pass_seconds(rows.shape, thetas.shape[0] * thetas.shape[1])
+        totals = rows.reduce(_summed_log_losses, thetas, seconds=seconds)
+        return list(-totals / (rows.class_weights.sum() or math.nan))
+
+    return judge
+
+
+def scores_of(rows: Rows, theta: Floats) -> Floats:
+    """(rows that have weight, outputs), in order and in this process."""
+    runs = rows.reduce(_listed_scores, theta, seconds=costs.pass_seconds(rows.shape, len(theta)))
+    return np.concatenate(runs)
+
+
+def _scores_by_run(block: Block, thetas: Floats) -> Iterator[tuple[Targets, Floats]]:
+    """(fits, outputs, rows), for one run of rows at a time, so short that its copy and its scores stay in cache."""
+    matrix, targets = block
+    counted = np.flatnonzero(targets.weights) if targets.weights.size else np.arange(matrix.shape.rows)
+    lines = thetas.reshape(-1, thetas.shape[-1])
+    cells_a_row = matrix.shape.dense_width + matrix.shape.sparse_width + len(lines)
+    step = max(int(_CELLS_AT_ONCE / cells_a_row), _FEWEST_ROWS_AT_ONCE)
+    for first in range(0, len(counted), step):
+        run = counted[first : first + step]
+        own = targets.take(run)
+        scores = finite(matrix.take_rows(run).scores(lines)).reshape(*thetas.shape[:2], -1)
+        yield own, scores + own.offset.T if own.offset.size else scores
+
+
+def _listed_scores(block: Block, theta: Floats) -> list[Floats]:
+    return [scores[0].T for _, scores in _scores_by_run(block, theta[None])]
+
+
+def _summed_log_losses(block: Block, thetas: Floats) -> Floats:
+    totals = np.zeros(len(thetas))
+    for targets, scores in _scores_by_run(block, thetas):
+        totals += targets.weighted(_log_losses(scores, targets)).sum(axis=1)
+    return totals
+
+
+def _log_losses(scores: Floats, targets: Targets) -> Floats:
+    """(fits, rows)"""
+    labels = targets.labels
+    if scores.shape[1] == 1:
+        losses = _softplus(scores[:, 0] * (1 - 2 * labels))
+    else:
+        losses = -log_softmax(scores, axis=1)[:, labels, np.arange(len(labels))]
+    return np.asarray(np.minimum(losses, _WORST_LOSS))
+
+
+def _softplus(values: Floats) -> Floats:
+    """log(1 + exp(values)), several times quicker than `np.logaddexp`."""
+    return np.asarray(np.maximum(values, 0) + np.log1p(np.exp(-np.abs(values))))
