@@ -261,3 +261,16 @@ def test_a_ranking_that_ties_everywhere_does_not_choose_flat_probabilities():
 def test_a_ranking_that_chooses_poor_probabilities_says_so():
     with pytest.warns(UserWarning, match="only the order of the rows"):
         LogisticRegressionCV(scoring="roc_auc", rule="1se").fit(*rare_events())
+
+
+@pytest.mark.filterwarnings("ignore:The least populated", "ignore:1 of the 5 folds")
+@pytest.mark.parametrize("multi_class", ["auto", "ovr"])
+def test_a_class_of_one_row_does_not_reward_certainty(multi_class):
+    """The folds that can be fitted hold out none of it, so every weaker penalty would seem better."""
+    y = np.zeros(100, int) if multi_class == "auto" else np.arange(100) % 2
+    y[0] = 2
+    X = np.random.default_rng(0).normal(size=(100, 10))
+    with pytest.warns(UserWarning, match="could not tune the penalty"):
+        model = LogisticRegressionCV(multi_class=multi_class).fit(X, y)
+    assert np.ravel(model.C_)[-1] == model.Cs_.min()
+    assert model.predict_proba(X)[:, -1].max() < 0.05

@@ -76,7 +76,7 @@ class DaskRows(Rows):
         return total
 
     def _visit(self, name: str, function: Callable[..., Any], *columns: Sequence[Any]) -> Partitions:
-        """function(entry of each column, ..., a partition's blocks), with the blocks' targets as these rows have them."""
+        """function(entry of each column, ..., a partition's blocks), with the targets that these rows have."""
         visit = partial(_visit_partition, function, len(columns), self._changes)
         return self._partitions.map(name, visit, *columns, beside=self._fold_counts)
 

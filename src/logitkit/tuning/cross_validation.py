@@ -129,8 +129,8 @@ class CrossValidation:
             data = self._folds.data
             whose = f" for class {data.classes.tolist()[task]!r}" if data.one_vs_rest else ""
             warn_caller(
-                f"The folds could not tune the penalty{whose}, so the strongest on the grid was taken: the held-out rows "
-                "that could be scored are all of one class. A class needs rows on both sides of a fold, so two at least."
+                f"The folds could not tune the penalty{whose}, so the strongest on the grid was taken: the held-out "
+                "rows that could be scored are all of one class. A class needs rows on both sides of a fold."
             )
         return int(np.argmax(self._l1_ratios)), 0
 

@@ -1,4 +1,4 @@
-"""Folds of the user's rows. Each is the whole matrix, wherever it lives, with no weight on the rows that it leaves out."""
+"""Folds of the user's rows. Each is the whole matrix, wherever it lives, with no weight on the rows left out."""
 
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -33,7 +33,7 @@ class FoldData:
         return np.asarray(self.training.has_weight & (self.test_rows.class_weights > 0))
 
     def comparable_rows(self) -> Rows:
-        """The held-out rows, less those of a class that the fold never saw: their loss is infinite at every strength."""
+        """The held-out rows, less any of a class that the fold never saw: their loss is always infinite."""
         seen = self.training.has_weight
         if seen.all():
             return self.test_rows

@@ -1,4 +1,4 @@
-"""The search over the penalty's strength: fit each fold along a grid, score it, and extend the grid while that gains."""
+"""The search over strengths: fit each fold along a grid, score it, and extend the grid while that gains."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
