@@ -1,6 +1,7 @@
 """Charts. Each draws on the axes given as ``ax``, or on a new pyplot figure, and returns the axes.
 
-Series differ by line style or marker as well as by colour, and the colours are safe for the colour-blind.
+Series differ by line style or marker as well as by colour, and the colours are safe for the colour-blind. Legends
+lie outside the plotted area.
 
 Examples
 --------
@@ -11,10 +12,13 @@ Examples
 'ROC curve'
 """
 
-from logitkit.plot.decisions import confusion, decision_boundary, metrics_by_threshold, probabilities
-from logitkit.plot.descent import cost_history, cost_surface, row_losses, sigmoid
+from logitkit.plot.decisions import confusion, decision_boundary, decision_curve, metrics_by_threshold, probabilities
+from logitkit.plot.descent import cost_history, row_losses, sigmoid
+from logitkit.plot.effects import effect
 from logitkit.plot.odds import forest
-from logitkit.plot.quality import calibration, precision_recall, roc
+from logitkit.plot.ranking import gains, precision_recall, roc
+from logitkit.plot.reliability import calibration
+from logitkit.plot.surface import cost_surface
 from logitkit.plot.tuning import tuning_grid
 from logitkit.plot.weights import coefficients, path
 
@@ -25,7 +29,10 @@ __all__ = [
     "cost_history",
     "cost_surface",
     "decision_boundary",
+    "decision_curve",
+    "effect",
     "forest",
+    "gains",
     "metrics_by_threshold",
     "path",
     "precision_recall",

@@ -1,24 +1,25 @@
-"""What the charts share: axes, colours, safe text, and the reading of labelled probabilities."""
+"""What the charts share: axes, colours, legends and safe text."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
-from numpy.typing import ArrayLike
+from matplotlib.ticker import PercentFormatter
 
 from logitkit.arrays import Floats, Ints
 from logitkit.errors import InputError
-from logitkit.evaluation import Evaluation
-from logitkit.evaluation.models import final_estimator
 from logitkit.evaluation.outcomes import Outcomes
-from logitkit.evaluation.reading import read_probabilities
+from logitkit.plot.fonts import add_fallback_fonts
 from logitkit.text import shorten
 
 # Okabe and Ito's palette, without the yellow that is faint on white.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 GREY = "#666666"
+FAINT = "#E6E6E6"
+UNIT_LIMITS = (-0.02, 1.02)
 GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 1, "linestyle": (0, (2, 3))}
 STRENGTH = "C (a weaker penalty to the right)"
 _DASHES = ("-", "--", "-.", ":", (0, (6, 1.5, 1, 1.5, 1, 1.5)))
@@ -26,6 +27,17 @@ _MARKERS = "o^sDvPX*"
 # More points than this make a chart slower and its file larger, but no clearer.
 _CURVE_POINTS = 600
 _SCATTER_POINTS = 5000
+_FEW_POINTS = 1000
+# A legend's measures, in points, at the size that it is drawn.
+_LEGEND_CHARACTER = 4.9
+_LEGEND_HANDLE = 34
+_LEGEND_LINE = 13
+# A grid's names and captions are left out beyond these counts.
+_MOST_NAMES = 25
+_MOST_UPRIGHT_CHARACTERS = 40
+_MOST_CAPTIONED_ROWS = 20
+_MOST_CAPTIONED_COLUMNS = 12
+_DARK_SHADE = 0.6
 
 
 def new_axes(columns: int = 1, height: float = 4.2) -> Any:
@@ -40,19 +52,48 @@ def prepare(ax: Axes | None, title: str, x_label: str, y_label: str, *, grid: bo
     axes.set(title=title, xlabel=x_label, ylabel=y_label)
     axes.spines[["top", "right"]].set_visible(False)
     if grid:
-        axes.grid(color="#E6E6E6", linewidth=0.8)
+        axes.grid(color=FAINT, linewidth=0.8)
         axes.set_axisbelow(True)
     return axes
 
 
-def legend(ax: Axes, where: Any = "best", **options: Any) -> None:
-    ax.legend(loc=where, fontsize="small", framealpha=0.9, edgecolor="#E6E6E6", **options)
+def finish(ax: Axes) -> Axes:
+    """The last step of every chart."""
+    add_fallback_fonts(ax)
+    return ax
+
+
+def legend(ax: Axes, **options: Any) -> None:
+    """Between the title and the plot, where it can cover nothing, in as many columns as fit."""
+    widths = [_LEGEND_HANDLE + _LEGEND_CHARACTER * len(label) for label in ax.get_legend_handles_labels()[1]]
+    room = ax.bbox.width * 72 / ax.figure.dpi
+    columns = len(widths)
+    while columns > 1 and sum(part.max() for part in np.array_split(widths, columns)) > room:
+        columns -= 1
+    spacing = {"borderpad": 0, "borderaxespad": 0.4, "columnspacing": 1.2, "handletextpad": 0.5}
+    style = {"frameon": False, "fontsize": "small", **spacing, **options}
+    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=columns, **style)
+    ax.set_title(ax.get_title(), pad=8 + _LEGEND_LINE * math.ceil(len(widths) / columns))
+
+
+def side_legend(ax: Axes) -> None:
+    """To the right of the plot, for a long list."""
+    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, fontsize="small")
 
 
 def text(value: object, width: int = 32) -> str:
     """A user's label as Matplotlib must get it: dollars would start a formula, and a legend skips a leading ``_``."""
     escaped = shorten(value, width).replace("$", r"\$")
     return f" {escaped}" if escaped.startswith("_") else escaped
+
+
+def positive_text(outcomes: Outcomes) -> str:
+    return "the likeliest class" if outcomes.positive is None else text(outcomes.classes[outcomes.positive])
+
+
+def in_percent(*axes: Any) -> None:
+    for axis in axes:
+        axis.set_major_formatter(PercentFormatter(xmax=1))
 
 
 def line_style(index: int) -> dict[str, Any]:
@@ -88,11 +129,12 @@ def on_log_scale(Cs: Floats) -> tuple[Floats, Ints]:
 def scatter_by_class(ax: Axes, x: Floats, y: Floats, outcomes: Outcomes) -> None:
     """One marker for each class. A class with very many rows is shown by a seeded sample, and the legend says so."""
     for index in np.flatnonzero(outcomes.class_weights).tolist():
-        rows, label = np.flatnonzero(outcomes.actual == index), text(outcomes.classes[index])
+        rows = np.flatnonzero(outcomes.actual == index)
+        label = text(outcomes.classes[index])
         if rows.size > _SCATTER_POINTS:
             label += f" ({_SCATTER_POINTS:,} of {rows.size:,})"
             rows = np.random.default_rng(0).choice(rows, _SCATTER_POINTS, replace=False)
-        size = 22 if x.size < 1000 else 5
+        size = 22 if x.size < _FEW_POINTS else 5
         ax.scatter(x[rows], y[rows], size, label=label, alpha=0.8, linewidths=0, zorder=3, **point_style(index))
 
 
@@ -101,45 +143,21 @@ def heat_map(
 ) -> None:
     """A grid of shades from 0 to 1, with as many names and captions as there is room for."""
     ax.imshow(shades, cmap="Blues", norm=Normalize(0, 1), aspect="auto", interpolation="nearest")
-    row_step, column_step = -(-len(rows) // 25), -(-len(columns) // 25)
-    slanted: dict[str, Any] = {"rotation": 45, "ha": "right"} if sum(map(len, columns)) > 40 else {}
-    ax.set_yticks(range(0, len(rows), row_step), rows[::row_step])
-    ax.set_xticks(range(0, len(columns), column_step), columns[::column_step], **slanted)
-    ax.spines[:].set_visible(False)
-    ax.tick_params(length=0)
-    if len(rows) <= 20 and len(columns) <= 12:
-        size = "medium" if len(columns) <= 6 else "x-small"
+    name_cells(ax, rows, columns)
+    if len(rows) <= _MOST_CAPTIONED_ROWS and len(columns) <= _MOST_CAPTIONED_COLUMNS:
+        size = "medium" if len(columns) <= _MOST_CAPTIONED_COLUMNS / 2 else "x-small"
         for row, column in np.ndindex(shades.shape):
-            colour = "white" if shades[row, column] > 0.6 else "black"
+            colour = "white" if shades[row, column] > _DARK_SHADE else "black"
             ax.text(column, row, caption(row, column), ha="center", va="center", color=colour, fontsize=size)
 
 
-def outcomes_of(y: ArrayLike | Evaluation, probabilities: ArrayLike | None, options: dict[str, Any]) -> Outcomes:
-    if isinstance(y, Evaluation):
-        if probabilities is not None or options:
-            raise InputError("An evaluation holds its own probabilities and settings: pass it alone.")
-        return y.outcomes
-    if probabilities is None:
-        raise InputError("Pass the result of evaluate(model, X, y), or the true labels and their probabilities.")
-    return read_probabilities(y, probabilities, **options)
-
-
-def transformers(model: Any) -> list[Any]:
-    """The steps that rows pass through on their way to the classifier, in any pipelines and searches."""
-    model = getattr(model, "best_estimator_", model)
-    if not hasattr(model, "steps"):
-        return []
-    *steps, last = (step for _, step in model.steps if step not in (None, "passthrough"))
-    return [*steps, *transformers(last)]
-
-
-def feature_names(model: Any) -> list[str]:
-    """The names of the columns that reach the classifier: x0, x1, ... where they have none."""
-    classifier, names = final_estimator(model), None
-    for step in transformers(model):
-        try:
-            names = step.get_feature_names_out(names)
-        except AttributeError:
-            names = None
-    names = getattr(classifier, "feature_names_in_", names)
-    return [f"x{place}" for place in range(classifier.n_features_in_)] if names is None else list(map(str, names))
+def name_cells(ax: Axes, rows: Sequence[str], columns: Sequence[str]) -> None:
+    """Name a grid's rows and columns, or as many of them as there is room for."""
+    row_step = math.ceil(len(rows) / _MOST_NAMES)
+    column_step = math.ceil(len(columns) / _MOST_NAMES)
+    is_crowded = len(columns) * max(map(len, columns)) > _MOST_UPRIGHT_CHARACTERS
+    slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
+    ax.set_yticks(range(0, len(rows), row_step), rows[::row_step])
+    ax.set_xticks(range(0, len(columns), column_step), columns[::column_step], **slant)
+    ax.spines[:].set_visible(False)
+    ax.tick_params(length=0)

@@ -59,12 +59,13 @@ def _score_curves(search: Any, ax: Axes | None) -> Axes:
             style = canvas.line_style(canvas.series_drawn(ax))
             ax.plot(Cs, mean, label=f"{whose}l1_ratio {ratio:g}", marker="." if len(Cs) < 8 else None, **style)
             ax.fill_between(Cs, mean - error, mean + error, color=style["color"], alpha=0.12, linewidth=0)
-        C, ratio = np.ravel(search.C_)[task], np.ravel(search.l1_ratio_)[task]
+        C = np.ravel(search.C_)[task]
+        ratio = np.ravel(search.l1_ratio_)[task]
         chosen.append((C, means[ratios.index(ratio), list(search.Cs_).index(C)]))
     across, up = np.transpose(chosen)
     ax.scatter(across, up, 170, "white", marker="*", edgecolors="black", label="chosen", zorder=3)
     canvas.legend(ax)
-    return ax
+    return canvas.finish(ax)
 
 
 def _search_table(search: Any, ax: Axes | None) -> Axes:
@@ -73,7 +74,8 @@ def _search_table(search: Any, ax: Axes | None) -> Axes:
     if f"mean_test_{metric}" not in results:
         raise InputError("This search has several scores: name the one to draw as its refit.")
     across, row_of, column_of = _row_and_column_names(results["params"])
-    rows, columns = list(dict.fromkeys(row_of)), list(dict.fromkeys(column_of))
+    rows = list(dict.fromkeys(row_of))
+    columns = list(dict.fromkeys(column_of))
     scores = np.full((len(rows), len(columns)), np.nan)
     cells = [rows.index(row) for row in row_of], [columns.index(column) for column in column_of]
     np.fmax.at(scores, cells, results[f"mean_test_{metric}"])
@@ -83,13 +85,14 @@ def _search_table(search: Any, ax: Axes | None) -> Axes:
     # Shading by rank keeps the good settings apart when a few are very bad.
     levels = np.unique(scores[np.isfinite(scores)])
     shades = np.where(np.isfinite(scores), 0.9 * (np.searchsorted(levels, scores) + 1) / max(levels.size, 1), 0)
-    row_names, column_names = [canvas.text(row, 48) for row in rows], [canvas.text(column) for column in columns]
+    row_names = [canvas.text(row, 48) for row in rows]
+    column_names = [canvas.text(column) for column in columns]
     canvas.heat_map(ax, shades, row_names, column_names, lambda *cell: f"{scores[cell]:.3f}".replace("nan", ""))
     if hasattr(search, "best_index_"):
         corner = cells[1][search.best_index_] - 0.5, cells[0][search.best_index_] - 0.5
         ax.add_patch(Rectangle(corner, 1, 1, fill=False, edgecolor=canvas.COLOURS[4], linewidth=3, clip_on=False))
         ax.set_title(f"{ax.get_title()} (chosen: outlined)")
-    return ax
+    return canvas.finish(ax)
 
 
 def _row_and_column_names(settings: list[dict[str, Any]]) -> tuple[str, list[str], list[str]]:

@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from logitkit.errors import InputError
-from logitkit.evaluation.models import final_estimator
+from logitkit.evaluation.models import TableModel, final_estimator
 from logitkit.evaluation.reading import read_numbers
 from logitkit.inputs.parameters import whole_number
-from logitkit.plot import canvas
+from logitkit.plot import canvas, sources
 
 _FAINT_LINES = 500
 
@@ -26,7 +26,8 @@ def coefficients(
     Parameters
     ----------
     model : estimator, mapping, Series or DataFrame
-        A fitted model, pipeline or search; or values by name, with a column for each class if there are several.
+        A fitted model, pipeline or search; the result of ``train``; or values by name, with a column for each class
+        if there are several.
     top : int, default=20
         How many features to show.
     feature_names : list of str, optional
@@ -49,7 +50,7 @@ def coefficients(
     notes += [f"{np.mean(values == 0):.0%} are zero"] if not values.all() else []
     title = f"Coefficients ({'; '.join(notes)})" if notes else "Coefficients"
     ax = canvas.new_axes(height=max(2.5, 1.2 + 0.22 * len(shown))) if ax is None else ax
-    ax = canvas.prepare(ax, title, "Coefficient (log-odds for each unit)", "")
+    ax = canvas.prepare(ax, title, f"Coefficient (log-odds for each {sources.unit_of(model)})", "")
 
     places = np.arange(len(shown))
     if values.shape[1] == 1:
@@ -59,11 +60,11 @@ def coefficients(
         for index, label in enumerate(table.columns):
             nudge = 0.5 * (index / (values.shape[1] - 1) - 0.5)  # Equal values must not hide each other.
             ax.scatter(values[shown, index], places + nudge, 22, label=canvas.text(label), **canvas.point_style(index))
-        canvas.legend(ax, "center left", bbox_to_anchor=(1, 0.5))
+        canvas.side_legend(ax)
     ax.axvline(0, color="black", linewidth=0.8)
     ax.set_yticks(places, [canvas.text(name) for name in table.index[shown]])
     ax.set_ylim(len(shown) - 0.4, -0.6)
-    return ax
+    return canvas.finish(ax)
 
 
 def path(
@@ -106,7 +107,7 @@ def path(
     lines = coefs[:, drawn].reshape(len(Cs), -1)
     # The mean size favours what enters early, which matters more than what is largest once the penalty has gone.
     sizes = np.abs(lines)
-    shares = (sizes / np.maximum(sizes.max(axis=1, keepdims=True), 1e-300)).mean(axis=0)
+    shares = (sizes / np.maximum(sizes.max(axis=1, keepdims=True), np.finfo(float).tiny)).mean(axis=0)
     ranked = np.argsort(-shares, kind="stable")[: max(np.count_nonzero(shares), 1)]
 
     ax = canvas.prepare(ax, "Coefficients along the path", canvas.STRENGTH, "Coefficient")
@@ -116,31 +117,32 @@ def path(
         label = canvas.text(names[column], 24)
         label += f" ({canvas.text(path.classes[drawn[output]], 12)})" if len(outputs) > 1 else ""
         ax.plot(Cs, lines[:, line], label=label, marker="o" if len(Cs) < 8 else None, **canvas.line_style(index))
-    if len(rest := ranked[len(canvas.COLOURS) :][:_FAINT_LINES]):
+    rest = ranked[len(canvas.COLOURS) :][:_FAINT_LINES]
+    if rest.size:
         segments = [np.column_stack([Cs, lines[:, line]]) for line in rest]
         ax.add_collection(
             LineCollection(segments, colors="#BBBBBB", linewidths=0.8, label=f"{len(rest)} more", zorder=1)
         )
         ax.autoscale_view()
-    canvas.legend(ax, "center left", bbox_to_anchor=(1, 0.5))
-    return ax
+    canvas.side_legend(ax)
+    return canvas.finish(ax)
 
 
 def _coefficient_table(model: Any, names: Sequence[str] | None) -> Any:
     import pandas as pd
 
-    from logitkit.estimators.coefficients import coefficient_table
-
     if isinstance(model, pd.DataFrame):
         return model
     if hasattr(model, "keys"):
         return pd.Series(model).to_frame()
+    if isinstance(model, TableModel) and hasattr(model, "coef_table"):
+        return model.coef_table().iloc[1:]  # The first line is the intercept.
     classifier = final_estimator(model)
     if not hasattr(classifier, "coef_"):
         raise InputError(f"model must be fitted and have coef_, and this {type(classifier).__name__} has none.")
     if names is None and hasattr(classifier, "feature_names_in_") and hasattr(classifier, "coef_table"):
         return classifier.coef_table()  # It names each level of a categorical column.
-    names = canvas.feature_names(model) if names is None else names
+    names = sources.feature_names(model) if names is None else names
     if len(names) != classifier.coef_.shape[1]:
         raise InputError(f"feature_names has {len(names)} names for {classifier.coef_.shape[1]} coefficients.")
-    return coefficient_table(classifier.coef_, names, list(classifier.classes_))
+    return pd.DataFrame(classifier.coef_.T, list(names), classifier.classes_[-len(classifier.coef_) :])

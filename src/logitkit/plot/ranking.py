@@ -1,26 +1,21 @@
-"""How good the probabilities are, whatever the threshold."""
+"""How well the rows are ranked, whatever the threshold."""
 
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from numpy.typing import ArrayLike
 
 from logitkit.arrays import Floats
-from logitkit.errors import InputError
-from logitkit.evaluation import Evaluation
-from logitkit.evaluation.calibration import CALIBRATION_BINS, binned_calibration
+from logitkit.evaluation.gains import gains_curve
 from logitkit.evaluation.outcomes import Outcomes
 from logitkit.evaluation.sweep import Counts, Sweep
-from logitkit.plot import canvas
-
-_UNIT = (-0.02, 1.02)
+from logitkit.plot import canvas, sources
 
 
 def roc(
-    y: ArrayLike | Evaluation,
-    probabilities: ArrayLike | None = None,
+    y: Any,
+    probabilities: Any = None,
     *,
     label: str | None = None,
     ax: Axes | None = None,
@@ -30,10 +25,12 @@ def roc(
 
     Parameters
     ----------
-    y : Evaluation or array-like of shape (n_rows,)
-        The result of ``evaluate``, or the true labels.
+    y : Evaluation, model or array-like of shape (n_rows,)
+        The result of ``evaluate``; of ``train``, for its held-out rows; of ``infer``, for its own rows; or the true
+        labels.
     probabilities : array-like of shape (n_rows,) or (n_rows, n_classes), optional
-        Given with the true labels.
+        Given with the true labels. After the result of ``train``, ``load`` or ``infer``, a table of labelled rows may
+        stand here.
     label : str, optional
         Names the curve, for comparing several on the same axes.
     ax : matplotlib.axes.Axes, optional
@@ -49,18 +46,18 @@ def roc(
     >>> roc([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9], label="test").get_legend_handles_labels()[1]
     ['chance', 'test (AUC 0.750)']
     """
-    outcomes = _rankable(canvas.outcomes_of(y, probabilities, options))
+    outcomes = sources.ranked_outcomes_of(y, probabilities, options)
     ax = canvas.prepare(ax, "ROC curve", "False positive rate", "True positive rate (recall)")
     if not ax.lines:
         ax.plot([0, 1], [0, 1], label="chance", **canvas.GUIDE)
     _draw_curves(ax, outcomes, label, lambda counts: (1 - counts.specificity, counts.recall), Sweep.roc_auc, "default")
-    canvas.legend(ax, "lower right")
-    return ax
+    canvas.legend(ax)
+    return canvas.finish(ax)
 
 
 def precision_recall(
-    y: ArrayLike | Evaluation,
-    probabilities: ArrayLike | None = None,
+    y: Any,
+    probabilities: Any = None,
     *,
     label: str | None = None,
     ax: Axes | None = None,
@@ -82,32 +79,24 @@ def precision_recall(
     >>> precision_recall([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9], label="test").get_legend_handles_labels()[1]
     ['chance', 'test (AUC 0.833)']
     """
-    outcomes = _rankable(canvas.outcomes_of(y, probabilities, options))
+    outcomes = sources.ranked_outcomes_of(y, probabilities, options)
     ax = canvas.prepare(ax, "Precision and recall", "Recall", "Precision")
     if outcomes.positive is not None and not ax.lines:
         ax.axhline(outcomes.positive_sweep.counts.precision[-1], label="chance", **canvas.GUIDE)
     _draw_curves(ax, outcomes, label, lambda counts: (counts.recall, counts.precision), Sweep.pr_auc, "steps-pre")
     canvas.legend(ax)
-    return ax
+    return canvas.finish(ax)
 
 
-def calibration(
-    y: ArrayLike | Evaluation,
-    probabilities: ArrayLike | None = None,
-    *,
-    bins: int = CALIBRATION_BINS,
-    label: str | None = None,
-    ax: Axes | None = None,
-    **options: Any,
+def gains(
+    y: Any, probabilities: Any = None, *, label: str | None = None, ax: Axes | None = None, **options: Any
 ) -> Axes:
-    """Draw how often each level of probability came true, with 95% intervals.
+    """Draw the share of the positives that is caught by taking the rows from the highest score down.
 
     Parameters
     ----------
     y, probabilities, label, ax, **options
-        As in :func:`roc`. With three or more classes the probability is that of the likeliest class.
-    bins : int, default=10
-        The number of bins, each of an equal share of the rows.
+        As in :func:`roc`, for two classes.
 
     Returns
     -------
@@ -115,35 +104,27 @@ def calibration(
 
     Examples
     --------
-    >>> calibration([0, 1, 1, 1], [0.4, 0.4, 0.9, 0.9]).lines[-1].get_xydata().tolist()
-    [[0.4, 0.5], [0.9, 1.0]]
+    >>> gains([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9]).lines[-1].get_ydata().tolist()
+    [0.0, 0.5, 0.5, 1.0, 1.0]
     """
-    if not (isinstance(bins, int | np.integer) and bins >= 1):
-        raise InputError(f"bins must be a whole number from 1 up, not {bins!r}.")
-    outcomes = canvas.outcomes_of(y, probabilities, options)
-    curve = binned_calibration(outcomes, bins=min(bins, outcomes.actual.size))
-    subject = "the likeliest class" if outcomes.positive is None else canvas.text(outcomes.classes[outcomes.positive])
-    ax = canvas.prepare(ax, "Calibration", f"Predicted probability of {subject}", "Observed share")
-    reach = min(1.0, 1.1 * max(curve.high.max(), curve.predicted.max()))  # Rare events would huddle in a corner.
-    if ax.lines:
-        reach = max(reach, ax.get_xlim()[1] / _UNIT[1])
-    else:
-        ax.plot([0, 1], [0, 1], label="perfect", **canvas.GUIDE)
-    index = canvas.series_drawn(ax)
-    style = canvas.line_style(index) | canvas.point_style(index)
-    ax.vlines(curve.predicted, curve.low, curve.high, color=style["color"], alpha=0.35, linewidth=2)
-    name = "model" if label is None else canvas.text(label)
-    ax.plot(curve.predicted, curve.observed, label=f"{name} (mean gap {curve.error:.3f})", markersize=5, **style)
-    limits = (_UNIT[0] * reach, _UNIT[1] * reach)
-    ax.set(xlim=limits, ylim=limits)
+    outcomes = sources.ranked_outcomes_of(y, probabilities, options)
+    sweep = outcomes.positive_sweep
+    taken, caught = gains_curve(sweep)
+    y_label = f"Share of class {canvas.positive_text(outcomes)} caught"
+    ax = canvas.prepare(ax, "Gains", "Share of rows taken, riskiest first", y_label)
+    if not ax.lines:
+        ax.plot([0, 1], [0, 1], label="chance", **canvas.GUIDE)
+        rate = sweep.counts.precision[-1]
+        ax.plot([0, rate, 1], [0, 1, 1], label="perfect", color=canvas.GREY, linewidth=0.8)
+    style = canvas.line_style(canvas.series_drawn(ax))
+    kept = canvas.along_curve(taken, caught)
+    ax.plot(taken[kept], caught[kept], label="model" if label is None else canvas.text(label), **style)
+    tenths = np.arange(1, 10) / 10
+    ax.scatter(tenths, np.interp(tenths, taken, caught), 14, color=style["color"], zorder=3)
+    ax.set(xlim=canvas.UNIT_LIMITS, ylim=canvas.UNIT_LIMITS)
+    canvas.in_percent(ax.xaxis, ax.yaxis)
     canvas.legend(ax)
-    return ax
-
-
-def _rankable(outcomes: Outcomes) -> Outcomes:
-    if not outcomes.ranked_classes:
-        raise InputError(f"A curve needs rows of two classes, but all are {outcomes.classes[outcomes.actual[0]]!r}.")
-    return outcomes
+    return canvas.finish(ax)
 
 
 def _draw_curves(
@@ -174,4 +155,4 @@ def _draw_curves(
             x, y = coordinates(sweep.at(np.array([outcomes.threshold])))
             name = f"threshold {outcomes.threshold:.3g}" if label is None else None
             ax.scatter(x, y, color=style["color"], edgecolors="white", label=name, zorder=3)
-    ax.set(xlim=_UNIT, ylim=_UNIT)
+    ax.set(xlim=canvas.UNIT_LIMITS, ylim=canvas.UNIT_LIMITS)
