@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from logitkit.cli.options import AllowBlanks, ModelPath, with_reading_options
+from logitkit.cli.options import AllowBlanks, Files, ModelPath, with_reading_options
 from logitkit.cli.terminal import note, progress_bar, tell_remarks
 from logitkit.tables.saving.output import check_outputs
 
@@ -22,25 +22,25 @@ if TYPE_CHECKING:
 @with_reading_options
 def predict_command(
     model: ModelPath,
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="The rows to score. Columns are matched by name.")],
+    files: Files,
     out: Annotated[
         Path | None, typer.Option(metavar="SCORED.csv", help="A .csv, .csv.gz or .parquet. Default: standard output.")
     ] = None,
-    explain: Annotated[bool, typer.Option("--explain", help="Add each row's three strongest contributions.")] = False,
+    explain: Annotated[bool, typer.Option("--explain", help="Add three reasons for each row, largest first.")] = False,
     reasons: Annotated[int, typer.Option(metavar="N", show_default=False, help="Explain with N of them.")] = 0,
     keep: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Copy it too. Repeatable.")] = None,
     allow_blanks: AllowBlanks = False,
     *,
     reading: "ReadOptions",
 ) -> None:
-    """Score every row of a file, in order, with a saved model."""
-    check_outputs([out], [model, file])
+    """Score every row of a file, in order, with a saved model. Columns are matched by name."""
+    check_outputs([out], [model, *files])
 
     from logitkit.tables.saving.model_file import read_model_file
     from logitkit.tables.saving.writing import write_csv, write_rows
     from logitkit.tables.scoring.scorer import Scorer
 
-    scorer = Scorer(read_model_file(model), file, reading, allow_blanks)
+    scorer = Scorer(read_model_file(model), files[0] if len(files) == 1 else files, reading, allow_blanks=allow_blanks)
 
     def batches() -> Iterator["pa.Table"]:
         with progress_bar() as progress:
@@ -56,6 +56,6 @@ def predict_command(
             shutil.copyfileobj(held, sys.stdout.buffer)
             sys.stdout.buffer.flush()
     else:
-        write_rows(batches(), out, [model, file])
-        note(f"Wrote {scorer.rows:,} row{'s' * (scorer.rows > 1)} to {out}")
+        write_rows(batches(), out, [model, *files])
+        note(f"Wrote {scorer.rows:,} {'row' if scorer.rows == 1 else 'rows'} to {out}")
     tell_remarks(scorer.notes, scorer.warnings)

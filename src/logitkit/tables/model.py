@@ -1,8 +1,9 @@
-"""A fitted model of a table: save it, load it, and apply it to later files."""
+"""A fitted model of a table: save it, load it, apply it to later rows, and ship it."""
 
 import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,23 +11,28 @@ import numpy as np
 import pyarrow as pa
 
 from logitkit.arrays import Floats
-from logitkit.errors import InputError
+from logitkit.errors import InputError, worded
+from logitkit.evaluation.effects import MainEffect, PairEffect
+from logitkit.export.points import PointScale
 from logitkit.tables.columns.copies import KnownRows
-from logitkit.tables.columns.labels import LabelMap, class_codes, read_labels
+from logitkit.tables.columns.drivers import Driver
+from logitkit.tables.columns.labels import LabelMap
 from logitkit.tables.columns.schema import Label
 from logitkit.tables.reading import ReadOptions
 from logitkit.tables.saving.model_file import ModelFile, read_model_file
 from logitkit.tables.saving.output import PathLike, write_text
 from logitkit.tables.saving.writing import write_rows
-from logitkit.tables.scoring.assessment import Assessment, baseline_warnings, left_out_warnings, measure
-from logitkit.tables.scoring.drivers import Driver, find_drivers, in_data_units
-from logitkit.tables.scoring.scorer import Scorer, linear_model
+from logitkit.tables.scoring.assessment import Assessment
+from logitkit.tables.scoring.drivers import find_drivers, find_effect, find_effects, in_data_units
+from logitkit.tables.scoring.formula import formula_of
+from logitkit.tables.scoring.labelled import Request, assess, labelled_rows
+from logitkit.tables.scoring.rows import RowScorer, as_rows
+from logitkit.tables.scoring.scorecard import make_record, measured_again, scorecard_table
+from logitkit.tables.scoring.scorer import Scorer, count_drift, is_file
 from logitkit.tables.scoring.settings import read_cost
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_TELLING_SHARE = 0.05  # of a test's rows that were fitted too
 
 
 class DataWarning(UserWarning):
@@ -34,7 +40,7 @@ class DataWarning(UserWarning):
 
 
 class Model:
-    """What `train` and `load` return. A `source` below is a path or a DataFrame.
+    """What `train` and `load` return. A `source` below is a path, a DataFrame, a dict or a list of dicts.
 
     Attributes
     ----------
@@ -60,7 +66,8 @@ class Model:
     """
 
     def __init__(self, file: ModelFile, inputs: Iterable[Any] = (), fitted_rows: KnownRows | None = None) -> None:
-        self.file, self.fitted_rows = file, fitted_rows
+        self.file = file
+        self.fitted_rows = fitted_rows
         self.inputs = paths_among(inputs)
 
     @property
@@ -85,7 +92,7 @@ class Model:
 
     def to_json(self) -> str:
         """The text of the model file."""
-        return self.file.model_dump_json(indent=1) + "\n"
+        return self.file.to_json()
 
     def predict(
         self,
@@ -100,13 +107,15 @@ class Model:
 
         Parameters
         ----------
-        source : path or DataFrame
+        source : path, DataFrame, dict or list of dicts
+            It needs only the columns that have an effect.
         explain : int, default=0
-            How many of each row's strongest contributions to add. True is three.
+            How many reasons to add for each row, largest first; True is three. A flagged row gets only those that
+            raised its risk.
         keep : sequence of str
             Columns to copy to the result, beside the ids.
         allow_blanks : bool, default=False
-            Go on even if a column is blank far more often than in training.
+            Score a file even if a column is blank far more often than in training. Rows in memory are always scored.
         reading : ReadOptions, optional
 
         Returns
@@ -116,14 +125,30 @@ class Model:
         """
         import pandas as pd
 
-        scorer = Scorer(self.file, source, reading, allow_blanks)
+        scorer = Scorer(self.file, source, reading, allow_blanks=allow_blanks or not is_file(source))
         scored = pa.concat_tables(scorer.outputs(explain, keep)).to_pandas()
         warn_of(scorer.warnings)
         return scored.set_axis(source.index) if isinstance(source, pd.DataFrame) else scored
 
     def predict_proba(self, source: Any, *, allow_blanks: bool = False, reading: ReadOptions | None = None) -> Floats:
-        """The probabilities alone, with a column for each of `classes`."""
-        scorer = Scorer(self.file, source, reading, allow_blanks)
+        """The probabilities alone, with a row for each row and a column for each of `classes`.
+
+        A dict is scored in microseconds, to the same bits as in a batch.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from logitkit import train
+        >>> marks = pd.DataFrame({"hours": [1, 2, 2, 3, 4, 5, 5, 6] * 20, "passed": [0, 0, 1, 0, 1, 0, 1, 1] * 20})
+        >>> train(marks, "passed").predict_proba({"hours": 4}).shape
+        (1, 2)
+        """
+        rows = as_rows(source)
+        if rows is not None and reading is None and (scored := self._row_scorer.probabilities(rows)):
+            probabilities, concerns = scored
+            warn_of(concerns)
+            return probabilities
+        scorer = Scorer(self.file, source, reading, allow_blanks=allow_blanks or not is_file(source))
         probabilities = np.vstack([batch.probabilities for batch in scorer.batches()])
         warn_of(scorer.warnings)
         return probabilities
@@ -139,7 +164,7 @@ class Model:
         reading: ReadOptions | None = None,
     ) -> int:
         """As `predict`, but streamed to a .csv, .csv.gz or .parquet file. Returns the number of rows."""
-        scorer = Scorer(self.file, source, reading, allow_blanks)
+        scorer = Scorer(self.file, source, reading, allow_blanks=allow_blanks)
         write_rows(scorer.outputs(explain, keep), out, [*self.inputs, *paths_among([source])])
         warn_of(scorer.warnings)
         return scorer.rows
@@ -151,6 +176,10 @@ class Model:
         target: str | None = None,
         label_map: LabelMap | None = None,
         cost: Mapping[str, float] | str | None = None,
+        by: str | None = None,
+        weight: str | None = None,
+        group: str | None = None,
+        time: str | None = None,
         allow_blanks: bool = False,
         reading: ReadOptions | None = None,
     ) -> Assessment:
@@ -166,64 +195,135 @@ class Model:
             Other spellings of the classes, such as ``{"Y": "Yes"}``. An unknown label is an error.
         cost : mapping, optional
             ``{"miss": 5, "false_alarm": 1}``, to price the mistakes otherwise than in training.
+        by : str, optional
+            Also give the results for each segment or period of this column.
+        weight, group, time : str, optional
+            The columns that weigh the rows, and whose groups or periods the intervals allow for. By default they are
+            those of training, if the source has them.
 
         Returns
         -------
         Assessment
         """
         prices = read_cost(cost) or self.file.cost
-        if prices and self.positive is None:
-            raise InputError(f"--cost needs two classes, and the model has {len(self.classes)}.")
-        scorer = Scorer(self.file, source, reading, allow_blanks)
-        parts, seen = [], 0
-        for table, fields, _, probabilities, predicted in scorer.batches(to_score=False):
-            column = table.column(table.find(target or self.file.target))
-            y = class_codes(column, read_labels(column, label_map), self.file.classes)
-            if self.fitted_rows is not None:
-                seen += self.fitted_rows.count_among(fields, y)
-            parts.append((y[y >= 0], probabilities[y >= 0], predicted[y >= 0]))
-        y, probabilities, predicted = map(np.concatenate, zip(*parts, strict=True))
-        if not len(y):
-            raise InputError(f"No row of {table.source} has a label in {column.name!r}. To score it, use predict.")
-        evaluation, left_out = measure(self.file, y, probabilities, predicted, prices), scorer.rows - len(y)
-        concerns = (
-            baseline_warnings(evaluation) + left_out_warnings(left_out, column.name, table.source) + scorer.warnings
-        )
-        if paths_among([source]) and (table.source, len(y)) == (self.file.training.source, self.file.training.rows):
-            concerns.append(f"{table.source} seems to be the training file, on which the figures are too good.")
-        elif seen >= _TELLING_SHARE * len(y):
-            concerns.append(
-                f"{seen:,} of the {len(y):,} rows of {table.source} were also fitted, so the figures are too good."
+        asked = Request(source, target, label_map, prices, weight, group, time, by, allow_blanks, reading)
+        assessment = assess(self.file, asked, self.fitted_rows, [*self.inputs, *paths_among([source])])
+        warn_of(assessment.warnings)
+        return assessment
+
+    def drift(self, source: Any, *, reading: ReadOptions | None = None) -> "pd.DataFrame":
+        """How far the score and each used column have moved from the training rows. It needs no labels, and streams.
+
+        Parameters
+        ----------
+        source, reading
+            As in `predict`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Indexed by column, with ``score`` first. ``psi`` is the population stability index. ``status`` is stable
+            (under 0.1), moderate (under 0.25), large, too few rows, or not checked; ``change`` names the range whose
+            share moved the most.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from logitkit import train
+        >>> marks = pd.DataFrame({"hours": [1, 2, 2, 3, 4, 5, 5, 6] * 20, "passed": [0, 0, 0, 1, 0, 1, 1, 1] * 20})
+        >>> train(marks, "passed").drift(marks[marks["hours"] > 3])["status"].to_dict()
+        {'score': 'large', 'hours': 'large'}
+        """
+        return count_drift(self.file, source, reading).inspection.drift.table()
+
+    def scorecard(
+        self,
+        points: float = 600,
+        odds: float = 50,
+        doubling: float = 20,
+        *,
+        data: Any = None,
+        reading: ReadOptions | None = None,
+    ) -> "pd.DataFrame":
+        """The model as a few ranges for each column, with whole points to add up. More points is less risk.
+
+        Parameters
+        ----------
+        points, odds : float, default=600 and 50
+            A total of `points` stands for odds of `odds` to 1 against the positive class.
+        doubling : float, default=20
+            The points that double those odds.
+        data : path or DataFrame, optional
+            Labelled rows on which to measure what the card costs, in place of the training rows. A format 1 model
+            needs them, and takes its ranges from them.
+        reading : ReadOptions, optional
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``column``, ``range`` and ``points``, with the base points first; of three or more classes, also ``class``.
+            ``attrs["summary"]`` says how to read it and what it costs in AUC and log-loss, and ``attrs["cost"]`` has
+            those figures.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from logitkit import train
+        >>> loans = pd.DataFrame({"home": ["own", "rent"] * 200, "bad": [0, 1, 0, 0, 0, 1, 1, 1] * 50})
+        >>> train(loans, "bad", penalty="none").scorecard()
+           column      range  points
+        0  (base)  every row     487
+        1    home        own      32
+        2    home       rent     -32
+        3    home  any other       0
+        """
+        scale = PointScale(points, odds, doubling)
+        record = self.file.scorecard
+        if record is None:
+            formula_of(self.file)  # refuses a column that has no ranges, by name
+        if data is not None:
+            rows, scorer = labelled_rows(self.file, Request(data, reading=reading))
+            warn_of(scorer.warnings)
+            record = measured_again(self.file, record, rows, scale) if record else make_record(self.file, rows, [scale])
+            return scorecard_table(self.file, record, scale, f"rows of {scorer.source_name}")
+        if record is None:
+            raise InputError(
+                "This model's file holds no scorecard, as it is of format 1 or has very many columns or classes. "
+                f"Give labelled rows to make one from, with {worded(python='data=', command='--data')}."
             )
-        warn_of(concerns)
-        return Assessment(
-            model=self.file,
-            evaluation=evaluation,
-            source=table.source,
-            rows=len(y),
-            rows_left_out=left_out,
-            method=f"the rows of {table.source}",
-            cost=prices,
-            warnings=concerns,
-            notes=scorer.notes,
-            inputs=[*self.inputs, *paths_among([source])],
-        )
+        return scorecard_table(self.file, record, scale)
 
     def drivers(self) -> list[Driver]:
-        """The columns by how much they move predictions, each with its main effects in the data's units."""
-        return find_drivers(linear_model(self.file))
+        """The columns and pairs by how much they move predictions, each with its main effects in the data's units."""
+        return find_drivers(self.file.linear_model())
+
+    def effect(self, term: str | Sequence[str], /) -> MainEffect | PairEffect:
+        """What a column, or a pair of columns, adds to the log-odds, as `logitkit.plot.effect` draws it."""
+        return find_effect(self.file, term)
+
+    def effects(self) -> list[MainEffect | PairEffect]:
+        """The effect of each column but a text, of each part of a date, and of each pair, strongest first."""
+        return find_effects(self.file)
 
     def coef_table(self) -> "pd.DataFrame":
         """The intercept and each feature's coefficient, in the data's units, for each class that has its own.
 
-        A category's coefficients are differences from its average over the training rows.
+        A category's coefficients are differences from its average over the training rows. A curve has a row for each
+        knot, which holds the whole effect there.
         """
         import pandas as pd
 
-        linear = linear_model(self.file)
+        linear = self.file.linear_model()
         coef, intercept = in_data_units(linear)
         names = ["(intercept)", *linear.encoder.feature_names()]
         return pd.DataFrame(np.vstack([intercept, coef.T]), names, self.classes[-len(coef) :])
+
+    @cached_property
+    def _row_scorer(self) -> RowScorer:
+        return RowScorer(self.file)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_row_scorer"}
 
     def __repr__(self) -> str:
         used = sum(column.is_used for column in self.file.columns)
@@ -264,5 +364,6 @@ def warn_of(concerns: Iterable[str]) -> None:
 
 
 def paths_among(sources: Iterable[Any]) -> list[Path]:
-    """The sources that are files."""
-    return [Path(source).expanduser().absolute() for source in sources if isinstance(source, str | os.PathLike)]
+    """The sources that are files, and the files in those that are lists."""
+    entries = (entry for source in sources for entry in (source if isinstance(source, list | tuple) else [source]))
+    return [Path(entry).expanduser().absolute() for entry in entries if isinstance(entry, str | os.PathLike)]

@@ -29,7 +29,7 @@ UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _WORD = rf"[{UNSPACED}]|(?:[^\W{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff]){{2,}}"  # `\w` lacks the Indic vowel signs
 _WHOLE_NUMBER = re.compile(r"(?:\+|(-))?0*([0-9]+)(?:[.,]00?)?")
 _LARGEST = 1e100  # squares and sums of these stay finite
-_CALENDAR = {
+CALENDAR = {
     "month": ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"],
     "weekday": ["Thu", "Fri", "Sat", "Sun", "Mon", "Tue", "Wed"],  # 1970 began on a Thursday
     "hour": [f"{hour:02}:00" for hour in range(24)],
@@ -172,7 +172,7 @@ def _date_fields(column: str, dates: Array) -> dict[FieldName, Values]:
     }
     units: dict[Part, str] = {"month": "M", "weekday": "D", "hour": "h"}
     for part, unit in units.items():
-        names = [*_CALENDAR[part], BLANK]
+        names = [*CALENDAR[part], BLANK]
         codes = known.astype(f"datetime64[{unit}]").astype(np.int64) % (len(names) - 1)
         fields[FieldName(column, part)] = Levels(np.where(missing, len(names) - 1, codes), names, names)
     return fields

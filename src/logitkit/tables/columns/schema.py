@@ -53,11 +53,21 @@ class Cost(Record):
 
 
 class Training(Record):
-    """Where a model came from. `alpha` is the strength of the penalty, 1 / C."""
+    """Where a model came from.
+
+    `alpha` is the strength of a linear model's penalty, 1 / C. `weight`, `group` and `time` name the columns that
+    weighed and split the rows, and `class_shares` has each class's share of the weighted training rows.
+    """
 
     source: str
     rows: Annotated[int, Field(gt=0)]
-    alpha: Annotated[float, Field(ge=0)]
+    alpha: Annotated[float, Field(ge=0)] | None
     l1_ratio: Share
     is_tuned: bool
     seed: int
+    kind: Literal["linear", "additive"] = "linear"
+    weight: str | None = None
+    group: str | None = None
+    time: str | None = None
+    base_rate: Share | None = None
+    class_shares: list[Share] | None = None

@@ -1,138 +1,154 @@
-"""How a later file differs from the training rows, counted over all its batches."""
+"""How far each column, and the score, has moved from the training rows: the population stability index (PSI).
 
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+Over bins with training shares p and present shares q, ``PSI = sum((q - p) * log(q / p))``. With no true change, it is
+about chi-squared on (bins - 1) degrees of freedom, times ``1 / training rows + 1 / present rows``.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import special
 
-from logitkit.errors import InputError
-from logitkit.tables.columns.encodings import CategoryEncoding, Encoding, NumberEncoding
-from logitkit.tables.columns.fields import BLANK, FieldName, Fields, Levels
-from logitkit.tables.columns.labels import listed
-from logitkit.tables.columns.schema import ColumnRole
-from logitkit.tables.reading import Table, shown
+from logitkit.arrays import Floats
+from logitkit.tables.columns.bins import Distribution, NumberBins, decile_cuts
+from logitkit.tables.columns.encodings.base import FieldEncoding
+from logitkit.tables.columns.fields import FieldName, Fields
+from logitkit.tables.columns.watches import BY_CHANCE
+from logitkit.tables.reading import shown
 from logitkit.tables.saving.model_file import ModelFile
 
-_BY_CHANCE = 1e-6
-_LEAST_BLANK_RATE = 0.01  # so that one or two blanks are plausible, however complete training was
-_EXAMPLES = 3
-_ROWS_FOR_A_MEAN = 30
-_LEAST_SHIFT = 0.5  # standard deviations
-_STANDARD_ERRORS = 6
+if TYPE_CHECKING:
+    import pandas as pd
+
+MODERATE_PSI = 0.1
+LARGE_PSI = 0.25
+SCORE = "score"
+_TELLING_CHANCE = 1e-3
+_LEAST_ROWS_TO_WARN = 30
+_NO_DISTRIBUTION = "A model saved in format 1 does not keep this distribution. Fit it again to check it."
 
 
-@dataclass
-class Drift:
-    """Counts of blanks, new levels and numbers far out of range."""
+@dataclass(frozen=True)
+class Shift:
+    """One column's, or the score's, bins in training and now. `expected` and `found` are shares."""
 
-    model: ModelFile
-    rows: int = 0
-    empty_rows: int = 0
-    first_empty: str = ""
-    sums: dict[str, tuple[int, float]] = field(default_factory=dict)  # how many numbers, and their sum
-    blanks: Counter[str] = field(default_factory=Counter)
-    new_levels: Counter[str] = field(default_factory=Counter)
-    far_numbers: Counter[str] = field(default_factory=Counter)
-    examples: dict[str, dict[str, None]] = field(default_factory=dict)
+    column: str
+    labels: list[str]
+    expected: Floats
+    found: Floats
+    psi: float
+    chance: float  # of a PSI this large, if nothing had changed
 
-    def count(self, table: Table, fields: Fields) -> None:
-        """Add a batch. Empty rows, which spreadsheets leave behind, say nothing about any one column."""
-        if table.origin.blank_rows:
-            empty = np.array([number in table.origin.blank_rows for number in table.positions.tolist()])
-            self.empty_rows += int(empty.sum())
-            self.first_empty = table.origin.place(min(table.origin.blank_rows))
-            table, fields = table.take(~empty), fields.take(np.flatnonzero(~empty))
-        self.rows += table.n_rows
-        for column in self.model.columns:
-            values = fields.values.get(FieldName(column.name, "time" if column.role == "date" else "value"))
-            if isinstance(values, np.ndarray):
-                self.blanks[column.name] += int(np.isnan(values).sum())
-            elif isinstance(values, Levels):
-                self.blanks[column.name] += int(values.counts()[0]) if values.keys[0] == BLANK else 0
-            elif values is not None and column.role == "text":
-                self.blanks[column.name] += table.column(column.name).text().null_count
-        for encoding in self.model.encodings:
-            if encoding.part == "value":
-                self._count_strangers(encoding, fields)
+    @classmethod
+    def between(cls, column: str, labels: list[str], shares: Floats, trained_rows: int, counts: Floats) -> "Shift":
+        rows = float(counts.sum())
+        is_used = (shares > 0) | (counts > 0)
+        if not rows or is_used.sum() < 2:
+            return cls(column, labels, shares, counts / (rows or 1), psi=0.0, chance=1.0)
+        # An empty bin would make the index infinite. It counts as half a row, or as the other side's share if less.
+        found = counts / rows
+        before = np.where(shares > 0, shares, np.minimum(0.5 / trained_rows, found))[is_used]
+        now = np.where(counts > 0, found, np.minimum(0.5 / rows, shares))[is_used]
+        psi = float((now - before) @ np.log(now / before))
+        chance = special.chdtrc(len(now) - 1, psi / (1 / trained_rows + 1 / rows))
+        return cls(column, labels, shares, found, psi, float(chance))
 
-    def _count_strangers(self, encoding: Encoding, fields: Fields) -> None:
-        values = fields.values[encoding.field]
-        if isinstance(encoding, CategoryEncoding) and isinstance(values, Levels):
-            new = [index for index in np.flatnonzero(encoding.features_of_keys(values) < 0) if values.keys[index]]
-            self.new_levels[encoding.column] += int(values.counts()[new].sum())
-            examples = self.examples.setdefault(encoding.column, {})
-            if len(examples) < _EXAMPLES:
-                examples.update(dict.fromkeys(values.names[index] for index in new[:_EXAMPLES]))
-        elif isinstance(encoding, NumberEncoding) and isinstance(values, np.ndarray):
-            reach = 2 * (encoding.high - encoding.low)
-            far = (values < encoding.low - reach) | (values > encoding.high + reach)
-            self.far_numbers[encoding.column] += int(far.sum())
-            known = values[~np.isnan(values)]
-            count, total = self.sums.get(encoding.column, (0, 0.0))
-            self.sums[encoding.column] = count + len(known), total + float(known.sum())
+    @property
+    def status(self) -> str:
+        if self.psi < MODERATE_PSI:
+            return "stable"
+        if self.chance > _TELLING_CHANCE:
+            return "too few rows"
+        return "moderate" if self.psi < LARGE_PSI else "large"
 
-    def conclude(self, source: str, allow_blanks: bool) -> list[str]:
-        """The warnings for the whole file. Raises `InputError` if a column seems not to have arrived."""
-        if not self.rows:
-            raise InputError(f"There are no rows of data in {source}.")
-        warnings = []
-        if self.empty_rows:
-            warnings.append(
-                f"Empty rows keep their places, and are scored as if every cell were blank: {self.empty_rows:,} "
-                f"(from {self.first_empty})."
-            )
-        for column in self.model.columns:
-            name, blanks = shown(column.name), self.blanks[column.name]
-            found = f"Column {name} is blank in {self._of_rows(blanks)} of {source}"
-            before = f"against {column.blank_share:.1%} in training" if column.blank_share else "and never in training"
-            excess = self._excess_of_blanks(column)
-            if excess > min(0.25, 0.9 * (1 - column.blank_share)) and not allow_blanks:
-                raise InputError(
-                    f"{found}, {before}. Scores from it would mislead: check the export. "
-                    "If the blanks are real, add --allow-blanks."
+    @property
+    def change(self) -> str:
+        """The bin whose share has moved the most."""
+        most = int(np.abs(self.found - self.expected).round(12).argmax())
+        return f"{self.labels[most]}: {self.expected[most]:.1%} in training, {self.found[most]:.1%} now"
+
+
+class DriftCounts:
+    """The rows in each bin of each distribution that the model keeps. `encodings` are of the fields that are read."""
+
+    def __init__(self, model: ModelFile, encodings: Mapping[FieldName, FieldEncoding], levels_only: bool) -> None:
+        self._model = model
+        self._levels_only = levels_only
+        saved = {distribution.bins.field: distribution for distribution in model.distributions}
+        self._distributions: dict[FieldName, Distribution] = {}
+        self._unchecked: list[str] = []
+        for name, encoding in encodings.items():
+            if encoding.has_levels or not levels_only:
+                if distribution := saved.get(name) or encoding.implied_distribution():
+                    self._distributions[name] = distribution
+                else:
+                    self._unchecked.append(name.column)
+        self._counts = {name: np.zeros(known.bins.size) for name, known in self._distributions.items()}
+        self._score_counts = np.zeros(model.score_distribution.bins.size if model.score_distribution else 0)
+
+    def add(self, fields: Fields, probabilities: Floats) -> None:
+        for name, distribution in self._distributions.items():
+            self._counts[name] += distribution.bins.counts(fields.values[name])
+        if self._model.score_distribution and not self._levels_only:
+            self._score_counts += self._model.score_distribution.bins.counts(_watched_score(probabilities))
+
+    def warnings(self, name: FieldName) -> Iterator[str]:
+        """A sentence if the field has shifted a long way, beyond doubt."""
+        if name in self._counts and self._counts[name].sum() >= _LEAST_ROWS_TO_WARN:
+            shift = self._shift(name)
+            if shift.psi >= LARGE_PSI and shift.chance < BY_CHANCE:
+                yield (
+                    f"Column {shown(name.column)} has shifted a long way from training (PSI {shift.psi:.2f}; "
+                    f"{shown(shift.change, 120)}). Check that these rows are of the same kind."
                 )
-            if excess >= 0.05 or (blanks and not column.blank_share):
-                taken = {"categorical": "", "text": " Those have no words."}.get(column.role, " Those get the median.")
-                warnings.append(f"{found}, {before}.{taken}")
-            if count := self.new_levels[column.name]:
-                warnings.append(
-                    f"Column {name} has a new category in {self._of_rows(count)}, such as "
-                    f"{listed(list(self.examples[column.name])[:_EXAMPLES])}. Those get the training average effect."
-                )
-            if count := self.far_numbers[column.name]:
-                warnings.append(
-                    f"Column {name} is far outside its training range in {self._of_rows(count)}. Check its unit."
-                )
-        return warnings + list(self._shifted_numbers())
 
-    def _shifted_numbers(self) -> Iterator[str]:
-        """Thousands in place of units, or zeros in place of blanks, stay within the training range."""
-        for encoding in self.model.encodings:
-            count, total = self.sums.get(encoding.column, (0, 0.0))
-            if (
-                isinstance(encoding, NumberEncoding)
-                and count >= _ROWS_FOR_A_MEAN
-                and not self.far_numbers[encoding.column]
-            ):
-                filled = 1 - encoding.blank_share
-                trained = encoding.median + (encoding.mean - encoding.median) / filled
-                shift = abs(total / count - trained) / encoding.scale * np.sqrt(filled)
-                error = np.sqrt(1 / count + 1 / (filled * self.model.training.rows))
-                if shift > max(_LEAST_SHIFT, _STANDARD_ERRORS * error):
-                    yield (
-                        f"Column {shown(encoding.column)} averages {total / count:,.4g}, against {trained:,.4g} in "
-                        "training. Check its unit, and that these rows are of the same kind."
-                    )
+    def shifts(self) -> list[Shift]:
+        """The score's, and then each column's, largest first."""
+        shifts = sorted(map(self._shift, self._distributions), key=lambda shift: -shift.psi)
+        if (score := self._model.score_distribution) is None:
+            return shifts
+        if self._model.positive is None:
+            labels = [*(f"predicted {label}" for label in self._model.classes), ""]
+        else:
+            labels = score.bins.labels()
+        rows = self._model.training.rows
+        return [Shift.between(self._score_name(), labels, np.array(score.shares), rows, self._score_counts), *shifts]
 
-    def _excess_of_blanks(self, column: ColumnRole) -> float:
-        """How far the share of blanks is above training's, or 0 where chance explains it."""
-        blanks, trained = self.blanks[column.name], self.model.training.rows
-        rate = max(_LEAST_BLANK_RATE, (column.blank_share * trained + 1) / (trained + 2))
-        if not blanks or special.bdtrc(blanks - 1, self.rows, rate) > _BY_CHANCE:
-            return 0.0
-        return blanks / self.rows - column.blank_share
+    def unchecked(self) -> list[str]:
+        """What a format 1 model has no distribution for."""
+        return self._unchecked if self._model.score_distribution else [self._score_name(), *self._unchecked]
 
-    def _of_rows(self, count: int) -> str:
-        return f"{count:,} of {self.rows:,} row{'s' * (self.rows > 1)}"
+    def table(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        rows = {shift.column: (shift.psi, shift.status, shift.change) for shift in self.shifts()}
+        rows |= dict.fromkeys(self.unchecked(), (np.nan, "not checked", _NO_DISTRIBUTION))
+        return pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="column"), ["psi", "status", "change"])
+
+    def _shift(self, name: FieldName) -> Shift:
+        known = self._distributions[name]
+        rows = self._model.training.rows
+        return Shift.between(name.column, known.bins.labels(), np.array(known.shares), rows, self._counts[name])
+
+    def _score_name(self) -> str:
+        name = SCORE
+        while any(column.name == name for column in self._model.columns):
+            name = f"model {name}"
+        return name
+
+
+def score_distribution(probabilities: Floats, weights: Floats | None) -> Distribution:
+    """The tenths of the positive class's probability; or, of three or more classes, how often each is predicted."""
+    score = _watched_score(probabilities)
+    n_classes = probabilities.shape[1]
+    if n_classes > 2:
+        cuts = [float(position) for position in range(1, n_classes)]
+    else:
+        cuts = sorted({float(f"{cut:.4g}") for cut in decile_cuts(score)})
+    return Distribution.of(NumberBins(column=SCORE, cuts=cuts), score, weights)
+
+
+def _watched_score(probabilities: Floats) -> Floats:
+    return probabilities[:, 1] if probabilities.shape[1] == 2 else probabilities.argmax(axis=1).astype(np.float64)

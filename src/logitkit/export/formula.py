@@ -1,0 +1,158 @@
+"""The small vocabulary in which every encoding writes itself, and from which every export is rendered.
+
+A model's log-odds are its intercepts plus a sum of terms. A term is a straight `Line`, or a `Grid` of effects over one
+or two axes. An axis puts a row in one slot (`Choices`), or shares it between two neighbouring slots (`Knots`).
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+Effects = tuple[float, ...]  # one for each output: a single log-odds for two classes, and else one a class
+
+SECONDS_IN_A_DAY = 86_400
+
+
+class CalendarStep(NamedTuple):
+    """``floor((times * x + plus) / over)``, and then its remainder on division by any `modulo`."""
+
+    times: int = 1
+    plus: int = 0
+    over: int = 1
+    modulo: int | None = None
+
+
+# From seconds since 1970 to the position of each part of a date, in arithmetic that every target has. For the month,
+# years begin on 1 March, which puts the leap day last. Four centuries have 146,097 days, and four years 1,461, so in
+# quarter days the first remainder is the place in the century, and the second the place in the year. From March on,
+# every five months have 153 days.
+_DAYS_BEFORE_1970 = 719_468  # since 1 March of the year 0
+CALENDAR_STEPS = {
+    "hour": [CalendarStep(over=3600, modulo=24)],
+    "weekday": [CalendarStep(over=SECONDS_IN_A_DAY, modulo=7)],
+    "month": [
+        CalendarStep(over=SECONDS_IN_A_DAY),
+        CalendarStep(times=4, plus=4 * _DAYS_BEFORE_1970 + 3, modulo=146_097),
+        CalendarStep(over=4),
+        CalendarStep(times=4, plus=3, modulo=1461),
+        CalendarStep(over=4),
+        CalendarStep(times=5, plus=2 + 2 * 153, over=153, modulo=12),  # March is two months after January
+    ],
+}
+
+
+class Source(NamedTuple):
+    """A column, or a part of a date: its "time" in days since 1970, or its "month", "weekday" or "hour"."""
+
+    column: str
+    part: str = "value"
+
+
+@dataclass(frozen=True)
+class ColumnInput:
+    """How a column's cells are read.
+
+    `blanks` are the lower-case spellings of no value. `date_unit` is set where dates are stored as numbers.
+    """
+
+    kind: Literal["number", "level", "date"]
+    blanks: tuple[str, ...]
+    keeps_case: bool = False
+    date_unit: str | None = None
+
+    @property
+    def blank_numbers(self) -> list[float]:
+        """The `blanks` that are numbers, such as -999."""
+        numbers = []
+        for marker in self.blanks:
+            with suppress(ValueError):
+                numbers.append(float(marker))
+        return sorted({number for number in numbers if math.isfinite(number)})
+
+
+@dataclass(frozen=True)
+class Line:
+    """``effects * (x - mean) / scale``. A blank counts as `median` and adds `blank`. Any `limits` clip x first."""
+
+    source: Source
+    mean: float
+    scale: float
+    median: float
+    effects: Effects
+    blank: Effects
+    limits: tuple[float, float] | None = None
+
+    @property
+    def sources(self) -> tuple[Source, ...]:
+        return (self.source,)
+
+
+@dataclass(frozen=True)
+class Knots:
+    """The slots are the knots, then the special values, then the blank.
+
+    Any other number is shared between the knots on either side of it, and beyond the knots it has the nearest alone.
+    """
+
+    source: Source
+    knots: Sequence[float]
+    specials: Sequence[float]
+
+    @property
+    def blank_slot(self) -> int:
+        return len(self.knots) + len(self.specials)
+
+    @property
+    def size(self) -> int:
+        return self.blank_slot + 1
+
+
+@dataclass(frozen=True)
+class Choices:
+    """The slot of each level's key. A blank has the key "", and a key that is not here has the slot `others`, if any.
+
+    The keys of a date's parts are their positions from 0, as text: January, Thursday and midnight come first.
+    `spellings` are some ways in which the training file wrote the keys.
+    """
+
+    source: Source
+    slots: Mapping[str, int]
+    size: int
+    others: int | None = None
+    spellings: Sequence[str] = ()
+
+
+Axis = Knots | Choices
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Effects by slot on each axis. A cell that is not listed, and a row that has no slot, add nothing."""
+
+    axes: tuple[Axis, ...]
+    cells: Mapping[tuple[int, ...], Effects]
+
+    @property
+    def sources(self) -> tuple[Source, ...]:
+        return tuple(axis.source for axis in self.axes)
+
+
+Term = Line | Grid
+
+
+@dataclass(frozen=True)
+class Formula:
+    """A whole model. With a `threshold` there is one output, the log-odds of the last class; else it is a softmax."""
+
+    inputs: Mapping[str, ColumnInput]
+    terms: Sequence[Term]
+    intercepts: Effects
+    classes: Sequence[bool | int | str]
+    threshold: float | None
+
+    def choices_of(self, column: str) -> list[Choices]:
+        """Every axis that looks up this column's levels."""
+        axes = [axis for term in self.terms if isinstance(term, Grid) for axis in term.axes]
+        return [axis for axis in axes if isinstance(axis, Choices) and axis.source == Source(column)]
