@@ -31,7 +31,7 @@ def test_a_format_1_file_keeps_its_predictions():
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda model: model.update(format_version=2, shiny=1), "format 2, which is newer.*Upgrade"),
+        (lambda model: model.update(format_version=3, shiny=1), "format 3, which is newer.*Upgrade"),
         (lambda model: model.update(format_version="1"), "damaged at 'format_version'"),
         (lambda model: model.pop("format"), "not a logitkit model"),
         (lambda model: model.pop("threshold"), "damaged at 'threshold'"),

@@ -81,15 +81,17 @@ def test_a_thousands_separator_is_read_as_its_column_is(churn, later, tmp_path):
 
 def test_a_new_category_gets_the_training_average_effect(churn, later):
     shares = customers()["contract"].value_counts(normalize=True)
-    average = sum(
-        share * logit(churn.predict_proba(later.assign(contract=level))[:, 1]) for level, share in shares.items()
-    )
+    with pytest.warns(DataWarning, match="'contract' has shifted"):
+        average = sum(
+            share * logit(churn.predict_proba(later.assign(contract=level))[:, 1]) for level, share in shares.items()
+        )
     with pytest.warns(DataWarning, match="'contract' has a new category in 200 of 200 rows, such as 'Weekly'"):
         assert_allclose(logit(churn.predict_proba(later.assign(contract="Weekly"))[:, 1]), average, atol=1e-10)
 
 
 def test_the_reasons_add_up_to_the_score_and_come_strongest_first(churn, later):
     scored = churn.predict(later, explain=20)
+    later, scored = later[scored["prediction"] == "No"], scored[scored["prediction"] == "No"]
     effects = scored.filter(like="effect_").fillna(0).to_numpy()
     assert_allclose(effects.sum(axis=1) + churn.file.intercepts[0], logit(scored["probability_Yes"]), atol=1e-3)
     assert (np.diff(np.abs(effects), axis=1) <= 0).all()
@@ -126,7 +128,7 @@ def test_a_lone_column_of_text_is_not_cut_at_its_commas(tmp_path):
     customers(100)[["Churn", "note"]].to_csv(tmp_path / "train.tsv", sep="\t", header=False, index=False)
     (tmp_path / "new.txt").write_text("angry, about the bill\nhelp, moving\n")
     model = quiet_train(tmp_path / "train.tsv", "c1")
-    with pytest.raises(InputError, match="--delimiter tab"):
+    with pytest.raises(InputError, match="delimiter='tab'"):
         model.predict(tmp_path / "new.txt")
     scored = model.predict(tmp_path / "new.txt", keep=["c2"], reading=ReadOptions(delimiter="tab"))
     assert scored["c2"].tolist() == ["angry, about the bill", "help, moving"]

@@ -3,9 +3,9 @@
 import math
 from typing import NamedTuple
 
+from logitkit.tables.columns.drivers import DriverEffect
 from logitkit.tables.saving.model_file import ModelFile
 from logitkit.tables.scoring.assessment import Assessment
-from logitkit.tables.scoring.drivers import Effect
 from logitkit.text import number, percent, shorten
 
 _QUALITY = {
@@ -104,7 +104,7 @@ def quality(result: Assessment) -> list[Quality]:
     return lines
 
 
-def effect_text(effect: Effect, model: ModelFile) -> EffectText:
+def effect_text(effect: DriverEffect, model: ModelFile) -> EffectText:
     output = int(effect.log_odds.argmax())
     log_odds, towards = float(effect.log_odds[output]), model.classes[-len(effect.log_odds) :][output]
     return EffectText(

@@ -99,7 +99,7 @@ class FittedTerm(NamedTuple):
 
 @dataclass(frozen=True)
 class LinearModel:
-    """`coef` is (outputs, features), as are their standard `errors`. Two classes have one output: the second's log-odds.
+    """`coef` is (outputs, features), as are their `errors`. Two classes have one output: the second's log-odds.
 
     The additive model is one too. Its curves and pairs are in its features.
     """

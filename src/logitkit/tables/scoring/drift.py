@@ -18,6 +18,7 @@ from logitkit.tables.columns.fields import FieldName, Fields
 from logitkit.tables.columns.watches import BY_CHANCE
 from logitkit.tables.reading import shown
 from logitkit.tables.saving.model_file import ModelFile
+from logitkit.text import shorten
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,6 +28,7 @@ LARGE_PSI = 0.25
 SCORE = "score"
 _TELLING_CHANCE = 1e-3
 _LEAST_ROWS_TO_WARN = 30
+_CHANGE_WIDTH = 120
 _NO_DISTRIBUTION = "A model saved in format 1 does not keep this distribution. Fit it again to check it."
 
 
@@ -98,10 +100,11 @@ class DriftCounts:
         """A sentence if the field has shifted a long way, beyond doubt."""
         if name in self._counts and self._counts[name].sum() >= _LEAST_ROWS_TO_WARN:
             shift = self._shift(name)
-            if shift.psi >= LARGE_PSI and shift.chance < BY_CHANCE:
+            is_new = not shift.expected[(shift.found - shift.expected).argmax()]  # which has a warning of its own
+            if shift.psi >= LARGE_PSI and shift.chance < BY_CHANCE and not is_new:
                 yield (
                     f"Column {shown(name.column)} has shifted a long way from training (PSI {shift.psi:.2f}; "
-                    f"{shown(shift.change, 120)}). Check that these rows are of the same kind."
+                    f"{shorten(shift.change, _CHANGE_WIDTH)}). Check that these rows are of the same kind."
                 )
 
     def shifts(self) -> list[Shift]:
