@@ -120,7 +120,7 @@ def test_a_long_list_of_causes_is_not_trimmed_at_great_cost(monkeypatch):
         widths.append(len(cost))
         return linprog(cost, **arguments)
 
-    monkeypatch.setattr("logitkit.solvers.separation.linprog", counted)
+    monkeypatch.setattr("scipy.optimize.linprog", counted)
     X, y = noise(350, 200)
     X[:, 5], X[:, 6] = 0, 3
     found = find(X, y)

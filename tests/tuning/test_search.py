@@ -8,7 +8,7 @@ from sklearn.metrics import log_loss
 from logitkit import LogisticRegression
 from logitkit.inputs.training_set import prepare
 from logitkit.objective.penalties import elastic_net
-from logitkit.solvers.newton import Settings
+from logitkit.solvers.termination import Settings
 from logitkit.tuning.choice import choose
 from logitkit.tuning.held_out import negative_log_loss
 from logitkit.tuning.search import Fold, StrengthSearch

@@ -4,9 +4,11 @@ import numpy as np
 
 from logitkit.arrays import Array, Floats, Ints
 from logitkit.data.matrix import Columns, Matrix, Shape, read_only
-from logitkit.data.targets import Targets
-from logitkit.kernels import dense, link
+from logitkit.kernels import dense
+from logitkit.kernels.link import SCRATCH_LINES, Link
 from logitkit.kernels.simd import WIDTH
+
+_TILE_CELLS = 8192  # a tile of X stays in the nearest caches between the scores and the gradient
 
 
 def typical_rows(n_rows: int, weights: Floats) -> Ints:
@@ -58,15 +60,14 @@ class Dense(Matrix):
         dense.add_transposed(self._lines, self._first, self._end, *self._centres, values, out, len(out) > 1 or None)
         return out
 
-    def loss_and_gradient(self, theta: Floats, targets: Targets, softmax: bool) -> Floats:
+    def fused_pass(self, theta: Floats, link: Link) -> Floats:
         outputs, columns = len(theta), self.shape.columns
-        labels, weights, offset = targets.labels, targets.weights, targets.offset
-        rows = min(max(8192 // columns // 32 * 32, 32), 256) if self._by_row else 512
+        tile_rows = min(max(_TILE_CELLS // columns // 32 * 32, 32), 256) if self._by_row else 512
         sums = np.zeros((outputs, columns + 2))
-        room = np.empty((outputs + link.SCRATCH_LINES, rows))
+        room = np.empty((outputs + SCRATCH_LINES, tile_rows))
         dense.fused_pass(
             self._lines, self._first, self._end, *self._centres, outputs > 1 or None,
-            theta, labels, weights, offset, softmax or None, room[:outputs], room[outputs:], sums,
+            theta, link, room[:outputs], room[outputs:], sums,
         )  # fmt: skip
         return sums
 

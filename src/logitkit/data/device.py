@@ -12,11 +12,10 @@ from array_api_compat import array_namespace, device, is_cupy_array, is_torch_ar
 
 from logitkit.arrays import Array, Floats, Ints
 from logitkit.data.dense import typical_rows
-from logitkit.data.matrix import Matrix, Shape
+from logitkit.data.matrix import Matrix, RowLoss, Shape
 from logitkit.data.targets import Targets
 
 _TILE_CELLS = 1 << 25  # 268 MB as float64: long enough to hide the launches, and small beside a card's memory
-_VANISHED = 230.0  # as in the kernels: a score this far behind has probability zero
 _NEAR = 10.0
 
 
@@ -34,7 +33,7 @@ class DeviceMatrix(Matrix):
         self._xp = array_namespace(X)
         self.shape = Shape(X.shape[0], len(centre), len(centre), 0.0)
         self._shift = self._upload(centre) if centre.any() else None
-        self._uploaded: tuple[Targets, list[Any]] | None = None
+        self._uploaded: tuple[Targets, Targets] | None = None
 
     def _upload(self, values: Array) -> Any:
         return self._xp.asarray(np.require(values, requirements=["C", "W"]), device=device(self._X))
@@ -96,26 +95,26 @@ class DeviceMatrix(Matrix):
     def to_host(self) -> NoReturn:
         raise TypeError("A device matrix stays on its device.")
 
-    def _targets(self, targets: Targets) -> list[Any]:
+    def _targets(self, targets: Targets) -> Targets:
         """Uploaded once, since every pass brings the same ones."""
         if self._uploaded is None or self._uploaded[0] is not targets:
-            self._uploaded = targets, [self._upload(part) if part.size else None for part in targets]
+            self._uploaded = targets, Targets._make(self._upload(part) for part in targets)
         return self._uploaded[1]
 
-    def loss_and_gradient(self, theta: Floats, targets: Targets, softmax: bool) -> Floats:
-        xp, outputs, uploaded = self._xp, len(theta), self._upload(theta)
-        labels, weights, offset, _ = self._targets(targets)
+    def loss_and_gradient(self, theta: Floats, targets: Targets, loss: RowLoss) -> Floats:
+        xp, outputs = self._xp, len(theta)
+        uploaded = self._upload(theta)
+        all_targets = self._targets(targets)
         total = self._zeros(outputs, self.shape.columns + 2)
         for span, tile in self._tiles(outputs):
+            own = Targets._make(part[span, ...] if part.shape[0] else part for part in all_targets)
             scores = uploaded[:, :-1] @ tile.T + uploaded[:, -1:]
-            if offset is not None:
-                scores += offset[span, :].T
-            losses, residuals = (_multinomial if softmax else _binomial)(xp, scores, labels[span])
-            if weights is not None:
-                losses, residuals = losses * weights[span], residuals * weights[span]
+            if targets.offset.size:
+                scores += own.offset.T
+            losses, residuals = loss.evaluate(scores, own)
             total[:, :-2] += residuals @ tile
             total[:, -2] += xp.sum(residuals, axis=1)
-            total[: losses.shape[0], -1] += xp.sum(losses, axis=1)
+            total[0, -1] += xp.sum(losses)
         return np.array(on_host(total))
 
     def worst_cell(self) -> tuple[int, int]:
@@ -127,31 +126,6 @@ class DeviceMatrix(Matrix):
             if float(sizes[cell]) > worst[0]:
                 worst = float(sizes[cell]), span.start + cell // self.shape.columns, cell % self.shape.columns
         return worst[1:]
-
-
-def _exp(xp: Any, behind: Any) -> Any:
-    return xp.exp(behind) * xp.astype(behind > -_VANISHED, xp.float64)
-
-
-def _binomial(xp: Any, scores: Any, labels: Any) -> tuple[Any, Any]:
-    """Each row's loss and residual, from exp(-|margin|), which neither overflows nor loses a small probability."""
-    signs = 1 - 2 * xp.astype(labels, xp.float64)
-    shortfalls = signs * scores
-    sizes = xp.abs(shortfalls)
-    odds = _exp(xp, -sizes)
-    losses = xp.log1p(odds) + (shortfalls + sizes) / 2
-    return losses, signs * xp.where(shortfalls < 0, odds, xp.ones_like(odds)) / (1 + odds)
-
-
-def _multinomial(xp: Any, scores: Any, labels: Any) -> tuple[Any, Any]:
-    """The other classes are summed apart from a row's own, so that a tiny loss keeps its digits."""
-    classes = xp.arange(scores.shape[0], dtype=labels.dtype, device=device(labels))
-    is_own = xp.astype(classes[:, None] == labels, xp.float64)
-    behind = scores - xp.max(scores, axis=0)
-    shortfalls = -xp.sum(behind * is_own, axis=0, keepdims=True)
-    odds = _exp(xp, behind) * (1 - is_own)
-    others, own = xp.sum(odds, axis=0, keepdims=True), _exp(xp, -shortfalls)
-    return shortfalls + xp.log1p(others + (own - 1)), (odds - is_own * others) / (others + own)
 
 
 def device_centre_of(X: Any, weights: Floats) -> Floats:

@@ -2,15 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from logitkit.arrays import Array, Floats, Ints
 from logitkit.data.targets import NO_OFFSET, Targets
-from logitkit.kernels import link
+from logitkit.kernels.link import Link
 
-_CACHED_ROWS = 1 << 16
+_CACHED_SCORES = 1 << 16
 
 
 def read_only(array: Array) -> Array:
@@ -35,6 +35,14 @@ class Columns(NamedTuple):
     values: Array
     rows: Ints | None
     starts: Ints
+
+
+class RowLoss(Protocol):
+    """All that storage knows of a loss."""
+
+    def evaluate(self, scores: Any, targets: Targets) -> tuple[Any, Any]: ...
+
+    def link(self, targets: Targets) -> Link | None: ...
 
 
 class Matrix(ABC):
@@ -99,13 +107,20 @@ class Matrix(ABC):
         self.add_scores(theta, out)
         return out
 
-    def loss_and_gradient(self, theta: Floats, targets: Targets, softmax: bool) -> Floats:
-        """(outputs, columns + 2): the gradient, then the loss, which for a softmax stands in the first line."""
+    def loss_and_gradient(self, theta: Floats, targets: Targets, loss: RowLoss) -> Floats:
+        """(outputs, columns + 2): the gradient, then the loss, which stands in the first line."""
+        link = loss.link(targets)
+        if link is not None and (sums := self.fused_pass(theta, link)) is not None:
+            return sums
         sums = np.zeros((len(theta), self.shape.columns + 2))
-        scratch = np.empty((link.SCRATCH_LINES, min(_CACHED_ROWS, self.shape.rows)))
-        for span, matrix in self.windows(_CACHED_ROWS):
+        for span, matrix in self.windows(max(_CACHED_SCORES // len(theta), 256)):
             own = targets.take(span)
-            scores = matrix.scores(theta, own.offset)
-            link.residuals(scores, own.labels, own.weights, softmax or None, scratch, sums)
-            sums[:, :-2] += matrix.transposed(scores)
+            losses, residuals = loss.evaluate(matrix.scores(theta, own.offset), own)
+            sums[:, :-2] += matrix.transposed(residuals)
+            sums[:, -2] += residuals.sum(axis=1)
+            sums[0, -1] += losses.sum()
         return sums
+
+    def fused_pass(self, theta: Floats, link: Link) -> Floats | None:
+        """The same sums from one read of X, where this storage has a kernel for that."""
+        return None

@@ -11,8 +11,8 @@ from scipy import sparse as scipy_sparse
 from logitkit.arrays import Array, Floats, Ints
 from logitkit.data.dense import typical_rows
 from logitkit.data.matrix import Columns, Matrix, Shape, read_only
-from logitkit.data.targets import Targets
-from logitkit.kernels import link, sparse
+from logitkit.kernels import sparse
+from logitkit.kernels.link import SCRATCH_LINES, Link
 
 _TILE_ROWS = 32
 _ENTRIES_KEPT_TWICE = 4e6  # by row and by column, which spares coordinate descent a scan at every step
@@ -108,14 +108,13 @@ class Sparse(Matrix):
         sparse.add_transposed(*self._stored, values, out, _room_for_row(len(values)))
         return out.T
 
-    def loss_and_gradient(self, theta: Floats, targets: Targets, softmax: bool) -> Floats:
+    def fused_pass(self, theta: Floats, link: Link) -> Floats:
         outputs = len(theta)
         gradient, totals = np.zeros((self.shape.columns + 2, outputs)), np.zeros((outputs, 2))
-        room = np.empty((outputs + link.SCRATCH_LINES, _TILE_ROWS))
+        room = np.empty((outputs + SCRATCH_LINES, _TILE_ROWS))
         sparse.fused_pass(
             *self._stored, np.ascontiguousarray(theta.T), gradient, _room_for_row(outputs),
-            theta, targets.labels, targets.weights, targets.offset,
-            softmax or None, room[:outputs], room[outputs:], totals,
+            theta, link, room[:outputs], room[outputs:], totals,
         )  # fmt: skip
         gradient[-2:] = totals.T
         return gradient.T

@@ -10,8 +10,8 @@ from logitkit.inputs.training_set import TrainingSet, uncentred
 from logitkit.objective.losses import loss_for
 from logitkit.objective.penalties import Penalty
 from logitkit.objective.problem import Problem
-from logitkit.solvers.newton import Settings
 from logitkit.solvers.solve import Solution, solve
+from logitkit.solvers.termination import Settings
 
 
 def solve_tasks(

@@ -20,8 +20,8 @@ from logitkit.inputs.training_set import TrainingSet, prepare
 from logitkit.objective.losses import loss_for
 from logitkit.objective.penalties import elastic_net
 from logitkit.objective.problem import Problem
-from logitkit.solvers.sgd.descent import FAR, Descent, History, Verdict
-from logitkit.solvers.sgd.walk import Method, Progress, Walk
+from logitkit.solvers.sgd.descent import FAR, DescentHistory, DescentOutcome, GradientDescent
+from logitkit.solvers.sgd.epochs import EpochRunner, SGDSettings, SGDState
 
 
 class SGDLogisticRegression(LinearClassifier):
@@ -138,12 +138,12 @@ class SGDLogisticRegression(LinearClassifier):
         method = self._method()
         data = prepare(X, y, sample_weight, fit_intercept=self.fit_intercept, class_weight=self.class_weight)
         with data.naming_bad_cells():
-            walk = self._walk(data, method, self._fresh_start(data), 1.0)
-            first_rate, descent = walk.rate, self._descent(walk, 0)
-            verdict = descent.fit(n_epochs, tol)
-        self._warn(walk, verdict, len(descent.history.costs), tol)
+            runner = self._runner(data, method, self._fresh_start(data), 1.0)
+            first_rate, descent = runner.rate, self._descent(runner, 0)
+            outcome = descent.fit(n_epochs, tol)
+        self._warn(runner, outcome, len(descent.history.costs), tol)
         self._history, self.learning_rate_ = descent.history, first_rate
-        return self._store_walk(data, walk, verdict, tol)
+        return self._store_descent(data, runner, outcome, tol)
 
     def partial_fit(
         self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None, *, total_rows: float | None = None
@@ -179,14 +179,14 @@ class SGDLogisticRegression(LinearClassifier):
         before = self._fresh_start(data) if is_first else self._progress
         weight = float(data.rows.class_weights.sum())
         with data.naming_bad_cells():
-            walk = self._walk(data, method, before, weight / (total_rows or before.weight + weight))
-            descent = self._descent(walk, 0 if is_first else self.n_iter_)
-            verdict = descent.one_epoch()
-        self._warn(walk, verdict, 1, 0.0)
+            runner = self._runner(data, method, before, weight / (total_rows or before.weight + weight))
+            descent = self._descent(runner, 0 if is_first else self.n_iter_)
+            outcome = descent.one_epoch()
+        self._warn(runner, outcome, 1, 0.0)
         if is_first:
-            self._history, self.learning_rate_ = History(), walk.rate
+            self._history, self.learning_rate_ = DescentHistory(), runner.rate
         self._history.extend(descent.history)
-        return self._store_walk(data, walk, verdict, 0.0)
+        return self._store_descent(data, runner, outcome, 0.0)
 
     @property
     def cost_history_(self) -> Floats:
@@ -207,7 +207,7 @@ class SGDLogisticRegression(LinearClassifier):
             raise AttributeError("The coefficients of each epoch are kept only with record_coefs=True.")
         return np.array(self._history.thetas)
 
-    def _method(self) -> Method:
+    def _method(self) -> SGDSettings:
         self._decision_threshold()
         parameters.choice("schedule", self.schedule, ("auto", "constant", "decaying"))
         rate = None
@@ -215,56 +215,56 @@ class SGDLogisticRegression(LinearClassifier):
             expected = "'auto' or a number above zero"
             rate = parameters.number("learning_rate", self.learning_rate, lambda x: 0 < x < math.inf, expected)
         batch_size = None if self.batch_size is None else parameters.whole_number("batch_size", self.batch_size, 1)
-        return Method(self.schedule, rate, batch_size, parameters.flag("shuffle", self.shuffle))
+        return SGDSettings(self.schedule, rate, batch_size, parameters.flag("shuffle", self.shuffle))
 
-    def _fresh_start(self, data: TrainingSet) -> Progress:
+    def _fresh_start(self, data: TrainingSet) -> SGDState:
         try:
             seed = int(check_random_state(self.random_state).randint(2**63, dtype=np.int64))
         except ValueError as error:
             raise InputError(f"random_state must be a whole number, a RandomState or None: {error}") from None
         outputs = len(data.classes) if len(data.classes) > 2 else 1
-        return Progress(np.zeros((outputs, data.rows.shape.columns + 1)), seed)
+        return SGDState(np.zeros((outputs, data.rows.shape.columns + 1)), seed)
 
-    def _walk(self, data: TrainingSet, method: Method, before: Progress, share: float) -> Walk:
+    def _runner(self, data: TrainingSet, method: SGDSettings, before: SGDState, share: float) -> EpochRunner:
         """These rows bear `share` of the penalty."""
         alpha, l1_ratio = parameters.strength(self.penalty, self.C, self.alpha, self.l1_ratio)
         penalty = elastic_net(alpha * share, l1_ratio, np.ones(data.rows.shape.columns))
         problem = Problem(data.rows, loss_for(data.rows), penalty, parameters.flag("fit_intercept", self.fit_intercept))
         features, rows = data.in_memory()
         X = features.matrix().to_host() if features.codes else features.numbers
-        return Walk(problem, rows, X, method, before)
+        return EpochRunner(problem, rows, X, method, before)
 
-    def _descent(self, walk: Walk, epochs_done: int) -> Descent:
+    def _descent(self, runner: EpochRunner, epochs_done: int) -> GradientDescent:
         wanted = [] if self.record_losses is None else np.ravel(self.record_losses).tolist()
         epochs = {parameters.whole_number("Each epoch in record_losses", epoch, 1) - epochs_done for epoch in wanted}
-        return Descent(walk, parameters.flag("record_coefs", self.record_coefs), epochs)
+        return GradientDescent(runner, parameters.flag("record_coefs", self.record_coefs), epochs)
 
-    def _store_walk(self, data: TrainingSet, walk: Walk, verdict: Verdict, tol: float) -> Self:
-        self._progress = walk.progress
+    def _store_descent(self, data: TrainingSet, runner: EpochRunner, outcome: DescentOutcome, tol: float) -> Self:
+        self._progress = runner.state
         self._store(data, self._progress.theta[:, :-1].copy(), self._progress.theta[:, -1].copy())
         self.n_iter_, self.row_losses_ = len(self._history.costs), self._history.row_losses
         self.gap_, self.converged_, self.diverged_ = (
-            float(verdict.gap),
-            bool(verdict.gap <= tol),
-            bool(verdict.diverged),
+            float(outcome.gap),
+            bool(outcome.gap <= tol),
+            bool(outcome.diverged),
         )
         return self
 
     @staticmethod
-    def _warn(walk: Walk, verdict: Verdict, epochs: int, tol: float) -> None:
-        if verdict.diverged:
+    def _warn(runner: EpochRunner, outcome: DescentOutcome, epochs: int, tol: float) -> None:
+        if outcome.diverged:
             message = (
-                f"The descent diverged: with a step of {walk.rate:.3g} the cost rose. Try "
-                f"learning_rate={min(walk.safe_rate, walk.rate / 4):.2g}, or 'auto', and standardise the columns."
+                f"The descent diverged: with a step of {runner.rate:.3g} the cost rose. Try "
+                f"learning_rate={min(runner.safe_rate, runner.rate / 4):.2g}, or 'auto', and standardise the columns."
             )
-        elif verdict.gap == math.inf:
+        elif outcome.gap == math.inf:
             message = (
                 "The descent ended far from any optimum: the classes appear to be separated, so the coefficients "
                 "would grow for ever. The model still classifies. Use a penalty (the default)."
             )
-        elif verdict.gap > max(FAR, tol):
+        elif outcome.gap > max(FAR, tol):
             message = (
-                f"The descent ended far from the optimum: after epoch {epochs:,} its cost is {verdict.gap:,.1%} above "
+                f"The descent ended far from the optimum: after epoch {epochs:,} its cost is {outcome.gap:,.1%} above "
                 "the lowest found. Standardise the columns, raise n_epochs, or leave learning_rate and schedule at "
                 "'auto'. LogisticRegression needs none of these."
             )

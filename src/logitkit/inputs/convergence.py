@@ -8,8 +8,8 @@ from sklearn.exceptions import ConvergenceWarning
 from logitkit.errors import SeparationWarning
 from logitkit.inputs.layout import Layout
 from logitkit.inputs.warning import warn_caller
-from logitkit.solvers.newton import Status
 from logitkit.solvers.solve import Solution
+from logitkit.solvers.termination import Status
 
 _NAMES_SHOWN = 30
 

@@ -14,8 +14,8 @@ from logitkit.inputs.layout import Layout
 from logitkit.inputs.training_set import TrainingSet, prepare
 from logitkit.objective.penalties import Penalty, elastic_net
 from logitkit.objective.problem import column_scales
-from logitkit.solvers.newton import Progress, Settings
 from logitkit.solvers.solve import settings_for
+from logitkit.solvers.termination import ProgressReport, Settings
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class FitOptions:
             standardize=self.standardize,
         )
 
-    def settings(self, rows: Rows, progress: Progress | None = None) -> Settings:
+    def settings(self, rows: Rows, progress: ProgressReport | None = None) -> Settings:
         return settings_for(rows, self.tol, self.max_iter, progress)
 
 

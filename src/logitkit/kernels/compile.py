@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NoReturn, TypeVar, cast
 
 import numba
+from numba.extending import overload
 
 from logitkit.errors import InputError
 from logitkit.kernels.cache import KernelCache
@@ -18,7 +19,9 @@ _OPTIONS = {"nogil": True, "fastmath": {"reassoc", "contract", "nsz"}, "error_mo
 
 # Numba's cache notices a change to a kernel's own file only, though these files are compiled into others' kernels.
 _SHARED_SOURCE = zlib.crc32(
-    b"".join(Path(__file__).with_name(name).read_bytes() for name in ("compile.py", "simd.py", "link.py"))
+    b"".join(
+        Path(__file__).with_name(name).read_bytes() for name in ("anderson.py", "compile.py", "link.py", "simd.py")
+    )
 )
 
 
@@ -46,6 +49,16 @@ def _refuse_to_run(*_: Any) -> NoReturn:
 def part(function: Function, allocates: bool = False, **options: Any) -> Function:
     """Compile a function that only kernels call. It is cached inside them."""
     return cast(Function, numba.njit(no_cpython_wrapper=True, _nrt=allocates, **_OPTIONS | options)(function))
+
+
+def part_by_type(choose: Function) -> Function:
+    """A part whose code depends on its arguments' types. `choose` gets those types, and returns the code."""
+
+    def name(*_: Any) -> NoReturn:
+        raise TypeError(f"Only a kernel can call {choose.__name__}.")
+
+    overload(name, jit_options={"_nrt": False, **_OPTIONS}, strict=False)(choose)
+    return cast(Function, name)
 
 
 def ordered_part(function: Function) -> Function:

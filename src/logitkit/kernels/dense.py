@@ -12,7 +12,7 @@ import numpy as np
 
 from logitkit.arrays import Array, Floats, Ints
 from logitkit.kernels.compile import kernel, ordered_part, part
-from logitkit.kernels.link import finish_scores, start_scores
+from logitkit.kernels.link import Link, finish_scores, start_scores
 from logitkit.kernels.simd import (
     LANES,
     LINES,
@@ -192,10 +192,7 @@ def fused_pass(
     across: Centre,
     many: bool | None,
     theta: Floats,
-    labels: Ints,
-    weights: Floats,
-    offset: Floats,
-    softmax: bool | None,
+    link: Link,
     tile: Floats,
     scratch: Floats,
     sums: Floats,
@@ -203,9 +200,9 @@ def fused_pass(
     """The loss and gradient, a tile of rows at a time: X comes from memory once, and the second time from cache."""
     for start in range(first, end, tile.shape[1]):
         stop = min(start + tile.shape[1], end)
-        start_scores(tile, theta, offset, start - first, stop - start)
+        start_scores(link, tile, theta, start - first, stop - start)
         _scores(A, start, stop, along, across, theta, tile, many, True)  # the gradient reads every column
-        finish_scores(tile, stop - start, labels[start - first :], weights[start - first :], softmax, scratch, sums)
+        finish_scores(link, tile, start - first, stop - start, scratch, sums)
         _gradient(A, start, stop, along, across, tile, sums, many)
 
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from logitkit.arrays import Array, Floats, Ints
 from logitkit.kernels.compile import allocating_kernel, allocating_part, part
-from logitkit.kernels.link import finish_scores
+from logitkit.kernels.link import Link, finish_scores
 from logitkit.kernels.simd import (
     LINES,
     WIDTH,
@@ -42,14 +42,14 @@ class Visits(NamedTuple):
     seed: Array  # the shuffler's one word of state, or empty to keep the order
 
 
-class State(NamedTuple):
+class Iterate(NamedTuple):
     """Three layers each: the parameters, their drift, and the gradient of the batch so far."""
 
     coef: Floats
     intercept: Floats
 
 
-class Rule(NamedTuple):
+class UpdateRule(NamedTuple):
     step: float
     intercept_step: float
     l1: float
@@ -69,7 +69,7 @@ class SparseRows(NamedTuple):
 
 
 @part
-def _decay(rule: Rule) -> float:
+def _decay(rule: UpdateRule) -> float:
     """A penalty pulls a coefficient to zero, never past it."""
     return max(1.0 - rule.step * rule.l2, 0.0)
 
@@ -111,14 +111,14 @@ def _to_residuals(scores: Floats, label: int, softmax: bool | None) -> None:
 
 
 @part
-def _share(rule: Rule, size: int, anchored: bool) -> float:
+def _share(rule: UpdateRule, size: int, anchored: bool) -> float:
     """A row's share of its batch's mean. Under an anchor, a short last batch must not be noisier than the others."""
     return 1.0 / (rule.batch if anchored else size)
 
 
 @allocating_part
 def _dense_steps(
-    X: Array, visits: Visits, state: State, rule: Rule, first: int, end: int, softmax: bool | None
+    X: Array, visits: Visits, state: Iterate, rule: UpdateRule, first: int, end: int, softmax: bool | None
 ) -> None:
     labels, weights, order, met, anchor, _ = visits
     coef, drift, sums, intercept = state.coef[0], state.coef[1], state.coef[2], state.intercept
@@ -160,7 +160,7 @@ def _dense_steps(
 
 
 @allocating_part
-def _single_row_steps(X: Array, visits: Visits, state: State, rule: Rule, first: int, end: int) -> None:
+def _single_row_steps(X: Array, visits: Visits, state: Iterate, rule: UpdateRule, first: int, end: int) -> None:
     """`_dense_steps` for two classes, one row a step and no L1 penalty, where the time is all spent in waiting.
 
     The next row's score is linear in this row's residual, so both products are taken while that is still on its way.
@@ -233,8 +233,8 @@ def _after_idle_steps(value: float, drift: float, cut: float, steps: int, powers
 def _sparse_steps(
     X: SparseRows,
     visits: Visits,
-    state: State,
-    rule: Rule,
+    state: Iterate,
+    rule: UpdateRule,
     first: int,
     end: int,
     softmax: bool | None,
@@ -305,10 +305,11 @@ def descend(
     dense: Array | None,
     sparse: SparseRows | None,
     visits: Visits,
-    state: State,
-    rule: Rule,
+    state: Iterate,
+    rule: UpdateRule,
     first: int,
     end: int,
+    link: Link,
     softmax: bool | None,
     must_settle: bool,
     scratch: Floats,
@@ -338,5 +339,5 @@ def descend(
             _sparse_steps(sparse, visits, state, rule, first, end, softmax, must_settle)
         if end == visits.order.size:
             sums = np.zeros((visits.met.shape[0], 2))
-            finish_scores(visits.met, visits.labels.size, visits.labels, visits.weights, softmax, scratch, sums)
+            finish_scores(link, visits.met, end - end, visits.labels.size, scratch, sums)
             costs[epoch] += sums[0, 1] / visits.weights.sum()

@@ -1,36 +1,53 @@
-"""From scores to losses, residuals and curvatures.
+"""From scores to losses, residuals and curvatures: the compiled form of the two log-losses.
 
-Scores are laid out (outputs, rows), so that every loop runs along the rows and vectorises. An empty `weights` or
-`offset` stands for none.
+Scores are laid out (outputs, rows), so that every loop runs along the rows and vectorises. A *link* holds what goes
+with the rows, and its type says which loss is compiled into the kernel that it is handed to. A storage type passes it
+on unread. An empty `weights` or `offset` stands for none.
 """
 
 import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from logitkit.arrays import Floats, Ints
-from logitkit.kernels.compile import kernel, part
+from logitkit.kernels.compile import kernel, part, part_by_type
 from logitkit.kernels.simd import bits_of_float, float_from_bits
 
 # Below exp(-230) = 1e-100 a probability is taken as zero, which keeps slow subnormal numbers out of the products.
-_LOWEST_EXPONENT = -230.0
+LOWEST_EXPONENT = -230.0
 _LN2 = math.log(2.0)
 _EXP_SERIES = tuple(1 / math.factorial(power) for power in range(13, -1, -1))
 _ATANH_SERIES = tuple(2 / power for power in range(21, 0, -2))
 SCRATCH_LINES = 3
 
 
+class BinomialLink(NamedTuple):
+    labels: Ints
+    weights: Floats
+    offset: Floats
+
+
+class MultinomialLink(NamedTuple):
+    labels: Ints
+    weights: Floats
+    offset: Floats
+
+
+Link = BinomialLink | MultinomialLink
+
+
 @part
 def _exp(x: float) -> float:
     """exp(x) for x <= 0, as 2^k * exp(r) with |r| <= ln(2) / 2. Unlike libm's, it vectorises."""
-    clamped = x if x > _LOWEST_EXPONENT else _LOWEST_EXPONENT
+    clamped = x if x > LOWEST_EXPONENT else LOWEST_EXPONENT
     k = np.int32(clamped * (1 / _LN2) - 0.5)
     r = clamped - k * _LN2
     c = _EXP_SERIES
     high = (((((c[0] * r + c[1]) * r + c[2]) * r + c[3]) * r + c[4]) * r + c[5]) * r + c[6]
     series = ((((((high * r + c[7]) * r + c[8]) * r + c[9]) * r + c[10]) * r + c[11]) * r + c[12]) * r + c[13]
     value: float = series * float_from_bits((np.int64(k) + 1023) << 52)
-    return value if x > _LOWEST_EXPONENT else 0.0
+    return value if x > LOWEST_EXPONENT else 0.0
 
 
 @part
@@ -46,13 +63,13 @@ def _log1p(x: float) -> float:
 
 
 @part
-def _binomial(scores: Floats, k: int, count: int, labels: Ints, scratch: Floats) -> None:
+def _binomial(scores: Floats, count: int, labels: Ints, scratch: Floats) -> None:
     for i in range(count):
         sign = 1.0 if labels[i] == 1 else -1.0
-        margin = sign * scores[k, i]
+        margin = sign * scores[0, i]
         e = _exp(-abs(margin))
         scratch[0, i] = _log1p(e) + (0.0 if margin > 0.0 else -margin)
-        scores[k, i] = -sign * (e if margin > 0.0 else 1.0) / (1.0 + e)
+        scores[0, i] = -sign * (e if margin > 0.0 else 1.0) / (1.0 + e)
 
 
 @part
@@ -79,17 +96,31 @@ def _multinomial(scores: Floats, count: int, labels: Ints, scratch: Floats) -> N
             scores[k, i] = (-others[i] if labels[i] == k else scores[k, i]) * top[i]
 
 
+_LOSSES = {BinomialLink: _binomial, MultinomialLink: _multinomial}
+
+
+@part_by_type
+def _losses_and_residuals(link: Any, scores: Any, count: Any, labels: Any, scratch: Any) -> Any:
+    """Replace `count` rows' scores by their residuals, and leave their losses in scratch[0]."""
+    loss = _LOSSES[link.instance_class]
+
+    def run(link: Any, scores: Any, count: Any, labels: Any, scratch: Any) -> None:
+        loss(scores, count, labels, scratch)
+
+    return run
+
+
 @part
-def start_scores(scores: Floats, theta: Floats, offset: Floats, first: int, count: int) -> None:
+def start_scores(link: Link, scores: Floats, theta: Floats, first: int, count: int) -> None:
     """Fill a tile with the intercept and the offset of rows `first` to `first + count`."""
     for k in range(scores.shape[0]):
         intercept = theta[k, theta.shape[1] - 1]
         for i in range(count):
             scores[k, i] = intercept
-        if offset.size:
-            shifts = offset[first:]
+        if link.offset.size:
+            shifts = link.offset[first:]
             for i in range(count):
-                scores[k, i] += shifts[i, k if offset.shape[1] > 1 else 0]
+                scores[k, i] += shifts[i, k if shifts.shape[1] > 1 else 0]
 
 
 @part
@@ -104,31 +135,24 @@ def _weighted_sum(values: Floats, k: int, count: int, weights: Floats) -> float:
 
 
 @part
-def finish_scores(
-    scores: Floats, count: int, labels: Ints, weights: Floats, softmax: bool | None, scratch: Floats, sums: Floats
-) -> None:
-    """Turn a tile of scores into weighted residuals.
+def finish_scores(link: Link, scores: Floats, first: int, count: int, scratch: Floats, sums: Floats) -> None:
+    """Turn a tile of scores into weighted residuals, and leave the weighted losses in scratch[0].
 
-    `sums` is (outputs, columns + 2): the gradient, the intercept's gradient, and the loss. Without `softmax`, which
-    is None so that its code is not compiled, each output is a binomial model of its own.
+    `sums` is (outputs, columns + 2): the gradient, the intercept's gradient, and in the first line the loss.
     """
     last = sums.shape[1] - 1
-    if softmax is not None:
-        _multinomial(scores, count, labels, scratch)
+    weights = link.weights[first:]
+    _losses_and_residuals(link, scores, count, link.labels[first:], scratch)
+    sums[0, last] += _weighted_sum(scratch, np.intp(0), count, weights)  # type: ignore[arg-type]
     for k in range(scores.shape[0]):
-        if softmax is None:
-            _binomial(scores, k, count, labels, scratch)
-        if softmax is None or k == 0:
-            sums[k, last] += _weighted_sum(scratch, np.intp(0), count, weights)  # type: ignore[arg-type]
         sums[k, last - 1] += _weighted_sum(scores, k, count, weights)
 
 
 @kernel
-def residuals(
-    scores: Floats, labels: Ints, weights: Floats, softmax: bool | None, scratch: Floats, sums: Floats
-) -> None:
-    """`finish_scores`, for a matrix that has no fused pass."""
-    finish_scores(scores, scores.shape[1], labels, weights, softmax, scratch, sums)
+def residuals(link: Link, scores: Floats, scratch: Floats, sums: Floats) -> None:
+    """`finish_scores`, for scores that are already known."""
+    rows = scores.shape[1]
+    finish_scores(link, scores, rows - rows, rows, scratch, sums)  # a literal zero would be compiled separately
 
 
 @kernel

@@ -11,7 +11,7 @@ import numpy as np
 
 from logitkit.arrays import Array, Floats, Ints
 from logitkit.kernels.compile import kernel, ordered_part, part
-from logitkit.kernels.link import finish_scores, start_scores
+from logitkit.kernels.link import Link, finish_scores, start_scores
 from logitkit.kernels.simd import WIDTH, load, multiply_add, prefetch, splat, store
 
 Values = Array | None
@@ -99,10 +99,7 @@ def fused_pass(
     gradient: Floats,
     row: Floats | None,
     theta: Floats,
-    labels: Ints,
-    weights: Floats,
-    offset: Floats,
-    softmax: bool | None,
+    link: Link,
     tile: Floats,
     scratch: Floats,
     sums: Floats,
@@ -110,9 +107,9 @@ def fused_pass(
     """The loss and gradient, a tile of rows at a time. `sums` gets the loss and the intercept's gradient only."""
     for start in range(0, starts.size - 1, tile.shape[1]):
         stop = min(start + tile.shape[1], starts.size - 1)
-        start_scores(tile, theta, offset, start, stop - start)
+        start_scores(link, tile, theta, start, stop - start)
         _scores(values, indices, starts[start : stop + 1], coef, tile, row)
-        finish_scores(tile, stop - start, labels[start:], weights[start:], softmax, scratch, sums)
+        finish_scores(link, tile, start, stop - start, scratch, sums)
         _gradient(values, indices, starts[start : stop + 1], tile, gradient, row)
 
 

@@ -14,6 +14,7 @@ from logitkit.errors import InputError
 from logitkit.objective import sums
 from logitkit.objective.losses import Loss
 from logitkit.objective.penalties import Penalty
+from logitkit.objective.penalties.quadratic import LinearMap, reciprocal
 
 
 class NonFiniteError(InputError):
@@ -31,7 +32,8 @@ class Point(NamedTuple):
     loss: float
     gradient: Floats  # of the loss
     value: float  # loss plus penalty
-    slope: Floats  # the gradient of the smooth part: the loss and the L2 penalty
+    slope: Floats  # the gradient of the smooth part: the loss and the penalty's quadratic part
+    smooth_value: float  # and that part's value
 
 
 class Centring(NamedTuple):
@@ -42,33 +44,51 @@ class Centring(NamedTuple):
 
     @classmethod
     def of(cls, intercept_lines: Floats) -> "Centring":
-        weights = intercept_lines[:, -1:]
-        inverse = np.divide(1, weights, out=np.zeros(weights.shape), where=weights > 0)
+        inverse = reciprocal(intercept_lines[:, -1:])
         return cls(np.multiply(intercept_lines[:, :-1], inverse, order="C"), inverse)
+
+    def solve(self, inverse: LinearMap, slope: Floats) -> Floats:
+        """Solve with a whole Hessian, given the `inverse` of its part for the centred columns."""
+        imbalance = slope[:, -1:]
+        columns = inverse(slope[:, :-1] - imbalance * self.means)
+        intercepts = imbalance * self.inverse_weights - (self.means * columns).sum(axis=1, keepdims=True)
+        return np.hstack([columns, intercepts])
+
+    @property
+    def shared_means(self) -> Floats:
+        return np.asarray(self.means[0] if len(self.means) == 1 else self.means.mean(axis=0))
 
 
 class Problem:
     """Without an intercept its column counts as zeros, so that no solver needs a branch for it."""
 
     def __init__(self, rows: Rows, loss: Loss, penalty: Penalty, fit_intercept: bool) -> None:
-        self.rows, self.penalty, self.fit_intercept = rows, penalty, fit_intercept
+        self.rows = rows
         self.loss = loss
-        self.pass_seconds = costs.pass_seconds(rows.shape, self.loss.outputs)
+        self.penalty = penalty
+        self.fit_intercept = fit_intercept
+        self.pass_seconds = costs.pass_seconds(rows.shape, loss.outputs)
+
+    def on(self, rows: Rows) -> "Problem":
+        """The same objective on other rows, such as a sample."""
+        return Problem(rows, self.loss, self.penalty, self.fit_intercept)
 
     @cached_property
     def null_theta(self) -> Floats:
+        """The model with no columns, or as near to it as the penalty allows."""
         theta = np.zeros((self.loss.outputs, self.rows.shape.columns + 1))
         if self.fit_intercept:
             theta[:, -1] = self.loss.null_intercepts(self.rows.class_weights)
-        return theta
+        return self.penalty.feasible(theta)
 
     @cached_property
     def null_value(self) -> float:
-        if self.rows.has_offset:
-            return self.at(self.null_theta).value
-        weights = self.rows.class_weights
-        total = float(weights.sum())
-        return float(weights @ np.log(total / weights)) if self.fit_intercept else total * math.log(len(weights))
+        """The loss with no columns, whatever the penalty allows: the scale of the objective."""
+        if not self.rows.has_offset:
+            return self.loss.null_value(self.rows.class_weights, self.fit_intercept)
+        theta = np.zeros_like(self.null_theta)
+        theta[:, -1] = self.null_theta[:, -1]
+        return self.at(theta).loss
 
     def _pin_intercept(self, sums: Floats) -> Floats:
         if not self.fit_intercept:
@@ -76,12 +96,16 @@ class Problem:
         return sums
 
     def at(self, theta: Floats) -> Point:
-        total = self.rows.reduce(sums.loss_and_gradient, theta, self.loss.softmax, seconds=self.pass_seconds)
+        total = self.rows.reduce(sums.loss_and_gradient, self.loss, theta, seconds=self.pass_seconds)
         return self.point(theta, float(total[0, -1]), total[:, :-1])
 
     def point(self, theta: Floats, loss: float, gradient: Floats) -> Point:
         gradient = self._pin_intercept(np.ascontiguousarray(gradient))
-        return Point(theta, loss, gradient, loss + self.penalty.value(theta), gradient + self.penalty.l2 * theta)
+        quadratic = self.penalty.quadratic
+        pushback = quadratic.gradient(theta)
+        smooth_value = loss + quadratic.value(theta, pushback)
+        value = smooth_value + self.penalty.nonsmooth_value(theta)
+        return Point(theta, loss, gradient, value, gradient + pushback, smooth_value)
 
     def hessian_seconds(self, shape: Shape) -> float:
         return max(1, math.comb(self.loss.outputs, 2)) * (costs.gram_seconds(shape) + costs.CALL)
@@ -96,29 +120,33 @@ class Problem:
         return hessian
 
     def curvature_moments(self, theta: Floats) -> Floats:
+        """The Hessian's intercept line and its diagonal, for each output."""
         moments = self.rows.reduce(sums.curvature_moments, self.loss, theta, seconds=2 * self.pass_seconds)
         return self._pin_intercept(finite(moments))
 
     def hessian_times(self, theta: Floats, direction: Floats) -> Floats:
         """Of the smooth part."""
         product = self.rows.reduce(sums.hessian_times, self.loss, theta, direction, seconds=2 * self.pass_seconds)
-        return self._pin_intercept(product) + self.penalty.l2 * direction
+        return self._pin_intercept(product) + self.penalty.quadratic.gradient(direction)
 
     def reaches(self, theta: Floats, *directions: Floats) -> Floats:
+        """The most that each direction moves any row's log-odds."""
         seconds = 2 * self.pass_seconds
         return self.rows.reduce(sums.reaches, self.loss, theta, list(directions), seconds=seconds, combine=np.maximum)
 
     def largest_score(self, theta: Floats) -> float:
-        return self.rows.reduce(sums.largest_score, theta, seconds=self.pass_seconds, combine=max)
+        return self.rows.reduce(sums.largest_score, self.loss, theta, seconds=self.pass_seconds, combine=max)
 
     def duality_gap(self, point: Point, centring: Centring) -> float:
         """A dual point's residuals must sum to zero: they are shifted along the curvatures until they do."""
         imbalance = point.gradient[:, -1:]
-        gradient = point.gradient[:, :-1] - imbalance * centring.means.mean(axis=0)
         if not centring.inverse_weights[imbalance != 0].all():
             return math.inf
-        shifting = float((imbalance**2 * centring.inverse_weights).sum())
-        return self.penalty.duality_gap(point.theta[:, :-1], gradient, point.loss) + shifting
+        shift = np.empty_like(point.gradient)
+        np.multiply(imbalance, centring.shared_means, out=shift[:, :-1])
+        shift[:, -1:] = imbalance
+        gap = self.penalty.duality_gap(point.theta, point.gradient - shift, point.slope - shift, point.smooth_value)
+        return gap + float(np.vdot(imbalance * centring.inverse_weights, imbalance))
 
 
 def column_scales(rows: Rows) -> Floats:

@@ -1,7 +1,6 @@
 """What one block of rows adds to each sum that a solver asks for. Only coefficient-sized results leave a block."""
 
 import numpy as np
-from scipy.special import expit
 
 from logitkit.arrays import Floats, Ints
 from logitkit.data.rows import Block
@@ -14,17 +13,15 @@ def _scores(block: Block, theta: Floats) -> Floats:
     return block.matrix.scores(theta, block.targets.offset)
 
 
-def loss_and_gradient(block: Block, theta: Floats, softmax: bool) -> Floats:
-    return block.matrix.loss_and_gradient(theta, block.targets, softmax)
+def loss_and_gradient(block: Block, loss: Loss, theta: Floats) -> Floats:
+    return block.matrix.loss_and_gradient(theta, block.targets, loss)
 
 
 def hessian(block: Block, loss: Loss, theta: Floats, columns: Ints | None) -> Floats:
     """Over `columns` and the intercept, where `theta` is zero in every other column."""
     if columns is not None:
-        block, theta = (
-            Block(block.matrix.take_columns(columns), block.targets),
-            theta.take(np.append(columns, -1), axis=1),
-        )
+        block = Block(block.matrix.take_columns(columns), block.targets)
+        theta = theta.take(np.append(columns, -1), axis=1)
     return loss.hessian(block.matrix, _scores(block, theta), block.targets)
 
 
@@ -58,11 +55,15 @@ def class_grams(block: Block, loss: Loss, theta: Floats, share: float) -> Floats
     return grams
 
 
-def gradients_of_several(block: Block, columns: Ints, thetas: Floats) -> Floats:
-    """The binomial loss's gradient in every column, for models that use only `columns`: one product serves them all."""
-    scores = block.matrix.take_columns(columns).scores(thetas, block.targets.offset)
-    residuals = expit(scores) - block.targets.labels
-    return block.matrix.transposed(block.targets.weighted(residuals))
+def gradients_of_several(block: Block, loss: Loss, columns: Ints, thetas: Floats) -> Floats:
+    """The gradient in every column, for a stack of models that use only `columns`: one product serves them all."""
+    models, outputs, _ = thetas.shape
+    scores = block.matrix.take_columns(columns).scores(thetas.reshape(models * outputs, -1))
+    for own in scores.reshape(models, outputs, -1):
+        if block.targets.offset.size:
+            own += block.targets.offset.T
+        own[:] = loss.evaluate(own, block.targets)[1]
+    return block.matrix.transposed(scores).reshape(models, outputs, -1)
 
 
 def hessian_times(block: Block, loss: Loss, theta: Floats, direction: Floats) -> Floats:
@@ -78,7 +79,6 @@ def reaches(block: Block, loss: Loss, theta: Floats, directions: list[Floats]) -
     return np.array([loss.reach(scores, block.matrix.scores(direction)[:, counted]) for direction in directions])
 
 
-def largest_score(block: Block, theta: Floats) -> float:
+def largest_score(block: Block, loss: Loss, theta: Floats) -> float:
     """The largest log-odds between two classes."""
-    scores = _scores(block, theta)
-    return float((np.abs(scores) if len(scores) == 1 else np.ptp(scores, axis=0)).max(initial=0))
+    return float(np.ptp(loss.class_scores(_scores(block, theta)), axis=0).max(initial=0))

@@ -11,37 +11,49 @@ _SUFFICIENT = 1e-4  # Armijo's share of the promised decrease
 _ROUNDING = 1e-12  # of the objective
 _MOST_TRIALS = 60
 _LONGEST = 8.0
+_WORTH_STRETCHING = 0.15  # of the first slope
 
 
-def line_search(problem: Problem, point: Point, direction: Floats, stretch: bool) -> Point | None:
+def line_search(problem: Problem, point: Point, direction: Floats, may_stretch: bool = False) -> Point | None:
     """A better point along `direction`, nearly always the first tried, or None if rounding leaves none to find."""
+    penalty = problem.penalty
 
-    def promise(at: Point, length: float) -> float:
-        return float(np.vdot(at.slope, direction)) + problem.penalty.l1_change(point.theta, length * direction) / length
+    def slope_at(at: Point, length: float) -> float:
+        mean_kink_slope = penalty.nonsmooth_change(point.theta, length * direction) / length
+        return float(np.vdot(at.slope, direction)) + mean_kink_slope
 
-    promised, length = promise(point, 1.0), 1.0
+    promised = slope_at(point, 1.0)
     if not promised < 0:
         return None
+    length = 1.0
     for _ in range(_MOST_TRIALS):
-        trial = problem.at(point.theta + length * direction)
+        trial = problem.at(penalty.moved(point.theta, length * direction))
         change = trial.value - point.value
         if abs(change) <= _ROUNDING * point.value:
             # Values no longer tell points apart, but slopes still do: by the trapezium rule the mean of the two end
             # slopes is the change.
-            change = 0.5 * length * (promise(point, length) + promise(trial, length))
+            change = 0.5 * length * (slope_at(point, length) + slope_at(trial, length))
         if change <= _SUFFICIENT * length * promised:
-            return _stretched(problem, point, direction, trial, promised) if stretch and length == 1 else trial
-        parabola = 0.5 * promised * length / (promised * length - change) if math.isfinite(change) else 0.0
-        length *= min(max(parabola, 0.1), 0.5)
+            if may_stretch and length == 1 and penalty.is_smooth:
+                return _stretched(problem, point, direction, trial, promised)
+            return trial
+        lowest_on_parabola = 0.5 * promised * length / (promised * length - change) if math.isfinite(change) else 0.0
+        length *= min(max(lowest_on_parabola, 0.1), 0.5)
     return None
 
 
 def _stretched(problem: Problem, point: Point, direction: Floats, best: Point, promised: float) -> Point:
     """On the loss's exponential tail a Newton step falls short, and going further saves whole Hessians."""
-    length, last_length, last_slope = 1.0, 0.0, promised
-    while length < _LONGEST and last_slope < (slope := float(np.vdot(best.slope, direction))) < 0.15 * promised:
-        secant = (length - last_length) * slope / (last_slope - slope)
-        length, last_length, last_slope = min(length + 2 * secant, 3 * length), length, slope
+    length = 1.0
+    last_length = 0.0
+    last_slope = promised
+    while length < _LONGEST:
+        slope = float(np.vdot(best.slope, direction))
+        if not last_slope < slope < _WORTH_STRETCHING * promised:
+            break
+        distance_by_secant = (length - last_length) * slope / (last_slope - slope)
+        last_length, last_slope = length, slope
+        length = min(length + 2 * distance_by_secant, 3 * length)
         trial = problem.at(point.theta + length * direction)
         if not trial.value < best.value:
             break

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,33 +13,63 @@ from logitkit.objective import sums
 from logitkit.objective.losses import loss_for
 from logitkit.objective.penalties import Penalty
 from logitkit.objective.problem import Problem, finite
-from logitkit.solvers.newton import Settings
 from logitkit.solvers.solve import Solution, solve
-from logitkit.solvers.steps.base import with_steepest
+from logitkit.solvers.termination import Settings
+from logitkit.solvers.working_set import columns_in_use, with_steepest
 
 _BATCH = 12  # strengths checked by one product with X
+_COLUMNS_WORTH_SCREENING = 1000
+_LIKELY_PULL = 0.75  # of the weakest strength in a batch
+_SPARE_COLUMNS = 100
+
+
+class PathPoint(NamedTuple):
+    alpha: float
+    theta: Floats
 
 
 class PathSolver:
-    """`unit` is the penalty at strength one. It remembers its last fits, so a path can be continued later."""
+    """`unit` is the penalty at strength one. The path goes on from the `recent` fits, and later from its own."""
 
-    def __init__(self, rows: Rows, unit: Penalty, fit_intercept: bool, settings: Settings) -> None:
-        self._rows, self._unit, self._fit_intercept, self._settings = rows, unit, fit_intercept, settings
-        self._recent: list[tuple[float, Floats]] = []
+    def __init__(
+        self, rows: Rows, unit: Penalty, fit_intercept: bool, settings: Settings, recent: Sequence[PathPoint] = ()
+    ) -> None:
+        self._unit = Problem(rows, loss_for(rows), unit, fit_intercept)
+        self._settings = settings
+        self._recent = list(recent[-2:])
 
     def solve(self, alphas: Sequence[float]) -> Iterator[Solution]:
         """In the order given. Falling strengths are much the quickest."""
-        rows, done = self._rows, 0
-        is_wide = rows.shape.columns > 1000 and len(rows.class_weights) == 2 and not self._unit.is_smooth
-        if isinstance(rows, MemoryRows) and is_wide:
+        rows, penalty = self._unit.rows, self._unit.penalty
+        done = 0
+        is_wide = rows.shape.columns > _COLUMNS_WORTH_SCREENING and self._unit.loss.outputs == 1
+        if isinstance(rows, MemoryRows) and is_wide and penalty.sparse.any() and penalty.quadratic.is_diagonal:
             for solution in self._screened(rows, alphas):
                 done += 1
                 yield solution
         for alpha in alphas[done:]:
-            problem = Problem(rows, loss_for(rows), self._unit.times(alpha), self._fit_intercept)
-            solution = solve(problem, self._settings, _forecast(self._recent, alpha, self._unit))
-            self._recent = [*self._recent[-1:], (alpha, solution.theta)]
-            yield solution
+            yield self._solve_next(alpha)
+
+    def _solve_next(self, alpha: float) -> Solution:
+        unit = self._unit
+        problem = Problem(unit.rows, unit.loss, unit.penalty.times(alpha), unit.fit_intercept)
+        solution = solve(problem, self._settings, self._forecast(alpha))
+        self._remember(alpha, solution.theta)
+        return solution
+
+    def _remember(self, alpha: float, theta: Floats) -> None:
+        self._recent = [*self._recent[-1:], PathPoint(alpha, theta)]
+
+    def _forecast(self, alpha: float) -> Floats | None:
+        """Straight on in log(strength), with coefficients that the penalty can hold at zero stopping there."""
+        if len(self._recent) < 2:
+            return self._recent[0].theta if self._recent else None
+        older, last = self._recent
+        if min(alpha, older.alpha, last.alpha) <= 0 or older.alpha == last.alpha:
+            return last.theta
+        ahead = math.log(alpha / last.alpha) / math.log(last.alpha / older.alpha)
+        change = min(max(ahead, 0.0), 1.0) * (last.theta - older.theta)
+        return last.theta + self._unit.penalty.face(last.theta, np.zeros_like(change)).stop_at_edges(change)
 
     def _screened(self, rows: MemoryRows, alphas: Sequence[float]) -> Iterator[Solution]:
         """Solve several strengths on the columns likely to matter, then check them all against the rest at once.
@@ -46,60 +77,61 @@ class PathSolver:
         A fit that leaves out a column which wants in is thrown away, so the guess changes only the speed. Stops early
         when the likely columns are so many that leaving out the rest saves nothing.
         """
-        whole = Problem(rows, loss_for(rows), self._unit, self._fit_intercept)
-        theta = self._recent[-1][1] if self._recent else whole.null_theta
-        pull = np.abs(finite(whole.at(theta).gradient)[0, :-1])
-        forced, done = np.zeros(rows.shape.columns, bool), 0
+        theta = self._recent[-1].theta if self._recent else self._unit.null_theta
+        pull = self._unit.penalty.pull(finite(self._unit.at(theta).gradient)[:, :-1])
+        forced = np.zeros(rows.shape.columns, bool)
+        done = 0
         while done < len(alphas):
             batch = alphas[done : done + _BATCH]
-            columns = _likely_columns(theta, pull, self._unit, min(batch), forced)
+            columns = self._likely_columns(theta, pull, min(batch), forced)
             if 3 * len(columns) > rows.shape.columns or min(batch) == 0:
                 return
             solutions = self._solve_on(rows, columns, batch)
-            thetas = np.concatenate([solution.theta for solution in solutions])
-            used = np.flatnonzero(thetas[:, :-1].any(axis=0)) if thetas[:, :-1].any() else columns
-            thetas = thetas.take(np.append(used, -1), axis=1)
-            pulls = np.abs(rows.reduce(sums.gradients_of_several, used, thetas, seconds=2 * whole.pass_seconds))
-            wanted = pulls > np.outer(batch, self._unit.l1[:-1])
+            pulls = self._pulls(solutions, columns)
+            wanted = pulls > np.array(batch)[:, None]
             wanted[:, columns] = False
+            # Columns stay forced until some strength passes, or two sets of them could take turns for ever.
             forced = wanted.any(axis=0) | (forced & wanted[0].any())
             for alpha, solution, own_pull, missing in zip(batch, solutions, pulls, wanted, strict=True):
                 pull = own_pull
                 if missing.any():
                     break
-                theta, done = solution.theta, done + 1
-                self._recent = [*self._recent[-1:], (alpha, theta)]
+                theta = solution.theta
+                done += 1
+                self._remember(alpha, theta)
                 yield solution
 
+    def _likely_columns(self, theta: Floats, pull: Floats, alpha: float, forced: Bools) -> Ints:
+        """Those in use or `forced`, and those with the most pull: a few times as many again."""
+        penalty = self._unit.penalty
+        chosen = columns_in_use(theta, penalty) | forced
+        room = 2 * int(np.count_nonzero(chosen)) + _SPARE_COLUMNS
+        chosen[pull.argmax()] = True  # never none
+        return with_steepest(penalty, chosen, pull, least_pull=_LIKELY_PULL * alpha, room=room)
+
     def _solve_on(self, rows: MemoryRows, columns: Ints, alphas: Sequence[float]) -> list[Solution]:
-        kept = np.append(columns, -1)
-        narrow, unit = rows.take_columns(columns), self._unit.take_columns(columns)
-        recent, solutions = [(alpha, theta[:, kept]) for alpha, theta in self._recent], []
+        unit, kept = self._unit, np.append(columns, -1)
+        penalty = unit.penalty.take_columns(columns)
+        recent = [PathPoint(alpha, theta[:, kept]) for alpha, theta in self._recent]
+        narrow = PathSolver(rows.take_columns(columns), penalty, unit.fit_intercept, self._settings, recent)
+        solutions = []
         for alpha in alphas:
-            problem = Problem(narrow, loss_for(narrow), unit.times(alpha), self._fit_intercept)
-            solution = solve(problem, self._settings, _forecast(recent, alpha, unit))
-            recent = [*recent[-1:], (alpha, solution.theta)]
-            theta = np.zeros((1, rows.shape.columns + 1))
+            solution = narrow._solve_next(alpha)
+            theta = np.zeros_like(unit.null_theta)
             theta[:, kept] = solution.theta
             found = solution.separation
             found = found and replace(found, columns=tuple(columns[list(found.columns)].tolist()))
             solutions.append(replace(solution, theta=theta, separation=found))
         return solutions
 
-
-def _forecast(recent: list[tuple[float, Floats]], alpha: float, unit: Penalty) -> Floats | None:
-    """Straight on in log(strength), with L1 coefficients stopping at zero."""
-    if len(recent) < 2 or min(alpha, recent[0][0], recent[1][0]) <= 0 or recent[0][0] == recent[1][0]:
-        return recent[-1][1] if recent else None
-    (older_alpha, older), (last_alpha, last) = recent
-    ahead = min(max(math.log(alpha / last_alpha) / math.log(last_alpha / older_alpha), 0.0), 1.0)
-    theta = last + ahead * (last - older)
-    return np.where((theta * last <= 0) & (unit.l1 > 0), 0.0, theta)
-
-
-def _likely_columns(theta: Floats, pull: Floats, unit: Penalty, alpha: float, forced: Bools) -> Ints:
-    """Those in use or `forced`, and those with the steepest gradients: a few times as many again."""
-    l1 = unit.l1[:-1]
-    chosen = (theta[0, :-1] != 0) | (l1 == 0) | forced
-    columns = with_steepest(chosen, pull, l1, 0.75 * alpha, 2 * int(np.count_nonzero(chosen)) + 100)
-    return np.union1d(columns, pull.argmax())  # never none
+    def _pulls(self, solutions: list[Solution], columns: Ints) -> Floats:
+        """For each fit, the strength below which each column would enter."""
+        unit = self._unit
+        thetas = np.stack([solution.theta[:, np.append(columns, -1)] for solution in solutions])
+        is_used = thetas.any(axis=(0, 1))
+        is_used[[0, -1]] = True  # the intercept, and at least one column
+        used = columns[is_used[:-1]]
+        thetas = thetas.compress(is_used, axis=2)
+        seconds = 2 * unit.pass_seconds
+        gradients = unit.rows.reduce(sums.gradients_of_several, unit.loss, used, thetas, seconds=seconds)
+        return unit.penalty.pull(gradients)

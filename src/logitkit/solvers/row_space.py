@@ -13,8 +13,8 @@ from logitkit.arrays import Floats, Ints
 from logitkit.data.dense import Dense
 from logitkit.data.rows import Block, MemoryRows
 from logitkit.data.threads import fold
-from logitkit.objective.losses import loss_for
 from logitkit.objective.penalties import elastic_net
+from logitkit.objective.penalties.quadratic import reciprocal
 from logitkit.objective.problem import Problem, finite
 from logitkit.solvers.steps.cholesky import Cholesky, equilibrate
 
@@ -22,16 +22,19 @@ _MOST_ROWS = 2000
 _CHUNK_CELLS = 1 << 20
 
 
-def suits_row_space(problem: Problem) -> bool:
-    shape, penalty = problem.rows.shape, problem.penalty
-    is_wide = shape.dense_width == shape.columns > max(3 * shape.rows, 300) and shape.rows <= _MOST_ROWS
-    return is_wide and penalty.is_smooth and not penalty.free.any()
-
-
 class RowSpace:
+    @classmethod
+    def of(cls, problem: Problem) -> "RowSpace | None":
+        """None unless it is a wide, dense ridge in memory."""
+        rows, shape, quadratic = problem.rows, problem.rows.shape, problem.penalty.quadratic
+        is_wide = shape.dense_width == shape.columns > max(3 * shape.rows, 300) and shape.rows <= _MOST_ROWS
+        is_ridge = is_wide and problem.penalty.is_smooth and quadratic.is_diagonal and quadratic.is_definite
+        return cls(problem, rows) if is_ridge and isinstance(rows, MemoryRows) else None
+
     def __init__(self, problem: Problem, rows: MemoryRows) -> None:
-        (self._matrix, targets), size = rows.whole, rows.shape.rows
-        self._inverse_l2 = 1 / problem.penalty.l2[:-1]
+        self._matrix, targets = rows.whole
+        size = rows.shape.rows
+        self._inverse_l2 = 1 / problem.penalty.quadratic.diagonal[:-1]
 
         def products(columns: Ints) -> Floats:
             turned = Dense(self._matrix.take_columns(columns).to_host().T, np.zeros(size))
@@ -41,9 +44,9 @@ class RowSpace:
         kernel = finite(fold(products, chunks, operator.iadd, rows.threads)[:-1, :-1].copy())
         self._scales = equilibrate(kernel, kernel.diagonal().copy())
         self._lower = np.tril(Cholesky(kernel).lower)
-        design = self._lower * np.divide(1, self._scales, out=np.zeros(size), where=self._scales > 0)[:, None]
+        design = self._lower * reciprocal(self._scales)[:, None]
         square = MemoryRows(Block(Dense(design, np.zeros(size)), targets), len(rows.class_weights), rows.threads)
-        self.problem = Problem(square, loss_for(square), elastic_net(1.0, 0.0, np.ones(size)), problem.fit_intercept)
+        self.problem = Problem(square, problem.loss, elastic_net(1.0, 0.0, np.ones(size)), problem.fit_intercept)
 
     def widen(self, theta: Floats) -> Floats:
         by_row = solve_triangular(self._lower, theta[:, :-1].T, trans="T", lower=True, check_finite=False).T

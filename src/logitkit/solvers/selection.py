@@ -1,97 +1,152 @@
 """Which step to use, and when to change it.
 
-Start on the highest rung that costs only a few passes. Climb when the passes spent, and those still to come at the
-present rate, would both pay for the next one: renting until the rent equals the price costs at most twice the best.
+Start with the best step that costs only a few passes. Move to a dearer one when the passes spent, and those still to
+come at the present rate, would both pay for it: renting until the rent equals the price costs at most twice the best.
 """
 
 import math
 
 from logitkit.data.rows import Sample
 from logitkit.objective.problem import Point, Problem
-from logitkit.solvers.candidates import AFFORDABLE, Rung, Rungs
+from logitkit.solvers.catalogue import AFFORDABLE, StepCatalogue, StepOption
 from logitkit.solvers.steps.base import Step
 
+# A step is stale once the objective has fallen by this factor since it was built.
+_STALE_HESSIAN = 1.02
+_STALE_PRECONDITIONER = 1.1
+_RATE_WINDOW = 6  # the recent moves whose gains give the rate of convergence
+_MOVES_TO_JUDGE = 3
+_FEW_PASSES = 4  # a change of step cannot save this little
 
-class Ladder:
-    rung: Rung
 
-    def __init__(self, problem: Problem, sample: Sample | None) -> None:
-        self._source, self._is_smooth = Rungs(problem, sample), problem.penalty.is_smooth
-        self._rungs: list[Rung] = []
-        self.names: list[str] = []  # of the rungs used, in order
-        self._gains: list[float] = []  # on this rung
-        self._spent = 0.0  # passes on this rung
-        self._price = 0.0  # of this rung, when it was taken
-        self._age = 0  # moves since the step was built
-        self._built_value = math.inf
+class StepSelector:
+    """Holds the present `step`, which was built from `option`."""
 
-    def first(self, point: Point) -> Step:
-        self._rungs = self._source.at(point, is_first=True)
-        return self._build([rung for rung in self._rungs if rung.passes <= rung.allowance][-1], point)
+    step: Step
+    option: StepOption
 
-    def exact(self, point: Point, beyond: bool = False) -> Step | None:
-        """A fresh step on the lowest exact rung that is not below the present one; with `beyond`, on one above it."""
-        place = self._place(point)
-        higher = [rung for rung in self._rungs[place + beyond :] if rung.is_exact]
-        return self._build(higher[0], point) if higher else None
+    def __init__(self, problem: Problem, sample: Sample | None, point: Point, first: str | None = None) -> None:
+        """`first` names the step to start with, where the cost model is not to choose."""
+        self._catalogue = StepCatalogue(problem, sample)
+        self.options = self._catalogue.at(point, is_first=True)
+        self.names_used: list[str] = []
+        self._gains: list[float] = []  # that this option's steps have promised
+        self._passes_spent = 0.0  # on this option
+        self._first_price = 0.0  # of this option, when it was taken
+        self._moves_since_built = 0
+        self._value_when_built = math.inf
+        affordable = [option for option in self.options if option.passes <= option.allowance]
+        by_name = {option.name: option for option in self.options}
+        self._build(affordable[-1] if first is None else by_name[first], point)
+
+    @property
+    def is_fresh_and_exact(self) -> bool:
+        """Whether the step solves the true local model at the present point."""
+        return self.option.is_exact and self._moves_since_built == 0
+
+    def use_exact_step(self, point: Point, most_seconds: float = math.inf) -> bool:
+        """Build the cheapest exact step that is no worse than the present one, if there is one."""
+        return self._build_exact(self._refresh_options(point), point, most_seconds)
+
+    def escalate(self, point: Point) -> bool:
+        """Change to a better step than one that has failed, if there is one."""
+        place = self._refresh_options(point)
+        return self._build_exact(place + 1 if self.is_fresh_and_exact else place, point, math.inf)
 
     def is_worth_proving(self, point: Point, moves_waited: int) -> bool:
         """Whether waiting for the duality gap to close has already cost as much as an exact step."""
-        self._place(point)
-        return moves_waited * self._move_passes >= next(rung.passes for rung in self._rungs if rung.is_exact)
+        self._refresh_options(point)
+        price = next(option.passes for option in self.options if option.is_exact)
+        return moves_waited * self._passes_a_move >= price
 
-    def next(self, step: Step, before: Point, point: Point, gain: float, goal: float) -> Step:
-        """The step to use after a move: the same, the same rebuilt, or one from another rung."""
-        rung = self.rung
+    def advance(self, before: Point, point: Point, gain: float, goal: float, hurry: bool) -> None:
+        """After a move that promised `gain`: keep the step, rebuild it, or change to another."""
+        # Exact steps need the fewest iterations, so a fit that is running out of them pays for those.
+        if hurry and self.use_exact_step(point):
+            return
+        self._record_move(before, point, gain)
+        passes_left = self._moves_left(goal) * self._passes_a_move
+        must_rebuild = self._must_rebuild(point, passes_left)
+        if not (must_rebuild and self.option.is_exact):
+            self.step.learn(before, point)
+
+        is_slow = passes_left > _FEW_PASSES and len(self._gains) >= _MOVES_TO_JUDGE
+        may_upgrade = is_slow and (self.step.is_singular or not self.option.is_exact)
+        if not (must_rebuild or may_upgrade):
+            return
+        place = self._refresh_options(point)
+        if may_upgrade and self._upgrade_pays(place + 1, passes_left):
+            self._build(self.options[place + 1], point)
+        elif must_rebuild:
+            self._build(self.options[place - 1 if self._is_outgrown(place) else place], point)
+
+    def _record_move(self, before: Point, point: Point, gain: float) -> None:
         self._gains.append(max(gain, 1e-300))
-        self._age += 1
-        if step.holds_hessian:
-            self._source.trust.review(before, point, gain)
-        self._spent += 1 + (rung.passes if self._age == 1 else 0)
-        left = self._moves_left(goal) * self._move_passes
-        is_stale = self._built_value > (1.02 if step.holds_hessian else 1.1) * point.value
-        is_stale = is_stale or (rung.is_exact and (left > rung.passes + 3 or rung.passes < 2))
-        rebuild = not rung.is_reusable or (is_stale and self._age >= rung.passes / 2) or not step.covers(point)
-        if not (rebuild and rung.is_exact):
-            step.learn(before, point)
-        may_climb = left > 4 and len(self._gains) >= 3 and (step.is_singular or not rung.is_exact)
-        if not (rebuild or may_climb):
-            return step
-        place, rungs = self._place(point), self._rungs
-        if may_climb and place + 1 < len(rungs):
-            price = rungs[place + 1].passes * rungs[place + 1].builds / 2  # about half, as the threads share it
-            if self._spent >= price and left > price + 4:
-                return self._build(rungs[place + 1], point)
-        if not rebuild:
-            return step
-        # A Gram that was worth its price on a small working set has to earn it again on a large one.
-        is_outgrown = rungs[place].passes > max(AFFORDABLE, 3 * self._price) and not rungs[place - 1].is_reusable
-        return self._build(rungs[place - (is_outgrown and place > 0)], point)
+        self._moves_since_built += 1
+        self._passes_spent += 1
+        if self._moves_since_built == 1:
+            self._passes_spent += self.option.passes
+        self.step.review(before, point, gain)
+
+    def _must_rebuild(self, point: Point, passes_left: float) -> bool:
+        option = self.option
+        if not option.is_reusable:
+            return True
+        ratio = _STALE_HESSIAN if self.step.holds_hessian else _STALE_PRECONDITIONER
+        is_stale = self._value_when_built > ratio * point.value
+        new_hessian_pays = option.is_exact and (passes_left > option.passes + 3 or option.passes < 2)
+        has_paid_its_way = self._moves_since_built >= option.passes / 2
+        return ((is_stale or new_hessian_pays) and has_paid_its_way) or not self.step.covers(point)
+
+    def _upgrade_pays(self, place: int, passes_left: float) -> bool:
+        if place >= len(self.options):
+            return False
+        option = self.options[place]
+        price = option.passes * option.builds / 2  # about half, as the threads share it
+        return self._passes_spent >= price and passes_left > price + _FEW_PASSES
+
+    def _is_outgrown(self, place: int) -> bool:
+        """A Gram that was worth its price on a small working set has to earn it again on a large one."""
+        has_grown = self.options[place].passes > max(AFFORDABLE, 3 * self._first_price)
+        return has_grown and place > 0 and not self.options[place - 1].is_reusable
 
     @property
-    def _move_passes(self) -> float:
-        return 1 if self.rung.is_reusable else self.rung.passes
+    def _passes_a_move(self) -> float:
+        return 1 if self.option.is_reusable else self.option.passes
 
     def _moves_left(self, goal: float) -> float:
-        recent = self._gains[-6:]
+        recent = self._gains[-_RATE_WINDOW:]
         if len(recent) < 2:
             return 0.0
         rate = math.log(recent[0] / recent[-1]) / (len(recent) - 1)
-        return math.log(max(recent[-1] / (goal + 1e-300), 2.0)) / rate if rate > 0 else math.inf
+        distance = math.log(max(recent[-1] / (goal + 1e-300), 2.0))
+        return distance / rate if rate > 0 else math.inf
 
-    def _place(self, point: Point) -> int:
-        """Update the rungs, and find the present one: if the working set has outgrown it, the last below the top."""
-        if not self._is_smooth:
-            self._rungs = self._source.at(point)
-        names = [rung.name for rung in self._rungs]
-        return names.index(self.rung.name) if self.rung.name in names else max(len(names) - 2, 0)
+    def _refresh_options(self, point: Point) -> int:
+        """The present option's place among them. If the working set has outgrown it, that of the last but one."""
+        if self._catalogue.follows_working_set:
+            self.options = self._catalogue.at(point)
+        names = [option.name for option in self.options]
+        return names.index(self.option.name) if self.option.name in names else max(len(names) - 2, 0)
 
-    def _build(self, rung: Rung, point: Point) -> Step:
-        if not self.names or rung.name != self.rung.name:
-            self._spent, self._gains, self._price = 0, [], rung.passes
-        if rung.name not in self.names:
-            self.names.append(rung.name)
-        self.rung, self._age, self._built_value = rung, 0, point.value
-        step = rung.build(point)
+    def _build_exact(self, lowest_place: int, point: Point, most_seconds: float) -> bool:
+        option = next((option for option in self.options[lowest_place:] if option.is_exact), None)
+        if option is None or option.passes * self._catalogue.pass_seconds > most_seconds:
+            return False
+        self._build(option, point)
+        return True
+
+    def _build(self, option: StepOption, point: Point) -> None:
+        if not self.names_used or option.name != self.option.name:
+            self._passes_spent = 0
+            self._gains = []
+            self._first_price = option.passes
+        if option.name not in self.names_used:
+            self.names_used.append(option.name)
+        self.option = option
+        self._moves_since_built = 0
+        self._value_when_built = point.value
+        self.step = option.build(point)
         # A sample that missed all of some column's curvature would throw its coefficient far out.
-        return (step.is_guess and not rung.is_exact and self.exact(point)) or step
+        if self.step.is_guess and not option.is_exact:
+            self.use_exact_step(point)

@@ -15,7 +15,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import linprog
 
 from logitkit.arrays import Bools, Floats, Ints
 
@@ -256,6 +255,8 @@ class _Programme:
 
     def _minimise(self, cost: Floats, matrix: Any, floor: Floats, bounds: tuple[int, int | None]) -> Floats | None:
         """Minimise ``cost @ x`` subject to ``matrix @ x >= floor``. None if that cannot be done."""
+        from scipy.optimize import linprog
+
         methods = ["highs-ds", "highs-ipm"]
         for method in methods if min(matrix.shape) <= _LARGEST_FOR_SIMPLEX else reversed(methods):
             if (left := self.deadline - time.monotonic()) <= 0:

@@ -9,23 +9,16 @@ from typing import Any
 import numpy as np
 
 from logitkit.arrays import Floats, Ints
-from logitkit.data.rows import Rows
 from logitkit.errors import InputError
 from logitkit.inputs import parameters
 from logitkit.inputs.options import PenaltyTerms
 from logitkit.inputs.training_set import TrainingSet
-from logitkit.objective import sums
-from logitkit.objective.losses import loss_for
-from logitkit.objective.penalties import Penalty
-from logitkit.objective.problem import Problem, finite
-from logitkit.solvers.newton import Settings
-from logitkit.solvers.solve import solve
+from logitkit.solvers.strengths import useful_strengths
 
 PER_DECADE = 3
 MOST_STRENGTHS = 10_000
 MOST_GROWTH = 8  # decades
 _MOST_DECADES = 20
-_LEADING_COLUMNS = 10
 
 
 @dataclass(frozen=True)
@@ -92,8 +85,11 @@ def grid_from_data(
     unit = terms.penalty(l1_ratio=0.5, alpha=2.0)  # both shares at strength one
     ends = [
         # Whichever part of the penalty is the larger holds the coefficients back.
-        (lasso[0] / ratio if ratio else ridge[0], 1 / max(ratio / lasso[1], (1 - ratio) / ridge[1]))
-        for lasso, ridge in (_useful_ranges(rows, unit, fit_intercept) for rows in data.tasks())
+        (
+            lasso.strongest / ratio if ratio else ridge.strongest,
+            1 / max(ratio / lasso.weakest, (1 - ratio) / ridge.weakest),
+        )
+        for lasso, ridge in (useful_strengths(rows, unit, fit_intercept) for rows in data.tasks())
         for ratio in l1_ratios
     ]
     strongest = max(strong for strong, _ in ends)
@@ -101,50 +97,6 @@ def grid_from_data(
     if count is None:
         return Grid.of(strongest * 10 ** (-np.arange(round(decades * PER_DECADE) + 1) / PER_DECADE))
     return Grid.of(strongest * 10 ** -np.linspace(0, decades, count))
-
-
-def _useful_ranges(rows: Rows, unit: Penalty, fit_intercept: bool) -> tuple[tuple[float, float], tuple[float, float]]:
-    """The strongest and weakest strength worth trying for a lasso, then for a ridge.
-
-    A lasso is empty until its strength falls below some column's slope, and a ridge matters to a column until its
-    strength falls below that column's curvature. The weak ends free the columns with the smallest units too: between
-    two columns' scales the score is flat, and a grid that ended there would seem to have nothing more to gain.
-    """
-    problem = Problem(rows, loss_for(rows), unit, fit_intercept)
-    theta = _without_penalised_columns(problem)
-    slopes = np.abs(finite(problem.at(theta).gradient)[:, :-1]).max(axis=0)
-    first, second = problem.curvature_moments(theta).mean(axis=1)
-    curvatures = second[:-1] - (first[:-1] ** 2 / first[-1] if first[-1] > 0 else 0)
-    live = (curvatures > 1e-12 * second[:-1]) & ~unit.free
-    if not live.any():
-        return (1.0, 1e-3), (1.0, 1e-3)
-    slopes, curvatures, l1, l2 = slopes[live], curvatures[live], unit.l1[:-1][live], unit.l2[:-1][live]
-    leading = np.argsort(slopes**2 / curvatures)[-_LEADING_COLUMNS:]
-
-    def smallest(values: Floats) -> float:
-        """Not the least of all, which in sparse text belongs to a word too rare to matter."""
-        return float(min(np.quantile(values, 0.1, method="lower"), values[leading].min()))
-
-    steepest_possible = np.sqrt(curvatures) * math.sqrt(rows.class_weights.sum()) / l1
-    # The margin keeps rounding from letting a column in at the first strength.
-    empty = float(max((slopes / l1).max(), 1e-6 * steepest_possible.max())) * (1 + 1e-6)
-    flat = 10 * float((curvatures / l2).sum())  # the trace bounds the curvature in every direction
-    return (
-        (empty, min(1e-3 * empty, 1e-2 * smallest(steepest_possible))),
-        (flat, min(1e-7 * flat, 1e-2 * smallest(curvatures / l2))),
-    )
-
-
-def _without_penalised_columns(problem: Problem) -> Floats:
-    """The optimum at an infinite strength."""
-    rows, unit = problem.rows, problem.penalty
-    if not (rows.has_offset or unit.free.any()) or unit.free.all():
-        return problem.null_theta
-    squares = finite(rows.reduce(sums.weighted_moments, seconds=2 * problem.pass_seconds))[1, 0]
-    # No residual exceeds one, so by Cauchy-Schwarz no column's slope reaches this.
-    barrier = 2 * np.sqrt(np.where(squares > 0, squares, 1)) * math.sqrt(squares[-1]) * (unit.l1 > 0)
-    barred = Problem(rows, loss_for(rows), Penalty(barrier, np.zeros_like(barrier)), problem.fit_intercept)
-    return solve(barred, Settings(1e-14, 100)).theta
 
 
 def decades_beyond(edge: float, stronger: bool) -> Iterator[Floats]:

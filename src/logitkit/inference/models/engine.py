@@ -13,9 +13,9 @@ from logitkit.inference.formula.sample import Sample
 from logitkit.objective.losses import loss_for
 from logitkit.objective.penalties import elastic_net
 from logitkit.objective.problem import Problem
-from logitkit.solvers.newton import Settings
 from logitkit.solvers.separation import Separation
 from logitkit.solvers.solve import solve
+from logitkit.solvers.termination import Settings
 
 _SETTINGS = Settings(tol=1e-14, max_iter=200)
 _BLOCK_CELLS = 1 << 17
@@ -65,7 +65,7 @@ def problem_of(Z: Floats, sample: Sample, has_intercept: bool = False) -> Proble
 
 def evaluate(problem: Problem, theta: Floats) -> tuple[float, Floats]:
     """The log-likelihood and its gradient in one pass, for a problem with no intercept of its own."""
-    lines, first = np.zeros_like(problem.null_theta), int(problem.loss.softmax)
+    lines, first = np.zeros_like(problem.null_theta), int(problem.loss.ignores_common_shift)
     lines[first:, :-1] = theta.reshape(len(lines) - first, -1)
     with np.errstate(all="ignore"):
         point = problem.at(lines)

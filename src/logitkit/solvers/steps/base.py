@@ -6,14 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logitkit.arrays import Bools, Floats, Ints
-from logitkit.objective.penalties import Penalty
-from logitkit.objective.problem import Centring, Point
+from logitkit.arrays import Floats
+from logitkit.objective.problem import Centring, Point, Problem
 
 
 class Proposal(NamedTuple):
     direction: Floats
     gain: float  # what the local model says is left to gain: an estimate, and often an optimistic one
+
+    @classmethod
+    def to_stay(cls, point: Point) -> "Proposal":
+        return cls(np.zeros_like(point.theta), 0.0)
 
 
 class Step(ABC):
@@ -22,12 +25,20 @@ class Step(ABC):
     is_guess = False  # whether some curvature was missing, and `floor_curvature` stands in for it
     is_singular = False  # whether some direction's curvature was lost in rounding
 
+    @staticmethod
+    def can_solve(problem: Problem) -> bool:
+        """Whether this kind of step handles the problem's loss, penalty and storage."""
+        return True
+
     @abstractmethod
     def propose(self, point: Point, goal: float) -> Proposal:
         """Where to go. A gain near or below `goal` has to be accurate; a larger one need not be."""
 
     def learn(self, before: Point, after: Point) -> None:  # noqa: B027
         """Take in what a move showed about the curvature."""
+
+    def review(self, before: Point, after: Point, promised: float) -> None:  # noqa: B027
+        """Take in how much of its promised gain a move kept."""
 
     def covers(self, point: Point) -> bool:
         """Whether the step can still be used at this point."""
@@ -53,30 +64,3 @@ def newton_bound(decrement: float, reach: float, drift: float = 0.0) -> float:
 def floor_curvature(diagonal: Floats, slope: Floats, value: float) -> Floats:
     """No move can gain more than the objective's value, so a curvature that promises far more has vanished."""
     return np.maximum(diagonal, slope * slope / (20 * value + 1e-300))
-
-
-def working_set(point: Point, penalty: Penalty, spare: float, least_room: int) -> Ints:
-    """The columns in use, and those that most want to enter: as many again at most, or `least_room`.
-
-    Columns whose gradient is within the share `spare` of entering come too, since the step may push them over.
-    """
-    l1 = penalty.l1[:-1]
-    used = (point.theta[:, :-1] != 0).any(axis=0) | (l1 == 0)
-    pull = np.abs(point.slope[:, :-1]).max(axis=0)
-    return with_steepest(used, pull, l1, 1 - spare, max(int(np.count_nonzero(used)), least_room))
-
-
-def with_steepest(chosen: Bools, pull: Floats, l1: Floats, share: float, room: int) -> Ints:
-    """The `chosen` columns, and up to `room` others whose `pull` is past `share` of their penalty, steepest first."""
-    waiting = np.flatnonzero(~chosen & (pull > share * l1))
-    if len(waiting) > room:
-        waiting = waiting[np.argpartition(l1[waiting] / pull[waiting], room)[:room]]
-    chosen = chosen.copy()
-    chosen[waiting] = True
-    return np.flatnonzero(chosen)
-
-
-def wants_other_columns(point: Point, penalty: Penalty, columns: Ints, spare: float = 0.0) -> bool:
-    wanted = np.abs(point.slope[:, :-1]) > (1 - spare) * penalty.l1[:-1]
-    wanted[:, columns] = False
-    return bool(wanted.any())

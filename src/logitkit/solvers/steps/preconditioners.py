@@ -1,10 +1,14 @@
 """Approximate Hessians that cost far less than the real one."""
 
+from functools import cached_property, partial
+
 import numpy as np
 
-from logitkit.arrays import Bools, Floats
+from logitkit.arrays import Floats
 from logitkit.kernels.quasi_newton import solve_centred
 from logitkit.objective import sums
+from logitkit.objective.penalties.base import Face
+from logitkit.objective.penalties.quadratic import LinearMap, reciprocal
 from logitkit.objective.problem import Centring, Point, Problem, finite
 from logitkit.solvers.steps.base import floor_curvature
 from logitkit.solvers.steps.cholesky import Cholesky, equilibrate
@@ -12,11 +16,13 @@ from logitkit.solvers.steps.quasi_newton import Preconditioner
 
 
 def level_shares(problem: Problem) -> list[tuple[slice, Floats]]:
-    """Each category's columns, and their shares of its smooth penalty."""
-    l2, is_usable = problem.penalty.l2, problem.fit_intercept and problem.penalty.is_smooth
-    return [
-        (group, l2[group] / l2[group].sum()) for group in problem.rows.level_groups if is_usable and l2[group].any()
-    ]
+    """Each category's columns, and their shares of its ridge."""
+    penalty = problem.penalty
+    if not (problem.fit_intercept and penalty.is_smooth):
+        return []
+    l2 = penalty.quadratic.diagonal
+    groups = [group for group in problem.rows.level_groups if l2[group].any() and penalty.quadratic.is_ridge_on(group)]
+    return [(group, l2[group] / l2[group].sum()) for group in groups]
 
 
 def centre_levels(theta: Floats, groups: list[tuple[slice, Floats]]) -> None:
@@ -40,19 +46,36 @@ class Diagonal(Preconditioner):
         lines, squares = problem.curvature_moments(point.theta)
         self.centring = Centring.of(lines)
         variances = np.maximum(squares[:, :-1] - lines[:, :-1] * self.centring.means, 1e-10 * squares[:, :-1])
-        diagonal = floor_curvature(variances + problem.penalty.l2[:-1], point.slope[:, :-1], point.value)
-        self._inverse = np.divide(1, diagonal, out=np.zeros(diagonal.shape), where=diagonal > 0)
-        # Adding the same to every class changes no probability, so a smooth penalty's optimum sums to zero over them.
-        self._balanced = problem.loss.softmax and problem.penalty.is_smooth
+        self._quadratic = problem.penalty.quadratic
+        self._diagonal = floor_curvature(variances + self._quadratic.diagonal[:-1], point.slope[:, :-1], point.value)
+        self._inverse = reciprocal(self._diagonal)
+        self._is_balanced = problem.loss.ignores_common_shift and bool(problem.penalty.balanced.all())
         self._groups = level_shares(problem)
 
-    def solve(self, slope: Floats, movable: Bools | None = None) -> Floats:
+    def inverse_on(self, face: Face) -> LinearMap:
+        if face.is_flat and self._quadratic.is_diagonal:
+            inverse = self._inverse if face.movable is None else self._inverse * face.movable[:, :-1]
+            return partial(self._solve_diagonal, inverse)
+        return partial(self._solve_coupled, face.inverse_from(self._smooth_inverse, self._diagonal))
+
+    @cached_property
+    def _smooth_inverse(self) -> LinearMap:
+        return self._quadratic.inverse_with(self._diagonal)
+
+    def _solve_diagonal(self, inverse: Floats, slope: Floats) -> Floats:
         out = np.empty(slope.shape)
-        solve_centred(slope, self._inverse if movable is None else self._inverse * movable[:, :-1], *self.centring, out)
-        centre_levels(out, self._groups)
-        if self._balanced:
-            out -= out.mean(axis=0)
-        return out
+        solve_centred(slope, inverse, *self.centring, out)
+        return self._without_shifts(out)
+
+    def _solve_coupled(self, inverse: LinearMap, slope: Floats) -> Floats:
+        """Where the penalty ties columns together, and so knows best how to solve with them."""
+        return self._without_shifts(self.centring.solve(inverse, slope))
+
+    def _without_shifts(self, direction: Floats) -> Floats:
+        centre_levels(direction, self._groups)
+        if self._is_balanced:
+            direction -= direction.mean(axis=0)
+        return direction
 
 
 class ClassBlocks(Preconditioner):
@@ -62,6 +85,10 @@ class ClassBlocks(Preconditioner):
     more than any one Gram shared among the classes could show.
     """
 
+    @staticmethod
+    def can_solve(problem: Problem) -> bool:
+        return problem.loss.ignores_common_shift and problem.penalty.is_smooth
+
     def __init__(self, problem: Problem, point: Point, share: float, seconds: float) -> None:
         grams = problem.rows.reduce(sums.class_grams, problem.loss, point.theta, share, seconds=seconds)
         finite(grams.diagonal(axis1=1, axis2=2))
@@ -69,11 +96,16 @@ class ClassBlocks(Preconditioner):
             grams[:, -1] = grams[:, :, -1] = 0
         self.centring = Centring.of(grams[:, -1])
         self._factors = []
+        quadratic = problem.penalty.quadratic
         for gram, slope in zip(grams, point.slope, strict=True):
-            scales = equilibrate(gram, floor_curvature(gram.diagonal() + problem.penalty.l2, slope, point.value))
+            quadratic.add_off_diagonal(gram, slice(None))
+            scales = equilibrate(gram, floor_curvature(gram.diagonal() + quadratic.diagonal, slope, point.value))
             self._factors.append((scales, Cholesky(gram)))
 
-    def solve(self, slope: Floats, movable: Bools | None = None) -> Floats:
+    def inverse_on(self, face: Face) -> LinearMap:
+        return self._solve
+
+    def _solve(self, slope: Floats) -> Floats:
         out: Floats = slope - slope.mean(axis=0)
         for line, (scales, factor) in zip(out, self._factors, strict=True):
             line[:] = scales * factor.solve(scales * line)

@@ -1,22 +1,28 @@
-"""Limited-memory BFGS on top of a preconditioner. Under an L1 penalty it works orthant by orthant."""
+"""Limited-memory BFGS on top of a preconditioner. Under a penalty that is not smooth, it works face by face."""
 
 from abc import ABC, abstractmethod
-from typing import Any
 
 import numpy as np
 
-from logitkit.arrays import Bools, Floats, Ints
+from logitkit.arrays import Floats, Ints
 from logitkit.kernels import quasi_newton
 from logitkit.objective.penalties import Penalty
+from logitkit.objective.penalties.base import Face
+from logitkit.objective.penalties.quadratic import LinearMap
 from logitkit.objective.problem import Centring, Point
 from logitkit.solvers.steps.base import Proposal, Step
 
+_FEWEST_PAIRS = 5
+_MOST_PAIRS = 20
+_CELLS_IN_CACHE = 50_000
 
-class History:
+
+class CurvaturePairs:
     """Recent moves, each with the change in slope that it brought. Fewer are kept the longer they are."""
 
     def __init__(self, parameters: int) -> None:
-        self.moves, self.changes = np.empty((2, min(max(50_000 // parameters, 5), 20), parameters))
+        capacity = min(max(_CELLS_IN_CACHE // parameters, _FEWEST_PAIRS), _MOST_PAIRS)
+        self.moves, self.changes = np.empty((2, capacity, parameters))
         self.count = 0
 
     def add(self, before: Point, after: Point) -> None:
@@ -35,66 +41,58 @@ class Preconditioner(ABC):
     centring: Centring | None = None
 
     @abstractmethod
-    def solve(self, slope: Floats, movable: Bools | None = None) -> Floats:
-        """Its inverse times `slope`, over the coefficients that are `movable` (None: all)."""
-
-
-def movable_coefficients(point: Point, penalty: Penalty, steepest: Floats) -> Bools | None:
-    """All but the zeros that the L1 penalty holds in place."""
-    return None if penalty.is_smooth else (point.theta != 0) | (steepest != 0) | (penalty.l1 == 0)
-
-
-def within_orthant(point: Point, penalty: Penalty, steepest: Floats, direction: Floats) -> Floats:
-    """Stop each coefficient at zero rather than let it change sign, shortening the move until it still descends."""
-    if penalty.is_smooth:
-        return direction
-    sides = np.where(point.theta == 0, -steepest, point.theta) * (penalty.l1 > 0)
-    held = (sides == 0) & (penalty.l1 > 0)
-    for _ in range(40):
-        move = np.where(((point.theta + direction) * sides < 0) | held, -point.theta, direction)
-        if np.vdot(steepest, move) <= 0.1 * np.vdot(steepest, direction):
-            break
-        direction = direction / 2
-    return move
+    def inverse_on(self, face: Face) -> LinearMap:
+        """Multiplies a slope by its inverse, along the face."""
 
 
 class QuasiNewtonStep(Step):
-    def __init__(self, penalty: Penalty, preconditioner: Preconditioner, history: History) -> None:
-        self._penalty, self.preconditioner, self.history = penalty, preconditioner, history
+    def __init__(self, penalty: Penalty, preconditioner: Preconditioner, pairs: CurvaturePairs) -> None:
+        self._penalty = penalty
+        self._preconditioner = preconditioner
+        self.pairs = pairs
         self.centring = preconditioner.centring
 
     def learn(self, before: Point, after: Point) -> None:
-        self.history.add(before, after)
+        self.pairs.add(before, after)
 
     def propose(self, point: Point, goal: float) -> Proposal:
-        steepest = self._penalty.steepest_slope(point.theta, point.slope)
-        movable = movable_coefficients(point, self._penalty, steepest)
-        solve = self._inverse_times if self.history.count else self.preconditioner.solve
-        direction = solve(-steepest, movable)
-        gain = -0.5 * float(np.vdot(steepest, direction))
-        return Proposal(within_orthant(point, self._penalty, steepest, direction), gain)
+        face = self._penalty.face(point.theta, point.slope)
+        precondition = self._preconditioner.inverse_on(face)
+        if not self.pairs.count:
+            direction = precondition(-face.steepest)
+        elif face.movable is None:
+            direction = self._two_loops(self.pairs.moves, self.pairs.changes, -face.steepest, precondition)
+        else:
+            direction = self._on_face(face, np.flatnonzero(face.movable), precondition)
+        gain = -0.5 * float(np.vdot(face.steepest, direction))
+        return Proposal(face.confine(direction), gain)
 
-    def _inverse_times(self, slope: Floats, movable: Bools | None) -> Floats:
-        """The two-loop recursion, on the movable coefficients alone. It overwrites `slope`."""
-        kept: Any = slice(None) if movable is None else np.flatnonzero(movable)
+    def _on_face(self, face: Face, movable: Ints, precondition: LinearMap) -> Floats:
+        """The recursion on the movable coefficients alone, which may be few."""
+        shape = face.steepest.shape
 
         def spread(part: Floats) -> Floats:
-            if movable is None:
-                return part.reshape(slope.shape)
-            whole = np.zeros_like(slope)
-            whole.reshape(-1)[kept] = part
+            whole = np.zeros(shape)
+            whole.reshape(-1)[movable] = part
             return whole
 
-        def precondition(part: Floats) -> Floats:
-            return np.asarray(self.preconditioner.solve(spread(part), movable).reshape(-1)[kept])
+        moves, changes = self.pairs.moves[: self.pairs.count], self.pairs.changes[: self.pairs.count]
+        if not face.is_flat:  # the pairs know only the smooth part's curvature, and the face's own is known exactly
+            moves = face.restrict(moves.reshape(-1, *shape))
+            changes = face.restrict(changes.reshape(moves.shape) + face.curvature_times(moves))
+        moves, changes = (pairs.reshape(len(pairs), -1).take(movable, axis=1) for pairs in (moves, changes))
+        downhill = -face.steepest.take(movable)
+        return spread(self._two_loops(moves, changes, downhill, lambda part: precondition(spread(part)).take(movable)))
 
-        moves, changes, order = self.history.moves, self.history.changes, self.history.newest_first()
-        if movable is not None:
-            moves, changes = (pairs[: len(order)].take(kept, axis=1) for pairs in (moves, changes))
-        vector, terms = slope.reshape(-1)[kept], np.empty((2, len(moves)))
-        quasi_newton.first_loop(moves, changes, order, vector, terms)
-        vector = precondition(vector)
-        if (curvature := terms[0, order[0]]) and (size := changes[order[0]] @ precondition(changes[order[0]])) > 0:
-            vector *= curvature / size
-        quasi_newton.second_loop(moves, changes, order, vector, terms)
-        return spread(vector)
+    def _two_loops(self, moves: Floats, changes: Floats, slope: Floats, precondition: LinearMap) -> Floats:
+        """The inverse Hessian times `slope`, which is overwritten."""
+        order = self.pairs.newest_first()
+        terms = np.empty((2, len(moves)))
+        quasi_newton.first_loop(moves, changes, order, slope.reshape(-1), terms)
+        direction = precondition(slope)
+        # The preconditioner is scaled to agree with the newest pair.
+        change = changes[order[0]].reshape(slope.shape)
+        if (curvature := terms[0, order[0]]) and (size := np.vdot(change, precondition(change))) > 0:
+            direction *= curvature / size
+        quasi_newton.second_loop(moves, changes, order, direction.reshape(-1), terms)
+        return direction

@@ -1,4 +1,4 @@
-"""Levenberg-Marquardt damping for the L1 Newton step.
+"""Levenberg-Marquardt damping for the proximal Newton step.
 
 A weak L1 penalty pulls on coefficients whose rows have almost no curvature left, and the local model then promises
 far more than it can keep. Shortening the whole step would hold back the good coefficients along with those few.
@@ -13,7 +13,7 @@ from logitkit.objective.problem import Point, Problem
 class Trust:
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
-        self._largest = np.zeros(problem.null_theta.shape[1])  # curvature that each column has shown
+        self._largest = np.zeros(problem.rows.shape.columns + 1)  # curvature that each column has shown
         self.damping = 0.0
 
     def sizes(self, diagonal: Floats, kept: slice | Ints) -> Floats:

@@ -11,7 +11,7 @@ from scipy import sparse
 from logitkit import LogisticRegression
 from logitkit.inputs.training_set import prepare, uncentred
 from logitkit.objective.losses import loss_for
-from logitkit.objective.penalties import Penalty, elastic_net
+from logitkit.objective.penalties import elastic_net
 from logitkit.objective.problem import Problem
 
 
@@ -159,7 +159,7 @@ def test_the_derivatives_equal_finite_differences(kind, classes):
         change = (problem.at(ahead).slope - problem.at(behind).slope) / 2e-5
         closeness = 1e-6 * np.abs(change).max()
         np.testing.assert_allclose(problem.hessian_times(theta, direction), change, atol=closeness)
-        product = (hessian @ direction.ravel()).reshape(theta.shape) + problem.penalty.l2 * direction
+        product = (hessian @ direction.ravel()).reshape(theta.shape) + problem.penalty.quadratic.diagonal * direction
         np.testing.assert_allclose(product, change, atol=closeness)
 
 
@@ -171,6 +171,6 @@ def test_the_loss_keeps_its_digits_at_any_score(size, classes):
     for signed in (scores, -scores):
         offset = signed if classes > 2 else signed[:, 1] - signed[:, 0]
         rows = prepare(np.zeros((60, 1)), y, None, offset).rows
-        problem = Problem(rows, loss_for(rows), Penalty(np.zeros(2), np.zeros(2)), True)
+        problem = Problem(rows, loss_for(rows), elastic_net(0, 0, np.ones(1)), True)
         expected = np.logaddexp.reduce(signed - signed[np.arange(60), y][:, None], axis=1).sum()
         assert problem.at(np.zeros_like(problem.null_theta)).loss == pytest.approx(expected, rel=1e-13, abs=0)

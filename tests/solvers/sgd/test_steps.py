@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.special import expit, softmax
 
 from logitkit import SGDLogisticRegression
-from logitkit.solvers.sgd import walk
+from logitkit.solvers.sgd import epochs
 
 # The arithmetic must agree however poor the settings are.
 pytestmark = pytest.mark.filterwarnings("ignore:The descent")
@@ -82,7 +82,7 @@ def test_an_epoch_cut_into_short_calls_is_the_same_epoch(monkeypatch, store, bat
     X, y = thinned(0, 150, 6)
     model = SGDLogisticRegression(l1_ratio=0.1, schedule="decaying", batch_size=batch_size, n_epochs=6, tol=0)
     whole = model.fit(store(X), y).coef_, model.cost_history_
-    monkeypatch.setattr(walk, "_CELLS_A_CALL", 400)
+    monkeypatch.setattr(epochs, "_CELLS_A_CALL", 400)
     np.testing.assert_allclose(model.fit(store(X), y).coef_, whole[0], rtol=1e-12)
     np.testing.assert_allclose(model.cost_history_, whole[1], rtol=1e-12)
 

@@ -5,11 +5,13 @@ import pytest
 from reference import make_data, objective
 from scipy import sparse
 from scipy.special import expit, softmax, xlogy
+from starting import minimum_from
 
 from logitkit import LogisticRegression
 from logitkit.inputs.training_set import prepare, uncentred
+from logitkit.objective.losses import loss_for
 from logitkit.objective.penalties import elastic_net
-from logitkit.solvers.candidates import Rungs
+from logitkit.objective.problem import Problem
 from logitkit.solvers.path import PathSolver
 from logitkit.solvers.solve import settings_for
 
@@ -69,22 +71,11 @@ STEPS = [
 
 @pytest.mark.parametrize(("step", "make", "shape", "l1_ratio"), STEPS)
 def test_each_step_gets_to_the_optimum(monkeypatch, step, make, shape, l1_ratio):
-    """The fit is made to start on the step under test, so that this does not hang on the cost model."""
+    """The fit starts on the step under test, so that this does not hang on the cost model."""
     X, y = make(0, *shape)
-    rungs = Rungs.at
-
-    def from_this_step(*arguments, **options):
-        offered = rungs(*arguments, **options)
-        names = [rung.name for rung in offered]
-        first, *rest = offered[names.index(step) if step in names else 0 :]
-        return [first._replace(passes=1, allowance=1), *(rung._replace(allowance=0) for rung in rest)]
-
-    with monkeypatch.context() as patch:
-        patch.setattr(Rungs, "at", from_this_step)
-        model = LogisticRegression(l1_ratio=l1_ratio).fit(X, y)
-    assert model.solver_.split("+")[0] == step
-    assert model.converged_
-    assert_within_tolerance(X, y, model.coef_, model.intercept_, 1, l1_ratio)
+    rows = prepare(X, y).rows
+    theta = minimum_from(step, Problem(rows, loss_for(rows), elastic_net(1, l1_ratio, np.ones(shape[1])), True)).theta
+    assert_within_tolerance(X, y, *uncentred(theta, rows.centre), 1, l1_ratio)
 
 
 @pytest.mark.parametrize(

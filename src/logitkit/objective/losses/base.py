@@ -1,0 +1,101 @@
+"""What the solvers ask of a loss. Scores are (outputs, rows), and every result includes the rows' weights."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+from array_api_compat import array_namespace, device
+
+from logitkit.arrays import Floats, Ints
+from logitkit.data.matrix import Matrix
+from logitkit.data.targets import Targets
+from logitkit.kernels import link
+from logitkit.kernels.link import LOWEST_EXPONENT, SCRATCH_LINES, Link
+
+
+class Loss(ABC):
+    """The cross-entropy between each row's labels and the probabilities that its scores give."""
+
+    outputs: int
+    n_classes: int
+    ignores_common_shift: bool  # whether adding one number to all of a row's scores changes nothing
+
+    def link(self, targets: Targets) -> Link | None:
+        """What a kernel needs to compute this loss in the same pass as the scores, if there is such a kernel."""
+        return None
+
+    def evaluate(self, scores: Any, targets: Targets) -> tuple[Any, Any]:
+        """Each row's loss, and its derivatives in the scores, in any array library. `scores` may be overwritten."""
+        if isinstance(scores, np.ndarray) and (compiled := self.link(targets)) is not None:
+            scores = np.ascontiguousarray(scores)
+            scratch = np.empty((SCRATCH_LINES, scores.shape[1]))
+            link.residuals(compiled, scores, scratch, np.zeros((self.outputs, 2)))
+            return scratch[0], scores
+        xp = array_namespace(scores)
+        shares = xp.astype(self.shares(targets), scores.dtype, copy=False)
+        losses, residuals = _cross_entropy(self.class_scores(scores), shares)
+        residuals = residuals[-self.outputs :, :]
+        if not targets.weights.shape[0]:
+            return losses, residuals
+        weights = xp.astype(targets.weights, scores.dtype, copy=False)
+        return losses * weights, residuals * weights
+
+    def shares(self, targets: Targets) -> Any:
+        """How much of each row belongs to each class: (classes, rows)."""
+        return _indicators(targets.labels, self.n_classes)
+
+    def observations(self, targets: Targets) -> tuple[Ints, Ints]:
+        """Each row that counts, and a class that was seen in it."""
+        rows = np.flatnonzero(targets.weights) if targets.weights.size else np.arange(len(targets.labels))
+        return rows, targets.labels[rows]
+
+    def null_value(self, class_weights: Floats, fit_intercept: bool) -> float:
+        """The least loss with no columns and no offset."""
+        total = float(class_weights.sum())
+        if fit_intercept:
+            return float(class_weights @ np.log(total / class_weights))
+        return total * math.log(self.n_classes)
+
+    @abstractmethod
+    def null_intercepts(self, class_weights: Floats) -> Floats:
+        """The intercepts that give `null_value`."""
+
+    @abstractmethod
+    def class_scores(self, scores: Any) -> Any:
+        """A score for every class, whose softmax is the probabilities: (classes, rows)."""
+
+    @abstractmethod
+    def curvatures(self, scores: Floats, targets: Targets) -> Floats:
+        """Each row's second derivative in each of its scores."""
+
+    @abstractmethod
+    def curvature_times(self, scores: Floats, changes: Floats, targets: Targets) -> Floats:
+        """How each row's residuals move when its scores change."""
+
+    @abstractmethod
+    def hessian(self, matrix: Matrix, scores: Floats, targets: Targets) -> Floats:
+        """In the order of `theta.ravel()`."""
+
+    @abstractmethod
+    def reach(self, scores: Floats, changes: Floats) -> float:
+        """The most that `changes` move the log-odds of two classes, in any row that has curvature or may gain it."""
+
+
+def _indicators(labels: Any, n_classes: int) -> Any:
+    classes = array_namespace(labels).arange(n_classes, dtype=labels.dtype, device=device(labels))
+    return classes[:, None] == labels
+
+
+def _cross_entropy(scores: Any, shares: Any) -> tuple[Any, Any]:
+    """The leading class is kept out of the sums, so that a tiny loss and a tiny residual keep their digits."""
+    xp = array_namespace(scores)
+    zero = xp.zeros((), dtype=scores.dtype, device=device(scores))
+    leads = _indicators(xp.argmax(scores, axis=0), scores.shape[0])
+    behind = scores - xp.max(scores, axis=0)
+    odds = xp.where(leads | (behind <= LOWEST_EXPONENT), zero, xp.exp(behind))
+    others = xp.sum(odds, axis=0)
+    losses = xp.log1p(others) - xp.sum(shares * behind, axis=0)
+    residuals = xp.where(leads, zero, odds / (1 + others) - shares)
+    # A row's residuals sum to zero, which gives the leading class's.
+    return losses, xp.where(leads, -xp.sum(residuals, axis=0), residuals)

@@ -1,0 +1,66 @@
+"""The log-loss of a softmax, with a score for each class."""
+
+from typing import Any
+
+import numpy as np
+
+from logitkit.arrays import Floats
+from logitkit.data.matrix import Matrix
+from logitkit.data.targets import Targets
+from logitkit.kernels.link import LOWEST_EXPONENT, Link, MultinomialLink
+from logitkit.objective.losses.base import Loss
+
+
+class Multinomial(Loss):
+    ignores_common_shift = True
+
+    def __init__(self, n_classes: int) -> None:
+        self.outputs = self.n_classes = n_classes
+
+    def link(self, targets: Targets) -> Link | None:
+        return MultinomialLink(targets.labels, targets.weights, targets.offset)
+
+    def null_intercepts(self, class_weights: Floats) -> Floats:
+        logs = np.log(class_weights)
+        return np.asarray(logs - logs.mean())
+
+    def class_scores(self, scores: Any) -> Any:
+        return scores
+
+    @staticmethod
+    def probabilities(scores: Floats) -> Floats:
+        behind = scores - scores.max(axis=0)
+        odds = np.exp(np.maximum(behind, LOWEST_EXPONENT)) * (behind > LOWEST_EXPONENT)
+        return np.asarray(odds / odds.sum(axis=0))
+
+    def curvatures(self, scores: Floats, targets: Targets) -> Floats:
+        p = self.probabilities(scores)
+        # 1 - p loses its digits as p nears one, so there it is the sum of the other probabilities.
+        leads = p > 0.5
+        return targets.weighted(p * np.where(leads, p.sum(axis=0, where=~leads), 1 - p))
+
+    def curvature_times(self, scores: Floats, changes: Floats, targets: Targets) -> Floats:
+        p = self.probabilities(scores)
+        # Measured from the leading class's change, so that nothing cancels as its probability nears one.
+        changes = changes - np.take_along_axis(changes, p.argmax(axis=0)[None], axis=0)
+        return targets.weighted(p * (changes - (p * changes).sum(axis=0)))
+
+    def hessian(self, matrix: Matrix, scores: Floats, targets: Targets) -> Floats:
+        # diag(p) - pp' is the sum over pairs of p_a p_b (e_a - e_b)(e_a - e_b)': one Gram a pair, and no cancellation.
+        p = self.probabilities(scores)
+        size = matrix.shape.columns + 1
+        blocks = np.zeros((self.outputs, size, self.outputs, size))
+        for a in range(self.outputs):
+            for b in range(a):
+                gram = matrix.gram(targets.weighted(p[a] * p[b]))
+                blocks[a, :, b] = blocks[b, :, a] = -gram
+                blocks[a, :, a] += gram
+                blocks[b, :, b] += gram
+        return blocks.reshape(self.outputs * size, -1)
+
+    def reach(self, scores: Floats, changes: Floats) -> float:
+        moved = scores + changes
+        may_curve = np.maximum(scores - scores.max(axis=0), moved - moved.max(axis=0)) > LOWEST_EXPONENT
+        highest = changes.max(axis=0, initial=-np.inf, where=may_curve)
+        lowest = changes.min(axis=0, initial=np.inf, where=may_curve)
+        return float((highest - lowest).max(initial=0))

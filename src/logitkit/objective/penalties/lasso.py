@@ -1,0 +1,148 @@
+"""The L1 penalty, with a strength for each column."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from logitkit.arrays import Bools, Floats, Ints
+from logitkit.objective.penalties.base import Face, Penalty
+from logitkit.objective.penalties.quadratic import Quadratic, reciprocal
+
+
+class SparsePenalty(Penalty):
+    """A quadratic plus a norm of l1 * theta. What holds for any norm is here."""
+
+    is_smooth = False
+
+    def __init__(self, quadratic: Quadratic, l1: Floats) -> None:
+        super().__init__(quadratic)
+        self.l1 = l1
+
+    @cached_property
+    def sparse(self) -> Bools:
+        return np.asarray(self.l1[:-1] > 0)
+
+    @cached_property
+    def _inverse_l1(self) -> Floats:
+        return reciprocal(self.l1[:-1])
+
+    @cached_property
+    def _is_all_sparse(self) -> bool:
+        return bool(self.sparse.all())
+
+    @property
+    def may_run_away(self) -> bool:
+        return not (self._is_all_sparse or self.quadratic.is_definite) and (
+            not self.quadratic.is_diagonal or bool(self.free.any())
+        )
+
+    def free_directions(self, theta: Floats) -> Any:
+        return self._null_space_within(~self.sparse)
+
+    def steepest_possible(self, theta: Floats, slope: Floats) -> Floats:
+        return np.asarray(np.abs(slope) + self.l1 * (theta != 0))
+
+    def duality_gap(self, theta: Floats, gradient: Floats, slope: Floats, smooth_value: float) -> float:
+        gap = self._gap_by_curvature(theta, gradient, slope) if self.quadratic.is_definite else math.inf
+        return max(min(gap, self._gap_by_shrinking(theta, slope, smooth_value)), 0.0)
+
+    def _gap_by_curvature(self, theta: Floats, gradient: Floats, slope: Floats) -> float:
+        return self.quadratic.conjugate(self.face(theta, slope).steepest[:, :-1])
+
+    def _gap_by_shrinking(self, theta: Floats, slope: Floats, smooth_value: float) -> float:
+        """A norm's conjugate is zero where no column's pull exceeds one, and infinite elsewhere.
+
+        So the dual point is shrunk by a factor s until that holds. The smooth part's own gap is convex in s, at most
+        its value at s = 0 and zero at s = 1, so it is at most (1 - s) times its value.
+        """
+        if not self._is_all_sparse:
+            return math.inf
+        shrink = 1 / max(1.0, float(self.pull(slope[:, :-1]).max()))
+        return self.nonsmooth_value(theta) + shrink * float(np.vdot(theta, slope)) + (1 - shrink) * smooth_value
+
+
+class Orthant(Face):
+    """Each coefficient keeps its sign, and a zero leaves only on the side that descends."""
+
+    movable: Bools
+
+    def __init__(self, theta: Floats, steepest: Floats, has_kink: Bools, movable: Bools) -> None:
+        super().__init__(steepest)
+        self._theta = theta
+        self._has_kink = has_kink
+        self.movable = movable
+
+    def stop_at_edges(self, direction: Floats) -> Floats:
+        sides = np.where(self._theta == 0, -self.steepest, self._theta)
+        crosses = ((self._theta + direction) * sides <= 0) & self._has_kink
+        return np.where(crosses, -self._theta, direction)
+
+
+class Lasso(SparsePenalty):
+    """sum(l1 * |theta|). It treats each coefficient on its own, so coordinate descent can solve it."""
+
+    def times(self, alpha: float) -> Penalty:
+        quadratic = self.quadratic.times(alpha)
+        return Lasso(quadratic, alpha * self.l1) if alpha else Penalty(quadratic)
+
+    def take_columns(self, columns: Ints) -> Penalty:
+        kept = np.append(columns, -1)
+        return Lasso(self.quadratic.take(kept), self.l1[kept])
+
+    def limits(self, kept: slice | Ints) -> Floats | None:
+        """The lowest and the highest value of these coefficients, (2, coefficients), if any has one."""
+        return None
+
+    def nonsmooth_value(self, theta: Floats) -> float:
+        return float((np.abs(theta) @ self.l1).sum())
+
+    def nonsmooth_change(self, theta: Floats, direction: Floats) -> float:
+        moved = theta + direction
+        changes = np.where(moved * theta > 0, np.sign(theta) * direction, np.abs(moved) - np.abs(theta))
+        return float((changes @ self.l1).sum())
+
+    def prox(self, target: Floats, curvature: Floats) -> Floats:
+        """The minimiser of curvature / 2 * w^2 - target * w + l1 * |w|."""
+        return np.asarray((target - np.clip(target, -self.l1, self.l1)) * reciprocal(curvature))
+
+    def _steepest(self, theta: Floats, slope: Floats) -> Floats:
+        at_zero = slope - np.minimum(np.maximum(slope, -self.l1), self.l1)
+        return np.where(theta == 0, at_zero, slope + np.copysign(self.l1, theta))
+
+    def face(self, theta: Floats, slope: Floats) -> Face:
+        steepest = self._steepest(theta, slope)
+        has_kink = self.l1 > 0
+        return Orthant(theta, steepest, has_kink, movable=(theta != 0) | (steepest != 0) | ~has_kink)
+
+    def pull(self, slope: Floats) -> Floats:
+        return np.asarray(np.abs(slope).max(axis=-2) * self._inverse_l1)
+
+    def _gap_by_curvature(self, theta: Floats, gradient: Floats, slope: Floats) -> float:
+        if not self.quadratic.is_diagonal:
+            return super()._gap_by_curvature(theta, gradient, slope)
+        # The conjugate is reached at the prox, so the gap is what a move there would gain if the loss were linear.
+        l2 = self.quadratic.diagonal
+        change = self.prox(-gradient, l2) - theta
+        change[:, -1] = 0
+        return -float(np.vdot(slope + l2 / 2 * change, change)) - self.nonsmooth_change(theta, change)
+
+    @cached_property
+    def balanced(self) -> Bools:
+        return self._apart_from_matrix(self.l1 == 0)
+
+    def _apart_from_matrix(self, columns: Bools) -> Bools:
+        """A penalty matrix may tie a column's shift to those of the columns that are not balanced."""
+        return columns if self.quadratic.is_diagonal else columns & (self.quadratic.diagonal == 0)
+
+    def best_shift(self, theta: Floats) -> Floats:
+        """With i of the K coefficients below it, the shift's slope is zero at mean + (K - 2i) l1 / (K l2).
+
+        Those K + 1 values fall as the K coefficients rise, so the minimiser is the median of them all.
+        """
+        l2, classes = self.quadratic.diagonal, len(theta)
+        surplus = np.arange(classes, -classes - 1, -2)[:, None] / classes * self.l1
+        levels = np.where(l2 > 0, theta.mean(axis=0) + surplus * reciprocal(l2), np.sign(surplus) * 1e300)
+        shift = np.sort(np.concatenate([theta, levels]), axis=0)[classes]
+        return np.asarray(shift * self._apart_from_matrix(np.ones(len(l2), bool)))

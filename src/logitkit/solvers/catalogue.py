@@ -1,0 +1,171 @@
+"""The steps that can solve a problem, from cheap and rough to dear and exact, each with its cost in passes."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from logitkit.arrays import Ints
+from logitkit.data import costs
+from logitkit.data.matrix import Shape
+from logitkit.data.rows import Sample
+from logitkit.objective.problem import Point, Problem
+from logitkit.solvers.steps.base import Step
+from logitkit.solvers.steps.conjugate import ConjugateStep
+from logitkit.solvers.steps.coordinate import CoordinateStep, LassoCoordinateStep
+from logitkit.solvers.steps.direct import CholeskyStep, FactoredHessian
+from logitkit.solvers.steps.gram import GramStep
+from logitkit.solvers.steps.gram_lasso import GramLassoStep
+from logitkit.solvers.steps.preconditioners import ClassBlocks, Diagonal
+from logitkit.solvers.steps.quasi_newton import CurvaturePairs, Preconditioner, QuasiNewtonStep
+from logitkit.solvers.steps.trust import Trust
+from logitkit.solvers.working_set import working_set
+
+AFFORDABLE = 10  # passes that a first step may cost
+LARGEST_HESSIAN = 3000  # parameters: 72 MB a copy
+_SWEEPS = 20  # of coordinate descent, for one step
+_ROWS_PER_PARAMETER = 40  # with these in a sample, each pass over all the rows cuts the gap about fortyfold
+_FEWEST_SAMPLE_ROWS = 1000
+_SMALLEST_WORKING_SET = 40
+_CHEAP_GRAM_COLUMNS = 300  # of a sample or of sparse rows: fewer than this need no working set
+
+# For a penalty that is not smooth, the first of each kind that can solve it is offered.
+_COORDINATE_STEPS: tuple[type[CoordinateStep], ...] = (LassoCoordinateStep,)
+_GRAM_STEPS: tuple[type[GramStep], ...] = (GramLassoStep,)
+
+
+class StepOption(NamedTuple):
+    name: str
+    passes: float  # what building it costs
+    build: Callable[[Point], Step]
+    is_exact: bool = False
+    is_reusable: bool = True  # whether later moves cost only their pass
+    builds: float = 1  # how many builds a change to it commits the fit to
+    allowance: float = AFFORDABLE  # a fit starts on it if it costs no more
+
+
+def sample_size(problem: Problem) -> int | None:
+    """How many rows give a good Hessian for a fraction of a pass, or None where sampling would not pay."""
+    shape = problem.rows.shape
+    parameters = problem.loss.outputs * (shape.columns + 1)
+    if parameters > LARGEST_HESSIAN or problem.pass_seconds < 5 * costs.CALL:
+        return None
+    hessian_passes = problem.hessian_seconds(shape) / (problem.pass_seconds + problem.rows.latency)
+    # A sparse row tells of only a few of the parameters.
+    rows_to_meet_each = parameters * shape.columns / max(shape.dense_width + shape.sparse_width, 1e-9)
+    almost_free = shape.rows / max(40, 4 * hessian_passes)
+    size = max(_ROWS_PER_PARAMETER * rows_to_meet_each, almost_free, _FEWEST_SAMPLE_ROWS)
+    size = min(size, problem.rows.largest_sample)
+    return int(size) if 10 * rows_to_meet_each <= size <= shape.rows / 4 else None
+
+
+class StepCatalogue:
+    """Builds the steps, and keeps what one step can hand to the next."""
+
+    def __init__(self, problem: Problem, sample: Sample | None) -> None:
+        self._problem = problem
+        self._sample = sample
+        vector_seconds = costs.PARAMETER * problem.null_theta.size
+        self.pass_seconds = problem.pass_seconds + problem.rows.latency + costs.CALL + vector_seconds
+        shape = problem.rows.shape
+        most_columns = _CHEAP_GRAM_COLUMNS if sample or shape.sparse_width else _SMALLEST_WORKING_SET
+        self.follows_working_set = shape.columns > most_columns and not problem.penalty.is_smooth
+        self._trust = Trust(problem)
+        self._pairs: CurvaturePairs | None = None
+        self._best_preconditioner: Preconditioner | None = None
+
+    def at(self, point: Point, is_first: bool = False) -> list[StepOption]:
+        """With `follows_working_set`, the costs change from point to point."""
+        columns, shape = self._working_set(point, is_first)
+        offered = [self._diagonal(), self._class_blocks(), self._coordinate_descent(columns, shape)]
+        options = [option for option in offered if option] + self._newton_options(columns, shape)
+        if self._problem.penalty.is_smooth or not options[-1].is_exact:
+            options.append(self._conjugate_gradients())
+        return options
+
+    def _working_set(self, point: Point, is_first: bool) -> tuple[Ints | None, Shape]:
+        """The columns that a step will work on (None: all), and the shape that its cost follows."""
+        penalty, shape = self._problem.penalty, self._problem.rows.shape
+        if not self.follows_working_set:
+            return None, shape
+        room = _SMALLEST_WORKING_SET if shape.dense_width else max(_SMALLEST_WORKING_SET, shape.rows // 8)
+        columns = working_set(point, penalty, least_room=room)
+        count = len(columns)
+        if is_first:  # go by the size that it may grow to
+            wanting_in = int(np.count_nonzero(penalty.pull(point.slope[:, :-1]) > 1))
+            count = max(count, min(wanting_in, shape.rows) // 2)
+        # The columns that matter tend to be the fuller ones.
+        sparse_width = shape.sparse_width * (count / shape.columns) ** 0.3
+        return columns, Shape(shape.rows, count, min(shape.dense_width, count), sparse_width)
+
+    def _diagonal(self) -> StepOption:
+        return StepOption("l-bfgs", 3, lambda at: self._quasi_newton(Diagonal(self._problem, at)))
+
+    def _class_blocks(self) -> StepOption | None:
+        problem, shape, outputs = self._problem, self._problem.rows.shape, self._problem.loss.outputs
+        if not ClassBlocks.can_solve(problem) or outputs * shape.columns**2 > 2 * LARGEST_HESSIAN**2:
+            return None
+        share = 1.0 if shape.sparse_width else min(1.0, (1.5 * shape.columns + 500) / shape.rows)
+        summing = outputs * costs.gram_seconds(shape._replace(rows=int(share * shape.rows))) + problem.pass_seconds
+        factoring = outputs * (costs.factor_seconds(shape.columns) + costs.CALL)
+
+        def build(point: Point) -> Step:
+            self._best_preconditioner = None  # free the last one before building the next
+            self._best_preconditioner = ClassBlocks(problem, point, share, summing)
+            return self._quasi_newton(self._best_preconditioner)
+
+        return StepOption("block-l-bfgs", (summing + factoring) / self.pass_seconds, build, allowance=3 * AFFORDABLE)
+
+    def _coordinate_descent(self, columns: Ints | None, shape: Shape) -> StepOption | None:
+        problem = self._problem
+        if columns is None or not (kinds := [kind for kind in _COORDINATE_STEPS if kind.can_solve(problem)]):
+            return None
+        passes = 1 + _SWEEPS * costs.sweep_seconds(shape) / self.pass_seconds
+        return StepOption(
+            "coordinate-descent", passes, lambda at: kinds[0](problem, at, columns), is_reusable=False, builds=6
+        )
+
+    def _newton_options(self, columns: Ints | None, shape: Shape) -> list[StepOption]:
+        problem, sample = self._problem, self._sample
+        if problem.loss.outputs * (shape.columns + 1) > LARGEST_HESSIAN:
+            return []
+        exact = self._newton("newton", problem, 1.0, columns, shape)
+        if sample is None:
+            return [exact]
+        sampled_shape = shape._replace(rows=sample.rows.shape.rows)
+        sampled = self._newton("sampled-newton", problem.on(sample.rows), sample.inflation, columns, sampled_shape)
+        return [sampled._replace(allowance=10 * AFFORDABLE), exact._replace(allowance=0)]
+
+    def _newton(self, name: str, source: Problem, inflation: float, columns: Ints | None, shape: Shape) -> StepOption:
+        """`source` has the rows that give the Hessian."""
+        problem, is_exact = self._problem, source is self._problem
+        has_one_factor = CholeskyStep.can_solve(problem)
+        summing = source.hessian_seconds(shape)
+
+        def build(point: Point) -> Step:
+            hessian = FactoredHessian(source, inflation, point, columns, summing)
+            if has_one_factor:
+                self._best_preconditioner = hessian if is_exact else None
+                return CholeskyStep(problem, hessian)
+            kind = next(kind for kind in _GRAM_STEPS if kind.can_solve(problem))
+            return kind(problem, hessian, columns, self._trust)
+
+        factoring = costs.factor_seconds(problem.loss.outputs * (shape.columns + 1)) * (1 if has_one_factor else 2)
+        reading = source.pass_seconds * (0.5 if columns is None else 2) + source.rows.latency
+        passes = (summing + factoring + reading) / self.pass_seconds
+        return StepOption(name, passes, build, is_exact, builds=1 if columns is None else 4)
+
+    def _conjugate_gradients(self) -> StepOption:
+        """L-BFGS gains nearly as much from one pass as this does from two, so it is for proofs and a last resort."""
+
+        def build(point: Point) -> Step:
+            preconditioner = self._best_preconditioner or Diagonal(self._problem, point)
+            return ConjugateStep(self._problem, preconditioner)
+
+        return StepOption("newton-cg", 12, build, is_exact=True, is_reusable=False, builds=50, allowance=0)
+
+    def _quasi_newton(self, preconditioner: Preconditioner) -> Step:
+        """What the last moves showed about the curvature still holds under a new preconditioner."""
+        if self._pairs is None:
+            self._pairs = CurvaturePairs(self._problem.null_theta.size)
+        return QuasiNewtonStep(self._problem.penalty, preconditioner, self._pairs)

@@ -1,0 +1,44 @@
+"""Digits that are cheap once a fit has converged.
+
+The objective is flat at its minimum, so 8 digits of it are only 4 of the coefficients.
+"""
+
+import math
+
+from logitkit.objective.problem import Point, Problem
+from logitkit.solvers.line_search import line_search
+from logitkit.solvers.selection import StepSelector
+from logitkit.solvers.steps.base import Proposal
+from logitkit.solvers.termination import Settings
+
+DEFAULT_TOL = 1e-8
+_UNNOTICED_PASS = 5e-4  # seconds
+_UNNOTICED_STEP = 0.05  # seconds to build an exact step
+_ROUNDING = 1e-26  # of the objective: the gain that an error of 1e-13 in the coefficients leaves
+_MOST_MOVES = 12
+
+
+def polish(problem: Problem, point: Point, selector: StepSelector, proposal: Proposal, settings: Settings) -> Point:
+    """`proposal` is the step that was proposed at `point`, and not yet taken."""
+    if settings.polish:
+        return _down_to_rounding(problem, point, selector, proposal)
+    if selector.is_fresh_and_exact and selector.step.holds_hessian and settings.needs_proof:
+        # The proof showed that no row's curvature changes much along this step, so it gains without being checked.
+        theta = problem.penalty.moved(point.theta, proposal.direction)
+        return point._replace(theta=theta, value=point.value - proposal.gain)
+    if settings.tol <= DEFAULT_TOL and problem.pass_seconds < _UNNOTICED_PASS:
+        return line_search(problem, point, proposal.direction) or point
+    return point
+
+
+def _down_to_rounding(problem: Problem, point: Point, selector: StepSelector, proposal: Proposal) -> Point:
+    last_gain = math.inf
+    for _ in range(_MOST_MOVES):
+        point = line_search(problem, point, proposal.direction) or point
+        if not selector.use_exact_step(point, most_seconds=_UNNOTICED_STEP):
+            break
+        proposal = selector.step.propose(point, _ROUNDING * point.value)
+        if not _ROUNDING * point.value < proposal.gain < last_gain / 2:
+            break
+        last_gain = proposal.gain
+    return point

@@ -1,0 +1,108 @@
+"""The proximal Newton step from a Hessian that is held, for a penalty that is not smooth."""
+
+import math
+from abc import abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+from logitkit.arrays import Floats, Ints
+from logitkit.objective.problem import Point, Problem
+from logitkit.solvers.steps.base import Proposal, Step
+from logitkit.solvers.steps.cholesky import equilibrate
+from logitkit.solvers.steps.direct import FactoredHessian
+from logitkit.solvers.steps.trust import Trust
+from logitkit.solvers.working_set import wants_other_columns
+
+_ABOUT_TO_ENTER = 0.99
+_LEAST_CURVATURE = 1e-8  # for a BFGS update, on a matrix whose diagonal is one
+
+
+class LocalMinimum(NamedTuple):
+    x: Floats
+    gain: float  # over the start
+    hidden_gain: float | None = None  # if the matrix was singular on the coefficients in use, what that may hide
+
+
+class GramStep(Step):
+    """A subclass minimises the local model for its penalty. The matrix gets BFGS updates while it is kept."""
+
+    holds_hessian = True
+
+    def __init__(self, problem: Problem, hessian: FactoredHessian, columns: Ints | None, trust: Trust) -> None:
+        self._penalty = problem.penalty
+        self._outputs = problem.loss.outputs
+        self._has_common_shift = problem.loss.ignores_common_shift
+        self._hessian = hessian
+        self._columns = columns
+        self._trust = trust
+        self._damping_sizes = trust.sizes(hessian.diagonal, hessian.kept) * hessian.scales**2
+        self._matrix = hessian.matrix
+        self._units = np.where(hessian.scales > 0, hessian.scales, 1)
+        self._hidden_gain = 0.0
+        self.is_guess = hessian.is_floored
+
+    @abstractmethod
+    def _minimise(
+        self, matrix: Floats, start: Floats, slope: Floats, units: Floats, exact_below: float
+    ) -> LocalMinimum:
+        """Minimise the quadratic with this `matrix` and `slope` at `start`, plus the penalty on units * x.
+
+        A gain above `exact_below` may be a few digits short, which is all that a Newton step needs.
+        """
+
+    def propose(self, point: Point, goal: float) -> Proposal:
+        return self._solve(self._matrix, point, goal, self._trust.damping)
+
+    def _solve(self, matrix: Floats, point: Point, exact_below: float, damping: float = 0.0) -> Proposal:
+        kept = self._hessian.kept
+        theta = point.theta[:, kept].ravel()
+        slope = point.slope[:, kept].ravel() * self._hessian.scales
+        units = self._units
+        if damping:
+            matrix = matrix.copy()
+            rescaling = equilibrate(matrix, matrix.diagonal() + damping * self._damping_sizes)
+            units = units * rescaling
+            slope *= rescaling
+        start = theta / units
+        end, gain, hidden_gain = self._minimise(matrix, start, slope, units, exact_below)
+        self.is_singular = hidden_gain is not None or self._hessian.has_flat_column
+        self._hidden_gain = hidden_gain or 0.0
+        direction = np.zeros_like(point.theta)
+        direction[:, kept] = np.where(end == 0, -theta, (end - start) * units).reshape(self._outputs, -1)
+        proposal = Proposal(direction, gain)
+        return self._with_best_shift(point, proposal) if self._has_common_shift else proposal
+
+    def _with_best_shift(self, point: Point, proposal: Proposal) -> Proposal:
+        """A shift common to all classes meets only the penalty, whose curvature may be lost beside the loss's."""
+        end = point.theta + proposal.direction
+        shift = self._penalty.best_shift(end)
+        back = np.broadcast_to(-shift, end.shape)
+        smooth_change = float(np.vdot(self._penalty.quadratic.gradient(end + back / 2), back))
+        gain = proposal.gain - smooth_change - self._penalty.nonsmooth_change(end, back)
+        return Proposal(np.where(end == shift, -point.theta, proposal.direction - shift), gain)
+
+    def learn(self, before: Point, after: Point) -> None:
+        kept = self._hessian.kept
+        move = (after.theta - before.theta)[:, kept].ravel() / self._units
+        change = (after.slope - before.slope)[:, kept].ravel() * self._hessian.scales
+        expected = self._matrix @ move
+        if min(move @ change, move @ expected) > _LEAST_CURVATURE * (move @ move):
+            gained = change / math.sqrt(move @ change)
+            lost = expected / math.sqrt(move @ expected)
+            self._matrix = self._matrix + np.array([gained, -lost]).T @ np.array([gained, lost])
+
+    def review(self, before: Point, after: Point, promised: float) -> None:
+        self._trust.review(before, after, promised)
+
+    def covers(self, point: Point) -> bool:
+        return self._columns is None or not wants_other_columns(point, self._penalty, self._columns)
+
+    def bound(self, point: Point, proposal: Proposal, goal: float) -> float:
+        # Columns chosen at an earlier point may leave out one that is now about to enter.
+        least_pull = 1.0 if point is self._hessian.point else _ABOUT_TO_ENTER
+        if self._columns is not None and wants_other_columns(point, self._penalty, self._columns, least_pull):
+            return math.inf
+        is_exact = self._matrix is self._hessian.matrix and proposal.gain <= goal and not self._trust.damping
+        direction, gain = proposal if is_exact else self._solve(self._hessian.matrix, point, math.inf)
+        return self._hessian.bound(point, Proposal(direction, gain + self._hidden_gain), goal)

@@ -1,0 +1,123 @@
+"""When the Newton loop stops, and why. It converges only on a proof: a duality gap, or a step's own bound."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from logitkit.objective.problem import Point, Problem
+from logitkit.solvers.selection import StepSelector
+from logitkit.solvers.steps.base import Proposal
+
+_FINEST_TOL = 1e-15  # no gap is promised below the objective's rounding
+_LOOSEST_DECREMENT = 1e-3  # further from the optimum than this, a Newton decrement seldom proves anything
+_PATIENCE = 1e-4  # how far below the goal a rough step's estimate may fall before an exact step is paid for
+_LEVELLED_OFF = 1e-6  # a gain of this share of the objective is as good as none
+_SEPARATED = 1e-7  # of the null model's loss: every row is classified with near certainty
+_UNPROVEN_TO_RUN_AWAY = 2
+_UNPROVEN_TO_GIVE_UP = 60
+
+ProgressReport = Callable[[int, float, float, str], None]  # iteration, objective, estimated gap, step
+
+
+class Status(Enum):
+    CONVERGED = auto()
+    RUNAWAY = auto()  # the objective has levelled off but the scores still grow, as they do under separation
+    STALLED = auto()
+    OUT_OF_ITERATIONS = auto()
+
+
+@dataclass(frozen=True)
+class Settings:
+    tol: float
+    max_iter: int
+    polish: bool = False
+    needs_proof: bool = True  # a start for another fit does not
+    progress: ProgressReport | None = None
+
+
+def is_separated(problem: Problem, value: float) -> bool:
+    return value < _SEPARATED * problem.null_value
+
+
+class Termination:
+    def __init__(self, problem: Problem, selector: StepSelector, settings: Settings, may_run_away: bool) -> None:
+        self._problem = problem
+        self._selector = selector
+        self._settings = settings
+        self._may_run_away = may_run_away
+        self._tol = max(settings.tol, _FINEST_TOL)
+        self.iterations = 0
+        self.gap = math.inf  # from the latest check, in the objective's units
+        self._unproven_exact_steps = 0  # in a row, that found nothing to gain and yet could not prove it
+        self._moves_awaiting_proof = 0  # in a row, whose estimate had already met the goal
+
+    @property
+    def is_running_out(self) -> bool:
+        return 2 * self.iterations >= self._settings.max_iter
+
+    def goal(self, point: Point) -> float:
+        """The gap to get under, in the objective's units."""
+        tol = self._tol
+        if self._selector.step.holds_hessian and self._settings.needs_proof:
+            tol = min(tol, _LOOSEST_DECREMENT)
+        return tol * point.value / (1 + self._tol)
+
+    def check(self, point: Point, proposal: Proposal, goal: float) -> Status | None:
+        """Why to stop at this point, or None to go on."""
+        if self._settings.progress:
+            estimate = proposal.gain / (point.value or 1)
+            self._settings.progress(self.iterations, point.value, estimate, self._selector.option.name)
+
+        # The step's estimate is often optimistic, so it only says when to look for a proof.
+        looks_done = proposal.gain <= goal
+        self.gap = proposal.gain
+        if looks_done and self._settings.needs_proof:
+            self.gap = self.proven_gap(point, proposal, goal)
+        if self.gap <= goal:
+            return Status.CONVERGED
+
+        self._moves_awaiting_proof = self._moves_awaiting_proof + 1 if looks_done else 0
+        has_levelled_off = looks_done and proposal.gain <= _LEVELLED_OFF * point.value
+        if not has_levelled_off:
+            self._unproven_exact_steps = 0
+        elif self._selector.is_fresh_and_exact:
+            self._unproven_exact_steps += 1
+
+        keeps_growing = self._unproven_exact_steps >= _UNPROVEN_TO_RUN_AWAY
+        if self._may_run_away and (keeps_growing or is_separated(self._problem, point.value)):
+            return Status.RUNAWAY
+        if self.iterations >= self._settings.max_iter:
+            return Status.OUT_OF_ITERATIONS
+        return None
+
+    def needs_better_step(self, point: Point, proposal: Proposal, goal: float) -> bool:
+        """Whether more moves with this step would be wasted, because it has no gain left and no proof in sight."""
+        if self._unproven_exact_steps > _UNPROVEN_TO_GIVE_UP:
+            return True
+        if self._selector.is_fresh_and_exact:
+            return False
+        negligible = goal if self._selector.option.is_exact else goal * _PATIENCE
+        if not proposal.gain <= negligible:
+            return False
+        return self.gap == math.inf or self._selector.is_worth_proving(point, self._moves_awaiting_proof)
+
+    def note_better_step(self) -> None:
+        self._unproven_exact_steps = min(self._unproven_exact_steps, _UNPROVEN_TO_GIVE_UP // 2)
+
+    def check_move(self, point: Point) -> bool:
+        """Count a move. Where the next step is dear to build, see first whether the duality gap has closed."""
+        self.iterations += 1
+        centring = self._selector.step.centring
+        if centring is None or self._selector.option.is_reusable:
+            return False
+        self.gap = self._problem.duality_gap(point, centring)
+        return self.gap <= self._tol * point.value / (1 + self._tol)
+
+    def proven_gap(self, point: Point, proposal: Proposal, goal: float) -> float:
+        """The better of the two proofs. The step's is dearer, so it is skipped if the duality gap meets `goal`."""
+        step = self._selector.step
+        gap = math.inf if step.centring is None else self._problem.duality_gap(point, step.centring)
+        if gap <= goal < math.inf:
+            return gap
+        return min(gap, step.bound(point, proposal, goal))

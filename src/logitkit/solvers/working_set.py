@@ -1,0 +1,36 @@
+"""Under a penalty that holds most coefficients at zero, the few columns that are worth a step's attention."""
+
+import numpy as np
+
+from logitkit.arrays import Bools, Floats, Ints
+from logitkit.objective.penalties import Penalty
+from logitkit.objective.problem import Point
+
+_NEARLY_ENTERING = 0.9  # a step may push a column with this much pull over the edge
+
+
+def columns_in_use(theta: Floats, penalty: Penalty) -> Bools:
+    return penalty.with_companions(theta[:, :-1].any(axis=0) | ~penalty.sparse)
+
+
+def working_set(point: Point, penalty: Penalty, least_room: int) -> Ints:
+    """The columns in use, and those that most want to enter: as many again at most, or `least_room`."""
+    used = columns_in_use(point.theta, penalty)
+    room = max(int(np.count_nonzero(used)), least_room)
+    return with_steepest(penalty, used, penalty.pull(point.slope[:, :-1]), least_pull=_NEARLY_ENTERING, room=room)
+
+
+def with_steepest(penalty: Penalty, chosen: Bools, pull: Floats, *, least_pull: float, room: int) -> Ints:
+    """The `chosen` columns, and about `room` others whose `pull` is over `least_pull`, the steepest first."""
+    waiting = np.flatnonzero(~chosen & (pull > least_pull))
+    if len(waiting) > room:
+        waiting = waiting[np.argpartition(-pull[waiting], room)[:room]]
+    chosen = chosen.copy()
+    chosen[waiting] = True
+    return np.flatnonzero(penalty.with_companions(chosen))
+
+
+def wants_other_columns(point: Point, penalty: Penalty, columns: Ints, least_pull: float = 1.0) -> bool:
+    wanted = penalty.pull(point.slope[:, :-1]) > least_pull
+    wanted[columns] = False
+    return bool(wanted.any())

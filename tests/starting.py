@@ -1,0 +1,19 @@
+"""Runs the Newton loop from a chosen kind of step."""
+
+import numpy as np
+
+from logitkit.solvers.catalogue import sample_size
+from logitkit.solvers.newton import minimise
+from logitkit.solvers.selection import StepSelector
+from logitkit.solvers.termination import Settings, Status
+
+
+def minimum_from(step, problem, tol=1e-8):
+    size = sample_size(problem)
+    with np.errstate(all="ignore"):
+        point = problem.at(problem.null_theta)
+        selector = StepSelector(problem, problem.rows.sample(size) if size else None, point, first=step)
+        minimum = minimise(problem, point, selector, Settings(tol, 1000), may_run_away=False)
+    assert minimum.solver.split("+")[0] == step
+    assert minimum.status is Status.CONVERGED
+    return minimum
