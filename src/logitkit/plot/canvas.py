@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator, PercentFormatter
 
 from logitkit.arrays import Floats, Ints
 from logitkit.errors import InputError
@@ -38,6 +38,8 @@ _MOST_UPRIGHT_CHARACTERS = 40
 _MOST_CAPTIONED_ROWS = 20
 _MOST_CAPTIONED_COLUMNS = 12
 _DARK_SHADE = 0.6
+_FEWEST_DECADES = 0.9
+_MOST_DECADES_WITH_STEPS = 2.5
 
 
 def new_axes(columns: int = 1, height: float = 4.2) -> Any:
@@ -94,6 +96,15 @@ def positive_text(outcomes: Outcomes) -> str:
 def in_percent(*axes: Any) -> None:
     for axis in axes:
         axis.set_major_formatter(PercentFormatter(xmax=1))
+
+
+def log_ticks(axis: Any, low: float, high: float) -> None:
+    """Ticks in plain numbers on a logarithmic axis, at a density that suits its range."""
+    decades = math.log10(high / low)
+    steps = (1, 2, 5) if decades < _MOST_DECADES_WITH_STEPS else (1,)
+    axis.set_major_locator(MaxNLocator(5) if decades < _FEWEST_DECADES else LogLocator(subs=steps, numticks=7))
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
 
 
 def line_style(index: int) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import CenteredNorm
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from logitkit.errors import InputError
 from logitkit.evaluation.effects import EffectCurve, EffectLevels, HasEffects, MainEffect, PairEffect
@@ -124,11 +124,8 @@ def _format_effects(ax: Axes, side: str, scale: str, parts: EffectParts) -> None
     if scale == "odds ratio":
         ax.set(**{f"{side}scale": "log"})
         ends = np.concatenate([ends.ravel() for part in (parts.curve, parts.apart) for ends in (part.low, part.high)])
-        decades = np.ptp(np.log10(ends[(ends > 0) & np.isfinite(ends)]))
-        locator = LogLocator(subs=(1, 2, 5) if decades < 2.5 else (1,), numticks=7)
-        axis.set_major_locator(MaxNLocator(5) if decades < 0.9 else locator)
-        axis.set_minor_locator(NullLocator())
-        axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
+        ends = ends[(ends > 0) & np.isfinite(ends)]
+        canvas.log_ticks(axis, min(ends.min(), 1), max(ends.max(), 1))
 
 
 def _draw_levels(ax: Axes, levels: Points, labels: Sequence[str | None], no_effect: float, has_shares: bool) -> None:
