@@ -16,6 +16,7 @@ from logitkit.solvers.steps.coordinate import CoordinateStep, LassoCoordinateSte
 from logitkit.solvers.steps.direct import CholeskyStep, FactoredHessian
 from logitkit.solvers.steps.gram import GramStep
 from logitkit.solvers.steps.gram_lasso import GramLassoStep
+from logitkit.solvers.steps.group_lasso import GramGroupStep, GroupCoordinateStep
 from logitkit.solvers.steps.preconditioners import ClassBlocks, Diagonal
 from logitkit.solvers.steps.quasi_newton import CurvaturePairs, Preconditioner, QuasiNewtonStep
 from logitkit.solvers.steps.trust import Trust
@@ -30,8 +31,8 @@ _SMALLEST_WORKING_SET = 40
 _CHEAP_GRAM_COLUMNS = 300  # of a sample or of sparse rows: fewer than this need no working set
 
 # For a penalty that is not smooth, the first of each kind that can solve it is offered.
-_COORDINATE_STEPS: tuple[type[CoordinateStep], ...] = (LassoCoordinateStep,)
-_GRAM_STEPS: tuple[type[GramStep], ...] = (GramLassoStep,)
+_COORDINATE_STEPS: tuple[type[CoordinateStep], ...] = (LassoCoordinateStep, GroupCoordinateStep)
+_GRAM_STEPS: tuple[type[GramStep], ...] = (GramLassoStep, GramGroupStep)
 
 
 class StepOption(NamedTuple):

@@ -1,0 +1,104 @@
+"""The steps for a group lasso: block coordinate descent on stored columns, or on a Gram with a Newton finish."""
+
+import numpy as np
+
+from logitkit.arrays import Floats, Ints
+from logitkit.kernels import groups as kernels
+from logitkit.objective.penalties import Ridge
+from logitkit.objective.penalties.groups import GroupLasso
+from logitkit.objective.problem import Point, Problem
+from logitkit.solvers.steps.cholesky import Cholesky, equilibrate
+from logitkit.solvers.steps.coordinate import PRECISION, CoordinateStep
+from logitkit.solvers.steps.gram import GramStep, LocalMinimum
+
+_MOST_ROUNDS = 60
+_MOST_HALVINGS = 30
+_SETTLED = 1e-6  # of the gain so far, for one round
+_EXACT = 1e-12
+
+
+class GroupCoordinateStep(CoordinateStep):
+    _penalty: GroupLasso
+
+    @staticmethod
+    def can_solve(problem: Problem) -> bool:
+        return isinstance(problem.penalty, GroupLasso) and CoordinateStep.can_solve(problem)
+
+    def __init__(self, problem: Problem, point: Point, columns: Ints) -> None:
+        super().__init__(problem, point, columns)
+        groups = self._penalty.take_columns(columns).groups
+        self._layout = groups.members[:-1], groups.starts[:-1]  # the intercept is the last group
+        self._room = np.zeros((5, len(columns)))
+        self._room[1] = 1
+
+    def _sweep(self, terms: Floats, xs: Floats, images: Floats, products: Floats, rounds: int) -> int:
+        return kernels.sweep_columns(
+            *self._stored, terms, *self._layout, self._weight, xs, images, products, self._room, self._squares,
+            rounds, PRECISION,
+        )  # fmt: skip
+
+
+class GramGroupStep(GramStep):
+    _penalty: GroupLasso
+
+    @staticmethod
+    def can_solve(problem: Problem) -> bool:
+        return isinstance(problem.penalty, GroupLasso)
+
+    def _minimise(
+        self, matrix: Floats, start: Floats, slope: Floats, units: Floats, exact_below: float
+    ) -> LocalMinimum:
+        kept = self._hessian.kept
+        l1 = np.tile(self._penalty.l1[kept], self._outputs) * units
+        labels = np.tile(self._penalty.groups.labels[kept], self._outputs)
+        # The local problem is itself a group lasso, with one output.
+        penalty = GroupLasso.of(Ridge(np.zeros(len(l1))), l1, labels)
+        x, here = start.copy(), slope.copy()
+        room = np.array([matrix.diagonal(), np.ones(len(x)), x])
+
+        def sweep(sweeps: int) -> tuple[float, bool]:
+            groups = penalty.groups
+            return kernels.sweep_gram(matrix, l1, groups.members, groups.starts, x, here, room, sweeps, _SETTLED)
+
+        total, is_settled = sweep(16 + len(x) // 8)  # about the cost of one factor
+        if is_settled and total > exact_below:
+            return LocalMinimum(x, total)
+        for _ in range(_MOST_ROUNDS):
+            promised, gained, hidden_gain = _newton_on_support(matrix, penalty, x, here)
+            here[:] = slope + matrix @ (x - start)
+            swept, _ = sweep(3)
+            change = x - start
+            total = -float(0.5 * (slope + here) @ change) - penalty.nonsmooth_change(start[None], change[None])
+            precision = _SETTLED if total > exact_below else _EXACT
+            if (promised if gained > 0 else 0) + swept <= precision * total or gained + swept <= 0:
+                break
+        # What the last Newton step promised and did not gain may still be there.
+        return LocalMinimum(x, max(total, 0.0) + max(promised - gained, 0.0) * (total <= exact_below), hidden_gain)
+
+
+def _newton_on_support(
+    matrix: Floats, penalty: GroupLasso, x: Floats, slope: Floats
+) -> tuple[float, float, float | None]:
+    """Move `x` by one Newton step in the groups in use. Returns the gain promised, that made, and any hidden one."""
+    face = penalty.face(x[None], slope[None])
+    support = np.flatnonzero(face.is_in_use | face.is_unpenalised)
+    basis = np.zeros((len(support), 1, len(x)))
+    basis[np.arange(len(support)), 0, support] = 1
+    hessian = (matrix[support] + face.curvature_times(basis)[:, 0]).take(support, axis=1)
+    scales = equilibrate(hessian, hessian.diagonal().copy())
+    factor = Cholesky(hessian)
+    downhill = -scales * face.steepest[0, support]
+    solution = factor.solve(downhill)
+    promised = 0.5 * float(downhill @ solution)
+    hidden_gain = factor.hidden_gain(solution) if factor.damping else None
+
+    direction = np.zeros((1, len(x)))
+    direction[0, support] = scales * solution
+    first_edge = min(float(face.share_to_zero(direction)[0, support].min()) * (1 + 1e-9), 1.0)
+    for length in dict.fromkeys([1.0, *(first_edge * 0.5 ** np.arange(_MOST_HALVINGS))]):
+        move = face.stop_at_edges(length * direction)
+        change = float((slope + 0.5 * matrix @ move[0]) @ move[0]) + penalty.nonsmooth_change(x[None], move)
+        if change < 0:
+            x += move[0]
+            return promised, -change, hidden_gain
+    return promised, 0.0, hidden_gain
