@@ -10,6 +10,7 @@ from logitkit.data.dense import Dense
 from logitkit.data.targets import Targets
 from logitkit.errors import InputError
 from logitkit.inputs import features
+from logitkit.objective.losses import Binomial, Multinomial
 
 strict = pytest.importorskip("array_api_strict")
 
@@ -41,7 +42,7 @@ def test_every_operation_equals_the_dense_matrix(upload, outputs, size):
         lambda matrix: matrix.transposed(weights),
         lambda matrix: matrix.moments(weights),
         lambda matrix: matrix.gram(weights[0]),
-        lambda matrix: matrix.loss_and_gradient(theta, targets, outputs > 1),
+        lambda matrix: matrix.loss_and_gradient(theta, targets, Multinomial(outputs) if outputs > 1 else Binomial()),
     ):
         np.testing.assert_allclose(operation(ours), operation(theirs), rtol=1e-10, atol=1e-10)
 
