@@ -1,0 +1,113 @@
+"""Choosing each component's variance from the marginal likelihood.
+
+Near the present fit the log-likelihood is quadratic. Along a direction with information d and score z, a normal prior
+of variance v then multiplies the marginal likelihood by (1 + v d)^(-1/2) exp(z^2 v / (2 (1 + v d))). That is cheap
+enough to work out on a whole grid of variances, so the choice can weigh them all and need not trust the likeliest.
+"""
+
+from collections.abc import Hashable
+from typing import NamedTuple
+
+import numpy as np
+
+from logitkit.arrays import Floats
+
+_DECADES = np.arange(-5, 2.6, 0.25)
+VARIANCES = np.concatenate([[0.0], 10**_DECADES])
+_WIDTH = 1.2  # decades: how unsure of a variance we are before any data
+_BLUR = 0.5  # decades: how closely one term's variance foretells another's
+_PRIOR_TERMS = 3.0  # the starting beliefs count for as much as this many terms
+CUT = 0.5
+
+
+class Belief(NamedTuple):
+    """What is expected of a kind of component before any data."""
+
+    typical_variance: float
+    chance_absent: float
+
+
+_BELIEFS = {
+    "slope": Belief(0.1, 0.0),
+    "blank": Belief(0.3, 0.0),
+    "levels": Belief(0.1, 0.0),
+    "trend": Belief(0.1, 0.75),
+    "bend": Belief(0.05, 0.6),
+    "rough": Belief(0.02, 0.8),
+    "spike": Belief(0.5, 0.6),
+    "repeat": Belief(0.1, 0.8),
+    "pair": Belief(0.05, 0.0),
+    "product": Belief(0.03, 0.5),
+}
+
+
+def _bell(centres: Floats, width: float) -> Floats:
+    heights = np.exp(-0.5 * ((_DECADES - centres[:, None]) / width) ** 2)
+    return np.asarray(heights / heights.sum(axis=1, keepdims=True))
+
+
+_BLURRING = np.eye(len(VARIANCES))
+_BLURRING[1:, 1:] = _bell(_DECADES, _BLUR)
+
+
+class Outputs(NamedTuple):
+    """How the evidence of several classes adds up."""
+
+    count: int
+    free: int  # adding the same to every class changes nothing, so a softmax has one fewer
+    balance: float  # below one where a few classes hold most of the information, and so count as fewer
+
+
+class Evidence(NamedTuple):
+    """What the data says about one component, at each of `VARIANCES`."""
+
+    log_factors: Floats  # the log marginal likelihood, over that with no component
+    freedom: Floats  # the effective number of parameters
+
+    @classmethod
+    def of(cls, information: Floats, squared_scores: Floats, outputs: Outputs) -> "Evidence":
+        """From uncorrelated directions. The squared scores are summed over the outputs."""
+        ratios = VARIANCES[:, None] * information
+        shrinkage = 1 / (1 + ratios)
+        doubled = VARIANCES * (shrinkage @ squared_scores) + outputs.free * np.log(shrinkage).sum(axis=1)
+        return cls(outputs.balance * doubled / 2, (ratios * shrinkage).sum(axis=1))
+
+    @property
+    def likeliest_variance(self) -> float:
+        return float(VARIANCES[self.log_factors.argmax()])
+
+
+class Choice(NamedTuple):
+    variance: float  # zero for a component that is more likely absent than not
+    averaged: float  # the variance that allows for that doubt
+    log_factor: float  # the evidence for the component, over all its variances
+
+
+class VarianceChooser:
+    """Empirical Bayes across terms: where most columns bend, less evidence is needed that one more does."""
+
+    def __init__(self) -> None:
+        self._starts = {}
+        for kind, belief in _BELIEFS.items():
+            present = _bell(np.log10([belief.typical_variance]), _WIDTH)[0] * (1 - belief.chance_absent)
+            self._starts[kind] = np.concatenate([[belief.chance_absent], present])
+        self._totals = {kind: _PRIOR_TERMS * start for kind, start in self._starts.items()}
+        self._posteriors: dict[Hashable, Floats] = {}
+
+    def log_factor(self, kind: str, evidence: Evidence) -> float:
+        """The evidence that a component is present, under the starting beliefs alone."""
+        present = self._starts[kind][1:]
+        return float(np.logaddexp.reduce(evidence.log_factors[1:] + np.log(present / present.sum())))
+
+    def choose(self, term: Hashable, kind: str, evidence: Evidence) -> Choice:
+        """The variance that gives as many effective parameters as the posterior expects."""
+        others = np.maximum(self._totals[kind] - self._posteriors.get((term, kind), 0.0), 0)
+        with np.errstate(divide="ignore"):
+            logs = np.log(others) + evidence.log_factors
+        posterior = np.exp(logs - logs.max())
+        posterior /= posterior.sum()
+        self._posteriors[term, kind] = posterior @ _BLURRING
+        self._totals[kind] = others + self._posteriors[term, kind]
+        averaged = float(np.interp(posterior @ evidence.freedom, evidence.freedom, VARIANCES))
+        variance = 0.0 if posterior[0] > CUT else max(averaged, VARIANCES[1])
+        return Choice(variance, averaged, self.log_factor(kind, evidence))

@@ -1,0 +1,167 @@
+"""Terms whose coefficients are independent before the data, with one variance: levels, cells and linear columns."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import LinearOperator, cg
+
+from logitkit.additive.evidence import VARIANCES, Evidence, Outputs, VarianceChooser
+from logitkit.additive.terms import Categories, Column, cell_keys, find
+from logitkit.arrays import Floats, Ints
+from logitkit.data.matrix import Matrix
+from logitkit.data.sparse import Sparse
+
+
+class Features(NamedTuple):
+    """Some rows of everything that a model is given."""
+
+    columns: Sequence[Column]
+    linear_block: Any  # a CSR array, or None
+    n_rows: int
+
+
+class Linearisation(NamedTuple):
+    """Each row's part in the log-likelihood near the present fit."""
+
+    residuals: Floats  # (outputs, rows), weighted
+    curvatures: Floats  # (rows,), weighted, and averaged over the outputs
+    outputs: Outputs
+
+
+class Ridge(ABC):
+    def __init__(self, columns: tuple[int, ...], width: int, outputs: int) -> None:
+        self.columns = columns
+        self.coef = np.zeros((outputs, width))
+        self.variance = 1.0
+        self.gain = 0.0  # in log marginal likelihood, from having this term
+
+    @property
+    def width(self) -> int:
+        return int(self.coef.shape[1])
+
+    def set_coef(self, coef: Floats) -> None:
+        self.coef = coef
+
+    @abstractmethod
+    def encode(self, features: Features) -> Any:
+        """The term's columns, as a CSR array."""
+
+    @abstractmethod
+    def update(self, encoded: Any, near: Linearisation, chooser: VarianceChooser) -> None:
+        """Choose the variance with the other terms held fixed."""
+
+
+class IndicatorRidge(Ridge):
+    """Each row has at most one of the term's columns, so their information is diagonal, whatever their number."""
+
+    @abstractmethod
+    def places(self, features: Features) -> Ints:
+        """Each row's column, or the width where it has none."""
+
+    def encode(self, features: Features) -> Any:
+        places = self.places(features)
+        has_one = places < self.width
+        starts = np.concatenate([[0], np.cumsum(has_one)])
+        return sparse.csr_array((np.ones(starts[-1]), places[has_one], starts), shape=(len(places), self.width))
+
+    def update(self, encoded: Any, near: Linearisation, chooser: VarianceChooser) -> None:
+        places = encoded.indices  # the rows that a term is learned from have one each
+        information = np.bincount(places, near.curvatures, self.width)
+        seen = np.flatnonzero(information)
+        sums = np.array([np.bincount(places, line, self.width)[seen] for line in near.residuals])
+        information = information[seen]
+        scores = information * self.coef[:, seen] + sums
+        scores -= information * (scores.sum(axis=1, keepdims=True) / information.sum())
+        log_factors, freedom = Evidence.of(information, np.square(scores).sum(axis=0), near.outputs)
+        # The intercept is free to move with the levels, and is integrated out too.
+        shrinkage = 1 / (1 + VARIANCES[:, None] * information)
+        left = shrinkage @ information
+        doubled = np.square(shrinkage @ scores.T).sum(axis=1) / left - near.outputs.free * np.log(left / left[0])
+        evidence = Evidence(log_factors + near.outputs.balance * doubled / 2, freedom)
+        choice = chooser.choose(self.columns, "levels", evidence)
+        self.variance = choice.variance
+        self.gain = choice.log_factor
+
+
+class LevelRidge(IndicatorRidge):
+    def places(self, features: Features) -> Ints:
+        return np.maximum(codes_of(features.columns[self.columns[0]]), 0)  # a new level has no weight in a fit
+
+
+class CellRidge(IndicatorRidge):
+    """The combinations of two categories that `features` holds."""
+
+    def __init__(self, columns: tuple[int, ...], features: Features, outputs: int) -> None:
+        first, second = (codes_of(features.columns[position]) for position in columns)
+        self._keys, rows = np.unique(cell_keys(first, second), return_index=True)
+        self.cells = np.column_stack([first[rows], second[rows]])
+        super().__init__(columns, len(rows), outputs)
+
+    def places(self, features: Features) -> Ints:
+        return find(self._keys, cell_keys(*(codes_of(features.columns[position]) for position in self.columns)))
+
+
+class CorrelatedRidge(Ridge):
+    """Columns that share rows, such as words. There may be far more of them than rows."""
+
+    _PROBES = 2
+    _LEAST_FREEDOM = 1e-3
+    _LONGEST_STRIDE = 30.0  # the most that one update multiplies or divides the variance by
+
+    def update(self, encoded: Any, near: Linearisation, chooser: VarianceChooser) -> None:
+        """MacKay's rule: at the best variance, the squared coefficients add up to it times their effective number."""
+        if not self.coef.any():
+            mean_square = float(near.curvatures @ encoded.power(2).sum(axis=1) / near.curvatures.sum())
+            self.variance = 1 / mean_square if mean_square else 1.0
+            return
+        freedom = near.outputs.free * max(self._freedom(encoded, near.curvatures), self._LEAST_FREEDOM)
+        # The rule creeps where the data is weak, and nearly separable data is weak in every direction: go twice as far.
+        ratio = (float(np.square(self.coef).sum()) / freedom / self.variance) ** 1.5
+        self.variance *= float(np.clip(ratio, 1 / self._LONGEST_STRIDE, self._LONGEST_STRIDE))
+
+    def _freedom(self, encoded: Any, curvatures: Floats) -> float:
+        """The trace of H (H + 1/v)^-1, from a few random probes (Hutchinson's estimate)."""
+        means = curvatures @ encoded / curvatures.sum()
+
+        def information_times(vector: Floats) -> Floats:
+            return np.asarray((curvatures * (encoded @ vector - means @ vector)) @ encoded)
+
+        shape = (self.width, self.width)
+        precision = LinearOperator(
+            shape, lambda vector: information_times(vector) + vector / self.variance, dtype=float
+        )
+        scaling = sparse.diags_array(1 / (curvatures @ encoded.power(2) + 1 / self.variance))
+        probes = np.random.default_rng(0).choice([-1.0, 1.0], (self._PROBES, self.width))
+        solutions = (cg(precision, information_times(probe), rtol=1e-2, maxiter=50, M=scaling)[0] for probe in probes)
+        return float(np.mean([probe @ solution for probe, solution in zip(probes, solutions, strict=True)]))
+
+
+class BlockRidge(CorrelatedRidge):
+    """The caller's own linear columns."""
+
+    def encode(self, features: Features) -> Any:
+        return features.linear_block
+
+
+def codes_of(column: Column) -> Ints:
+    assert isinstance(column, Categories)
+    return column.codes
+
+
+def ridge_matrix(ridges: Sequence[Ridge], features: Features) -> Matrix | None:
+    """The terms' columns side by side."""
+    if not ridges:
+        return None
+    levels = [ridge for ridge in ridges if isinstance(ridge, LevelRidge)]
+    if len(levels) == len(ridges):
+        return Sparse.from_codes([ridge.places(features) for ridge in levels], [ridge.width for ridge in levels])
+    stacked = sparse.hstack([ridge.encode(features) for ridge in ridges], format="csr", dtype=np.float64)
+    matrix = Sparse.from_csr(stacked, np.zeros(stacked.shape[1]))
+    ends = np.cumsum([ridge.width for ridge in ridges]).tolist()
+    matrix.level_groups = [
+        slice(end - ridge.width, end) for ridge, end in zip(ridges, ends, strict=True) if isinstance(ridge, LevelRidge)
+    ]
+    return matrix
