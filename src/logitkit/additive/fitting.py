@@ -57,7 +57,7 @@ def fit_additive(
     options: Options = Options(),  # noqa: B008  (it is frozen)
     linear_block: Any = None,
 ) -> AdditiveFit:
-    """Learn the terms, from a sample if the rows are many, and fit them to all the rows. Every class must have weight."""
+    """Learn the terms, from a sample if the rows are many, and fit them to all the rows. Every class needs weight."""
     features, targets = _weighted_rows(columns, y, weights, linear_block)
     with serial_blas:
         structure, rows = _learn(features, targets, n_classes, options)
@@ -98,7 +98,7 @@ def _take(features: Features, rows: Ints) -> Features:
 
 
 def _sample(features: Features, targets: Targets, n_classes: int) -> tuple[Features, Targets]:
-    """The rows to learn from. Rare classes are kept whole, and the others weighted up to make good what was left out."""
+    """The rows to learn from. Rare classes are kept whole, and the others are weighted up to match."""
     width = max(len(features.columns), 4 * n_classes)
     size = np.clip(_LEARNING_CELLS // width, _FEWEST_LEARNING_ROWS, LEARNING_ROWS)
     if features.n_rows <= 1.5 * size:
@@ -184,7 +184,7 @@ def _varies(numbers: Any) -> bool:
 
 
 def _select(learner: Learner, terms: list[Term], options: Options) -> None:
-    """Forward selection. Each column is judged by what it adds to those already in, so a near copy of one adds little."""
+    """Forward selection. A column is judged by what it adds to those already in, so a near copy adds little."""
     assert options.max_columns is not None
     waiting: dict[int, list[Term]] = {}
     for term in terms:

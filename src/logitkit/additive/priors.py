@@ -149,7 +149,5 @@ def pair_components(first: PairSide, second: PairSide) -> list[Component]:
     likeliest = np.argsort(-variances, axis=None, kind="stable")[:_MOST_PAIR_SHAPES]
     down, across = np.unravel_index(likeliest, variances.shape)
     products = (first.shapes[:, None, down] * second.shapes[None, :, across]).reshape(-1, len(likeliest))
-    components = [Component("product", products[:, :1])]
-    if len(likeliest) > 1:
-        components.insert(0, Component("pair", products * np.sqrt(variances[down, across])))
-    return components
+    whole = Component("pair", products * np.sqrt(variances[down, across]))
+    return [whole, Component("product", products[:, :1])] if len(likeliest) > 1 else [whole]

@@ -1,8 +1,8 @@
 """A curve or a pair while it is being learned: its variances, and the basis that they give the engine.
 
-With prior covariance K = T T' for the values, the coefficients of the basis T have a plain ridge penalty. T is chosen so
-that their information is diagonal too. Directions that the data says next to nothing about are then easy to leave out,
-and the engine's diagonal preconditioner solves each term exactly.
+With prior covariance K = T T' for the values, the coefficients of the basis T have a plain ridge penalty. T is chosen
+so that their information is diagonal too. Directions that the data says next to nothing about are then easy to leave
+out, and the engine's diagonal preconditioner solves each term exactly.
 """
 
 from itertools import pairwise

@@ -43,7 +43,7 @@ class Structure:
         return self._design.matrix(Binning(features, len(axes)), ridge_matrix(self._design.ridges, features))
 
     def finish(self, rows: Rows) -> AdditiveFit:
-        """The optimum over `rows`, whose blocks hold what `matrix` gives, with weights in the units of those learned from."""
+        """The optimum over `rows`, whose blocks hold what `matrix` gives. Their weights must not be rescaled."""
         design = copy.deepcopy(self._design)
         problem = design.problem(rows, strength=self._weight_per_row)
         with serial_blas:

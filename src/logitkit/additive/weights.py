@@ -27,7 +27,7 @@ def weight_per_row(features: Features, labels: Ints, weights: Floats) -> float:
 
 
 def _are_grouped(features: Features, labels: Ints, weights: Floats) -> bool:
-    """Whether the rows are a frequency table: each pattern of values has at most one row a class, and most have several."""
+    """Whether the rows are a frequency table: a pattern of values has at most one row a class, and most have more."""
     keys = np.zeros(len(labels), np.uint64)
     for column in features.columns:
         values = column.codes if isinstance(column, Categories) else column

@@ -1,8 +1,8 @@
 """Products with columns that are stored as a slot and a fraction of the way to the next slot.
 
-Each line of `layout` describes a term: its axis, its second axis or -1, the second axis's size, its first slot among all
-the terms' slots, and its first coefficient. One more line holds the totals. A term is read a whole column at a time, so
-its few slots stay in the nearest cache.
+Each line of `layout` describes a term: its axis, its second axis or -1, the second axis's size, its first slot among
+all the terms' slots, and its first coefficient. One more line holds the totals. A term is read a whole column at a
+time, so its few slots stay in the nearest cache.
 
 The last slot of an axis has no next, and its fraction is always zero. Arrays of slots carry spare room at the end, so
 that reading that neighbour, or adding zero to it, needs no branch.
