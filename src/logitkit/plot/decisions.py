@@ -15,7 +15,7 @@ from logitkit.evaluation.reading import certainties, read_numbers
 from logitkit.evaluation.sweep import ratio
 from logitkit.evaluation.thresholds import read_costs, tabulate
 from logitkit.plot import canvas, sources
-from logitkit.text import count_text
+from logitkit.text import count_text, percent
 
 _GRID_POINTS = 250
 _CUTS = 200
@@ -181,8 +181,9 @@ def confusion(y: Any, probabilities: Any = None, *, ax: Axes | None = None, **op
     names = [canvas.text(label, 20) for label in outcomes.classes]
 
     def caption(row: int, column: int) -> str:
-        return count_text(counts[row, column]) + (
-            f"\n{shares[row, column]:.0%}" if len(names) <= _MOST_CLASSES_WITH_SHARES else ""
+        count = count_text(counts[row, column])
+        return (
+            count if len(names) > _MOST_CLASSES_WITH_SHARES else f"{count}\n{percent(shares[row, column], decimals=0)}"
         )
 
     ax = canvas.prepare(ax, "Confusion matrix", "Predicted", "Actual", grid=False)

@@ -5,13 +5,15 @@
 
 from typing import TYPE_CHECKING
 
+from logitkit.errors import InputError
+from logitkit.tables.saving.output import PathLike, write_text
+from logitkit.tables.scoring.assessment import Assessment
+
 if TYPE_CHECKING:
-    from logitkit.tables.saving.output import PathLike
-    from logitkit.tables.scoring.assessment import Assessment
     from logitkit.tables.training.pipeline import TrainedModel
 
 
-def write_report(result: "TrainedModel | Assessment", path: "PathLike") -> None:
+def write_report(result: "TrainedModel | Assessment", path: PathLike) -> None:
     """Write the report of a fit or of an evaluation, as one HTML page that needs no other file.
 
     Parameters
@@ -31,10 +33,7 @@ def write_report(result: "TrainedModel | Assessment", path: "PathLike") -> None:
     ...     "proline" in pathlib.Path(folder, "wine.html").read_text(encoding="utf-8")
     True
     """
-    from logitkit.errors import InputError
-    from logitkit.report.decision import decision_page
-    from logitkit.tables.saving.output import write_text
-    from logitkit.tables.scoring.assessment import Assessment
+    from logitkit.report.decision import decision_page  # It loads Matplotlib, which the terminal's words do not need.
 
     assessment = getattr(result, "assessment", result)
     if not isinstance(assessment, Assessment):

@@ -109,11 +109,11 @@ def test_in_a_browser_at_phone_and_desktop_width(chromium, page, evil_page):
         for width in (360, 1200)
     ]
     shown = chromium('<meta charset="utf-8">' + MEASURE + "".join(frames), "--dump-dom")
-    sections = ["decision", "baselines", "warnings", "quality", "charts", "drivers", "method"]
-    expected = {"overflow": 0, "charts": [True] * 4, "active": 0, "sections": sections}
+    sections = ["decision", "baselines", "warnings", "gains", "drivers", "quality", "charts", "method"]
+    expected = {"overflow": 0, "charts": [True] * 5, "active": 0, "sections": sections}
     assert json.loads(re.search(r"<body>(.*)</body>", shown, re.DOTALL)[1]) == [expected] * 4
 
 
 def test_it_prints_on_a_few_pages(chromium, page, tmp_path):
     chromium(page, f"--print-to-pdf={tmp_path / 'page.pdf'}")
-    assert 2 <= len(re.findall(rb"/Type /Page\b", (tmp_path / "page.pdf").read_bytes())) <= 4
+    assert 2 <= len(re.findall(rb"/Type /Page\b", (tmp_path / "page.pdf").read_bytes())) <= 6

@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+from plot.effect_records import AGE, AGE_BY_INCOME, AGE_BY_PLAN, AGES, PLAN, curve_effect
+
+from logitkit.report.effects import describe
+
+
+@pytest.mark.parametrize(
+    ("values", "words"),
+    [
+        (np.minimum(AGES, 45) / 20, "rises to 45, then level"),
+        (np.maximum(AGES, 60) / -20, "level to 60, then falls"),
+        (np.abs(AGES - 50) / 20, "falls to 50, then rises"),
+        (np.clip(AGES, 40, 60) / 10, "level to 40, rises to 60, then level"),
+        (np.log(AGES), "rises throughout"),
+        (-AGES / 20 + 0.05 * (-1) ** np.arange(13), "falls throughout"),
+        (AGES / 10_000, "level"),
+    ],
+)
+def test_a_curve_in_words(values, words):
+    assert describe(curve_effect(AGES, values)).shape == words
+
+
+def test_a_dip_within_the_band_is_not_called_a_fall():
+    values = np.interp(AGES, [20, 60, 80], [0, 1, 0.7])
+    assert describe(curve_effect(AGES, values, margin=0.05)).shape == "rises to 60, then falls"
+    assert describe(curve_effect(AGES, values, margin=0.4)).shape == "rises to 60, then level"
+
+
+@pytest.mark.parametrize(
+    ("x", "place"),
+    [(1950 + AGES, "1995"), (1e6 + AGES, "1,000,045"), (np.datetime64("2024-01-01") + np.arange(13), "2024-01-06")],
+)
+def test_a_bend_is_named_precisely_enough_to_find(x, place):
+    assert describe(curve_effect(x, np.minimum(AGES, 45) / 20)).shape == f"rises to {place}, then level"
+
+
+def test_blanks_and_codes_are_named_and_count_in_the_odds():
+    words = describe(AGE)
+    assert words.shape == "rises to 45, then level; higher at exactly -999; lower when blank"
+    assert words.odds[1:] == f"{np.exp(1.5 + 1):.2f}"
+
+
+def test_levels_and_pairs():
+    assert describe(PLAN).shape == "highest for c, lowest for b"
+    assert describe(AGE_BY_PLAN).shape == "adds most where plan is a and age is near 20"
+    assert describe(AGE_BY_INCOME).shape == "adds most where age is near 80 and income is near 128,000"
+
+
+def test_of_several_classes_it_speaks_of_the_one_that_moves_most():
+    words = describe(curve_effect(AGES, np.outer([1, -3, 2], AGES / 50), classes=["a", "b", "c"]))
+    assert (words.towards, words.shape) == ("b", "falls throughout")
