@@ -7,6 +7,7 @@ An entrant returns None for a problem that it does not handle.
 from functools import partial
 
 import numpy as np
+from baselines import split, whitened
 from scipy import sparse
 
 
@@ -26,6 +27,10 @@ def logitkit(problem):
 
     def solve(tol):
         options = {"l1_ratio": problem.l1_ratio, "tol": tol}
+        if problem.bounds:
+            options["bounds"] = problem.bounds
+        if problem.group_size > 1:
+            options["penalty_groups"] = np.arange(X.shape[1]) // problem.group_size
         if problem.is_path:
             path = lk.logistic_path(X, problem.y, Cs=problem.Cs, **options)
             return list(zip(path.coefs, path.intercepts, strict=True))
@@ -78,6 +83,8 @@ def glum(problem):
         return None
     X = by_column(problem.X) if problem.frame is None else problem.frame
     options = {"family": "binomial", "alpha": problem.strengths[0], "l1_ratio": problem.l1_ratio}
+    if problem.bounds:
+        options["lower_bounds"], options["upper_bounds"] = (np.full(X.shape[1], limit) for limit in problem.bounds)
     return lambda tol: [fitted(GeneralizedLinearRegressor(gradient_tol=tol, **options).fit(X, problem.y))]
 
 
@@ -123,6 +130,7 @@ def adelie(problem, threads=1):
     def solve(tol):
         state = ad.grpnet(
             X, ad.glm.binomial(problem.y.astype(float)), alpha=problem.l1_ratio, lmda_path=problem.strengths,
+            groups=np.arange(0, problem.X.shape[1], problem.group_size),
             tol=tol * 1e-1, irls_tol=tol * 1e-1, early_exit=False, progress_bar=False, n_threads=threads,
         )  # fmt: skip
         return list(zip(state.betas.toarray(), state.intercepts, strict=True))
@@ -145,6 +153,6 @@ ENTRANTS = {
     "logitkit": logitkit,
     **{f"sklearn:{solver}": scikit_learn(solver) for solver in SOLVERS},
     **{f"intelex:{solver}": intelex(solver) for solver in ("lbfgs", "newton-cg")},
-    **{entrant.__name__: entrant for entrant in (glum, skglm, liblinear, adelie, snapml)},
+    **{entrant.__name__: entrant for entrant in (glum, skglm, liblinear, adelie, snapml, whitened, split)},
     "adelie:2": partial(adelie, threads=2),
 }

@@ -6,7 +6,7 @@ with a free intercept. In scikit-learn's terms, strength = 1 / (C * n_rows).
 
 import gzip
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +26,8 @@ class Problem:
     l1_ratio: float = 0.0
     target: float = 1e-6  # relative distance from the optimal objective that counts as solved
     frame: object = None  # the same columns as a DataFrame, categories not yet one-hot coded
+    bounds: tuple | None = None  # on every coefficient
+    group_size: int = 1  # the L1 part is sqrt(size) times the norm of each run of this many columns
 
     @property
     def Cs(self):
@@ -50,7 +52,10 @@ class Problem:
             loss = np.logaddexp(0, z[:, 0]) - self.y * z[:, 0]
         else:
             loss = logsumexp(z, axis=1) - z[np.arange(len(z)), self.y]
-        penalty = self.l1_ratio * np.abs(coef).sum() + (1 - self.l1_ratio) / 2 * (coef**2).sum()
+        if self.bounds and not np.allclose(coef, np.clip(coef, *self.bounds), rtol=0, atol=1e-9):
+            return np.inf
+        norms = np.sqrt(self.group_size) * np.linalg.norm(coef.reshape(-1, self.group_size), axis=1)
+        penalty = self.l1_ratio * norms.sum() + (1 - self.l1_ratio) / 2 * (coef**2).sum()
         return loss.mean() + strength * penalty
 
 
@@ -197,14 +202,18 @@ def a1a(rng):
     return at_C(sparse.csr_matrix(X.toarray()), (y > 0).astype(np.int64))
 
 
+def _messages(vectorizer):
+    lines = (DATA / "SMSSpamCollection").read_text(encoding="utf-8").split("\n")
+    kinds, texts = zip(*(line.split("\t", 1) for line in lines if "\t" in line), strict=True)
+    X = sparse.csr_matrix(vectorizer.fit_transform(texts), dtype=float).sorted_indices()
+    return X, (np.array(kinds) == "spam").astype(np.int64)
+
+
 def sms(rng, **problem):
     """SMS spam, 5,574 messages as tf-idf, L2."""
     from sklearn.feature_extraction.text import TfidfVectorizer
 
-    lines = (DATA / "SMSSpamCollection").read_text(encoding="utf-8").split("\n")
-    kinds, texts = zip(*(line.split("\t", 1) for line in lines if "\t" in line), strict=True)
-    X = sparse.csr_matrix(TfidfVectorizer().fit_transform(texts)).sorted_indices()
-    return at_C(X, (np.array(kinds) == "spam").astype(np.int64), C=10.0, **problem)
+    return at_C(*_messages(TfidfVectorizer()), C=10.0, **problem)
 
 
 def sms_l1(rng):
@@ -223,6 +232,66 @@ def adult(rng):
     return at_C(sparse.csr_matrix(pd.get_dummies(frame, dtype=float).to_numpy()), y, frame=frame)
 
 
+def embeddings(rng, n=50_000, p=768, classes=100, C=1.0):
+    """50,000 x 768 float32 embeddings with a power-law spectrum, 100 classes, L2: a linear probe."""
+    spectrum = (4 * np.arange(1, p + 1) ** -0.5).astype(np.float32)
+    rotation = np.linalg.qr(rng.standard_normal((p, p)))[0].astype(np.float32)
+    y = rng.permutation(np.arange(n) % classes)
+    centres = rng.standard_normal((classes, p), dtype=np.float32) * np.float32(3.3 / np.sqrt(p))
+    X = ((rng.standard_normal((n, p), dtype=np.float32) + centres[y]) * spectrum) @ rotation + np.float32(0.3)
+    return at_C(X, y, C, target=1e-4 if classes > 2 else 1e-6)
+
+
+def thousand_classes(rng):
+    """30,000 x 256 embeddings, 1,000 classes, L2."""
+    return embeddings(rng, 30_000, 256, 1000)
+
+
+def wide_embeddings(rng):
+    """6,000 x 4,096 embeddings, 2 classes, L2: a probe of a language model's activations."""
+    return embeddings(rng, 6000, 4096, 2)
+
+
+def topics_l1(rng, n=5000, p=5000, classes=10, words=40):
+    """5,000 x 5,000 tf-idf, 10 classes, L1 at C = 10."""
+    from sklearn.feature_extraction.text import TfidfTransformer
+
+    y = rng.integers(0, classes, n)
+    columns = (p ** rng.random((n, words))).astype(int) - 1
+    columns = np.where(rng.random((n, words)) < 0.1, (columns * 7 + y[:, None] * 131 + 50) % p, columns)
+    counts = sparse.csr_matrix((np.ones(n * words), (np.repeat(np.arange(n), words), columns.ravel())), (n, p))
+    return at_C(TfidfTransformer().fit_transform(counts), y, C=10.0, l1_ratio=1.0, target=1e-4)
+
+
+def bigrams_l2(rng):
+    """5,574 messages as tf-idf of words and pairs, a weak L2."""
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    return at_C(*_messages(TfidfVectorizer(ngram_range=(1, 2))), C=1e4)
+
+
+def bigrams_l1(rng):
+    """5,574 messages as counts of words and pairs, a weak L1."""
+    from sklearn.feature_extraction.text import CountVectorizer
+
+    return at_C(*_messages(CountVectorizer(ngram_range=(1, 2))), C=100.0, l1_ratio=1.0, target=1e-4)
+
+
+def tall_bounds(rng):
+    """`tall`, with no coefficient below zero."""
+    return replace(tall(rng), bounds=(0.0, np.inf))
+
+
+def group_path(rng, n=500, p=20_000, size=5):
+    """500 x 20,000, correlated columns in groups of 5, a group-lasso path of 100 strengths."""
+    X = np.asfortranarray(correlated(rng, n, p, 0.6))
+    used = (rng.choice(p // size, 10, replace=False)[:, None] * size + np.arange(size)).ravel()
+    y = labels(rng, X[:, used] @ rng.standard_normal(len(used)), spread=4.0, shift=0.0)
+    strongest = np.linalg.norm((X.T @ (y - y.mean())).reshape(-1, size), axis=1).max() / np.sqrt(size) / n
+    return Problem(X, y, strongest * np.geomspace(1, 0.01, 100), l1_ratio=1.0, target=1e-5, group_size=size)
+
+
 MAIN = (small, tall, unscaled, tall_enet, categorical, sparse_l2, sparse_l1, wide_path, multinomial)
 BETWEEN = (thin, square, wide_l2, square_path, sparse_multinomial, nearly_separated, a1a, sms, sms_l1, adult)
-WORKLOADS = {make.__name__: make for make in (*MAIN, *BETWEEN)}
+PROBES_AND_TEXT = (embeddings, thousand_classes, wide_embeddings, topics_l1, bigrams_l2, bigrams_l1)
+WORKLOADS = {make.__name__: make for make in (*MAIN, *BETWEEN, *PROBES_AND_TEXT, tall_bounds, group_path)}
