@@ -1,6 +1,7 @@
 """The list of commands, and how their errors and warnings reach the user."""
 
 import io
+import os
 import sys
 import warnings
 from collections.abc import Sequence
@@ -43,8 +44,7 @@ def _logitkit(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command line and exit: with 0 on success, 1 for bad input and 2 for bad usage."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a console that cannot show a label must not stop the run
+    _prepare_streams()
     with command_line(), warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: warn(str(message))
         try:
@@ -57,6 +57,21 @@ def main(arguments: Sequence[str] | None = None) -> None:
             _fail("There is not enough memory for this. Use fewer rows or columns.")
 
 
+def _prepare_streams() -> None:
+    """Python has None for a stream that the shell closed, as with ``>&-``, and would print nowhere or to the other."""
+    if sys.stdout is None:
+        # Opened for reading only, so that a result that is lost is an error, as it is for other commands.
+        sys.stdout = os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")
+    if sys.stderr is None:
+        sys.stderr = os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a console that cannot show a label must not stop the run
+
+
 def _fail(message: str) -> NoReturn:
+    try:
+        sys.stdout.flush()
+    except OSError:  # Python would try again on its way out, and print a traceback.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     note(f"Error: {message}")
     raise SystemExit(1)

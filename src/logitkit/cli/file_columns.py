@@ -9,8 +9,9 @@ import pyarrow as pa
 
 from logitkit.errors import InputError
 from logitkit.inference.formula.columns import Columns, RowNames
-from logitkit.tables.columns.fields import BLANK, read_levels
-from logitkit.tables.reading import Table, no_such_column
+from logitkit.tables.columns.fields import BLANK, level_key, read_levels
+from logitkit.tables.columns.letter_case import case_matters, rival_spellings
+from logitkit.tables.reading import Column, Table, listed, no_such_column, shown
 
 
 class FileColumns(Columns):
@@ -41,11 +42,26 @@ class FileColumns(Columns):
         return pd.Series(column.dates() if kind == "date" else column.numbers())
 
     def labels(self, name: str) -> Any:
-        """Spellings that differ only in case or spacing are one level."""
-        levels = read_levels(self._table.column(self._table.find(name)).text())
-        names = [None if key == BLANK else label for key, label in zip(levels.keys, levels.names, strict=True)]
-        categories = pd.Categorical(names, categories=[label for label in names if label is not None])
-        return pd.Series(categories[levels.codes])
+        """In the file's own order, if it has one. Spellings that differ only in case or spacing are one level."""
+        column = self._table.column(self._table.find(name))
+        keeps_case = _keeps_case(column)
+        levels = read_levels(column.text(), keeps_case)
+        name_of = {key: label for key, label in zip(levels.keys, levels.names, strict=True) if key != BLANK}
+        declared = [level_key(level, keeps_case) for level in column.declared_levels()]
+        order = [name_of[key] for key in dict.fromkeys([*declared, *name_of]) if key in name_of]
+        by_key = pd.Categorical(list(map(name_of.get, levels.keys)), categories=order, ordered=column.is_ordered)
+        return pd.Series(by_key[levels.codes])
 
     def advice(self, name: str) -> str:
         return str(no_such_column(name, self.names, self._table.source))
+
+
+def _keeps_case(column: Column) -> bool:
+    if case_matters(column.text()):
+        return True
+    if rivals := rival_spellings(column.text()):
+        column.origin.note(
+            f"In column {shown(column.name)}, levels that differ only in letter case were merged: {listed(rivals)}. "
+            "If they are different levels, give each a name of its own."
+        )
+    return False

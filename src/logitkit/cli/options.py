@@ -28,7 +28,11 @@ Cost = Annotated[
 # One entry for each field of ReadOptions, which cannot be imported here without loading Arrow.
 _READING = {
     "format": Annotated[
-        str | None, typer.Option(metavar="KIND", help="csv (any delimited text), parquet, xlsx or libsvm.")
+        str | None,
+        typer.Option(
+            metavar="KIND",
+            help="csv (any delimited text), parquet, xlsx, json, feather, arff, libsvm, stata, spss or sas.",
+        ),
     ],
     "delimiter": Annotated[str | None, typer.Option(metavar="MARK", help="One character, or tab or space.")],
     "header": Annotated[

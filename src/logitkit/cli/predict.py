@@ -1,8 +1,5 @@
 """`logitkit predict`"""
 
-import shutil
-import sys
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -37,10 +34,10 @@ def predict_command(
     check_outputs([out], [model, *files])
 
     from logitkit.tables.saving.model_file import read_model_file
-    from logitkit.tables.saving.writing import write_csv, write_rows
+    from logitkit.tables.saving.writing import print_rows, write_rows
     from logitkit.tables.scoring.scorer import Scorer
 
-    scorer = Scorer(read_model_file(model), files[0] if len(files) == 1 else files, reading, allow_blanks=allow_blanks)
+    scorer = Scorer(read_model_file(model), files, reading, allow_blanks=allow_blanks)
 
     def batches() -> Iterator["pa.Table"]:
         with progress_bar() as progress:
@@ -49,12 +46,7 @@ def predict_command(
                 yield batch
 
     if out is None:
-        # A fault may come to light only at the last row, and a pipe cannot take back what it has been given.
-        with tempfile.TemporaryFile() as held:
-            write_csv(batches(), held, for_terminal=True)
-            held.seek(0)
-            shutil.copyfileobj(held, sys.stdout.buffer)
-            sys.stdout.buffer.flush()
+        print_rows(batches())
     else:
         write_rows(batches(), out, [model, *files])
         note(f"Wrote {scorer.rows:,} {'row' if scorer.rows == 1 else 'rows'} to {out}")

@@ -12,17 +12,18 @@ from typing import Any
 
 from rich.cells import cell_len
 
+from logitkit.tables.saving.output import STANDARD_OUTPUT, naming_errors
 from logitkit.text import visible
 
 
 def say(text: str = "") -> None:
     """Print lines of a result. Pass single values through `visible` first, so that their line breaks show too."""
-    print(_lines(text))
+    with naming_errors(STANDARD_OUTPUT):
+        print(_lines(text), flush=True)  # which keeps the order where both streams go to one file
 
 
 def note(text: str) -> None:
     """Print a remark that is not part of the result."""
-    sys.stdout.flush()  # keeps the order where both streams go to one file
     print(_lines(text), file=sys.stderr)
 
 
@@ -43,17 +44,14 @@ def say_table(header: Sequence[str], rows: Iterable[Sequence[object]], align: st
     """Print aligned columns. `align` has a "<" or a ">" for each; those that it leaves out go to the left."""
     cells = [[visible(cell) for cell in row] for row in (header, *rows)]
     widths = [max(cell_len(row[column]) for row in cells) for column in range(len(header))]
-    for row in cells:
-        padded = (
-            " " * (width - cell_len(cell)) + cell if side == ">" else cell + " " * (width - cell_len(cell))
-            for cell, width, side in zip(row, widths, align.ljust(len(header), "<"), strict=True)
-        )
-        print(("  " + "  ".join(padded)).rstrip())
+    sides = align.ljust(len(header), "<")
+    lines = ("  " + "  ".join(map(_padded, row, widths, sides)) for row in cells)
+    say("\n".join(line.rstrip() for line in lines))
 
 
 def say_json(result: Any) -> None:
     """Print one JSON object. JSON has no NaN or infinity, so they become null."""
-    print(json.dumps(_finite(result), indent=2, allow_nan=False))
+    say(json.dumps(_finite(result), indent=2, allow_nan=False))
 
 
 @contextmanager
@@ -68,6 +66,11 @@ def progress_bar() -> Iterator[Callable[[str, int, int | None], None]]:
     with bar:
         task = bar.add_task("Starting", total=None)
         yield lambda what, done, total: bar.update(task, description=visible(what), completed=done, total=total)
+
+
+def _padded(cell: str, width: int, side: str) -> str:
+    padding = " " * (width - cell_len(cell))
+    return padding + cell if side == ">" else cell + padding
 
 
 def _lines(text: str) -> str:

@@ -102,7 +102,8 @@ def level_key(text: str, keeps_case: bool = False) -> str:
 def read_levels(text: pa.StringArray, keeps_case: bool = False) -> Levels:
     """Group cells by their key. A missing cell has the key `BLANK`."""
     coded = text.fill_null(BLANK).dictionary_encode()
-    spellings, codes = coded.dictionary.to_pylist(), coded.indices.to_numpy()
+    spellings = coded.dictionary.to_pylist()
+    codes = coded.indices.to_numpy()
     key_of_spelling = [level_key(spelling, keeps_case) for spelling in spellings]
     rarest_first = sorted(zip(np.bincount(codes).tolist(), spellings, key_of_spelling, strict=True))
     names = {key: spelling for _, spelling, key in rarest_first}
@@ -158,8 +159,10 @@ def _read_sparse(table: Table) -> Bag:
         row = int(np.searchsorted(matrix.indptr, huge.argmax(), side="right")) - 1
         raise InputError(f"A value on {table.place(row)} is beyond the limit of {_LARGEST:g}. Correct it.")
     terms, columns = np.unique(matrix.indices, return_inverse=True)
-    parts = matrix.data.astype(np.float64), columns.astype(matrix.indptr.dtype), matrix.indptr.copy()
-    compact = sparse.csr_array(parts, shape=(table.n_rows, len(terms)))
+    compact = sparse.csr_array(
+        (matrix.data.astype(np.float64), columns.astype(matrix.indptr.dtype), matrix.indptr.copy()),
+        shape=(table.n_rows, len(terms)),
+    )
     compact.eliminate_zeros()
     return Bag(compact, terms.tolist())
 

@@ -2,7 +2,6 @@
 
 import difflib
 import re
-import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,11 +9,12 @@ import numpy as np
 import pyarrow as pa
 
 from logitkit.arrays import Ints
-from logitkit.errors import InputError
-from logitkit.inputs.positive_class import choose_positive
+from logitkit.errors import InputError, option, worded
+from logitkit.inputs.positive_class import PositiveClass, choose_positive
 from logitkit.tables.columns.fields import BLANK, FLAG_SPELLINGS, Levels, level_key, positions_in, read_levels
+from logitkit.tables.columns.letter_case import case_matters
 from logitkit.tables.columns.schema import Label
-from logitkit.tables.reading import Column, shown
+from logitkit.tables.reading import Column, listed, shown
 from logitkit.tables.reading.cells import tidy
 
 # A mapping, or rules written "old=new" as on the command line.
@@ -45,8 +45,8 @@ def marker_notes(column: Column, label_map: LabelMap | None) -> list[str]:
     markers = column.markers()
     rules = _rules(label_map or {}, [BLANK, *map(level_key, markers)])
     if hidden := [marker for marker in markers if not {level_key(marker), BLANK} & set(rules)]:
-        rule = shlex.quote(f"{hidden[0]}=NAME")
-        return [f"The label {listed(hidden)} was read as blank. If it is a class, name it with --map {rule}."]
+        rule = option("label_map", {hidden[0]: "NAME"})
+        return [f"The label {listed(hidden)} was read as blank. If it is a class, name it with {rule}."]
     return []
 
 
@@ -56,74 +56,101 @@ def idle_rule_notes(column: Column, label_map: LabelMap | None) -> list[str]:
         return []
     keys = spelled_levels(column).keys
     idle = [key for key in _rules(label_map, keys) if key and key not in keys]
-    return [f"--map changed nothing for {listed(idle)}: {column.table.source} has no such label."] if idle else []
+    if not idle:
+        return []
+    return [f"{option('label_map')} changed nothing for {listed(idle)}: {column.table.source} has no such label."]
 
 
 def spelled_levels(column: Column) -> Levels:
     """As `read_levels`, but a marker such as NA is a level of its own."""
-    return read_levels(tidy(column.original(), (BLANK,)))
+    return read_levels(tidy(column.original(), markers=(BLANK,)))
 
 
 def find_classes(column: Column, labels: Levels, positive: Any, trusted: bool) -> tuple[list[Label], str]:
     """The classes, with the positive one of two last, and why it is positive. `trusted` allows any numbers."""
-    counts = labels.counts()
     found = [index for index, key in enumerate(labels.keys) if key != BLANK]
-    keys, name = [labels.keys[index] for index in found], shown(column.name)
-    if len(found) < 2:
-        held = f"only {shown(labels.names[found[0]])}" if found else "nothing"
-        advice = " If its blanks are the other class, name it with --map =NAME." * (len(labels.keys) > 1)
-        raise InputError(f"The target {name} holds {held}. A model needs rows of at least two classes.{advice}")
-    _check_discrete(column, keys, trusted)
-    if not trusted:
-        _check_one_spelling(column, keys)
-    if counts[found].min() < 2:
-        lone = found[counts[found].argmin()]
-        raise column.error(
-            int(np.argmax(labels.codes == lone)),
-            "is the only row of its class, so it cannot be both learned and tested. If it is a slip, correct it or use "
-            "--map OLD=NEW; with nothing after the = its row is left out.",
-        )
-
+    _check_classes(column, labels, found, trusted)
     typed = _typed([labels.names[index] for index in found], pa.types.is_boolean(column.values.type))
-    order = sorted(range(len(keys)), key=lambda index: typed[index] if isinstance(typed[index], int) else keys[index])
-    classes, keys = [typed[index] for index in order], [keys[index] for index in order]
+    label_of = dict(zip(found, typed, strict=True))
+    found.sort(key=lambda index: label_of[index] if isinstance(label_of[index], int) else labels.keys[index])
+    classes = [label_of[index] for index in found]
     if len(classes) > 2:
         if positive is not None:
-            raise InputError(f"--positive needs two classes, and {name} has {len(classes)}. --map OLD=NEW merges some.")
+            raise InputError(
+                f"{option('positive')} needs two classes, and {shown(column.name)} has {len(classes)}. "
+                f"{option('label_map', {'OLD': 'NEW'})} merges some."
+            )
         return classes, ""
-    if positive is not None:
-        positive = dict(zip(keys, classes, strict=True)).get(level_key(str(positive)), positive)
-    chosen = choose_positive(classes, counts[found][order].tolist(), positive, option_name="positive")
+    chosen = _choose_positive(column, classes, labels.counts()[found].tolist(), positive)
     return [classes[1 - chosen.position], classes[chosen.position]], chosen.reason
 
 
 def class_codes(column: Column, labels: Levels, classes: Sequence[Label]) -> Ints:
     """Each row's position among the classes, or -1 where it has no label. An unknown label is refused."""
-    keys = [level_key(str(label)) for label in classes]
-    positions = positions_in(keys, labels.keys)
+    class_of = {level_key(str(label)): label for label in classes}
+    positions = positions_in(list(class_of), labels.keys)
     unknown = [index for index, key in enumerate(labels.keys) if positions[index] < 0 and key != BLANK]
     if unknown:
-        nearest = (difflib.get_close_matches(labels.keys[index][:100], keys, n=1) for index in unknown[:5])
-        rules = [
-            "--map " + shlex.quote(f"{labels.names[index][:60]}={classes[keys.index(near[0])] if near else 'CLASS'}")
-            for index, near in zip(unknown, nearest, strict=False)
-        ]
+        rules = {}
+        for index in unknown[:5]:
+            nearest = difflib.get_close_matches(labels.keys[index][:100], class_of, n=1)
+            rules[labels.names[index][:60]] = class_of[nearest[0]] if nearest else "CLASS"
         first = column.table.place(int(np.argmax(np.isin(labels.codes, unknown))))
         raise InputError(
             f"Column {shown(column.name)} has labels that the model does not know, first on {first}: "
             f"{listed([labels.names[index] for index in unknown])}. Its classes are {listed(classes)}. "
-            f"If they are other spellings, add {' '.join(rules)} (in Python, label_map=)."
+            f"If they are other spellings, add {option('label_map', rules)}."
         )
     return positions[labels.codes]
 
 
-def listed(items: Sequence[Any], most: int = 5) -> str:
-    """The first few of some names or labels, quoted.
+def _choose_positive(column: Column, classes: list[Label], counts: list[int], asked: Any) -> PositiveClass:
+    keys = [level_key(str(label)) for label in classes]
+    code_of = {level_key(label): level_key(f"{code:g}") for code, label in column.value_labels.items()}
+    codes = [code_of.get(key, key) for key in keys]
+    if asked is not None:
+        known = dict(zip([*codes, *keys], classes * 2, strict=True))
+        asked = known.get(level_key(str(asked)), asked)
+    chosen = choose_positive(classes, counts, asked, option_name="positive")
+    if not chosen.is_settled and codes != keys:  # such as 0 for "domestic" and 1 for "foreign"
+        by_code = choose_positive(codes, counts, option_name="positive")
+        return by_code if by_code.is_settled else chosen
+    return chosen
 
-    >>> listed("abc", most=2)
-    "'a', 'b' and 1 more"
-    """
-    return ", ".join(map(shown, items[:most])) + (f" and {len(items) - most:,} more" if len(items) > most else "")
+
+def _check_classes(column: Column, labels: Levels, found: list[int], trusted: bool) -> None:
+    """Refuse a target that cannot be learned. `found` has the positions of the labels that are not blank."""
+    name = shown(column.name)
+    if not trusted and len(found) <= MAX_CLASSES and case_matters(column.text()):
+        raise InputError(
+            f"The target {name} holds {listed(column.text().drop_null().unique().to_pylist())}. Some seem to be "
+            "classes that differ only in letter case, which is ignored in a target. Give each a name of its own, or "
+            f"merge them with {_as_classes(column)}."
+        )
+    if len(found) < 2:
+        held = f"only {shown(labels.names[found[0]])}" if found else "nothing"
+        message = f"The target {name} holds {held}. A model needs rows of at least two classes."
+        if len(labels.keys) > 1:
+            message += f" If its blanks are the other class, name it with {option('label_map', {BLANK: 'NAME'})}."
+        raise InputError(message)
+    keys = [labels.keys[index] for index in found]
+    _check_discrete(column, keys, trusted)
+    if not trusted:
+        _check_one_spelling(column, keys)
+    counts = labels.counts()[found]
+    if counts.min() < 2:
+        lone = found[counts.argmin()]
+        label = labels.names[lone][:60]
+        raise column.error(
+            int(np.argmax(labels.codes == lone)),
+            "is the only row of its class, so it cannot be both learned and tested. Correct it with "
+            f"{option('label_map', {label: 'NEW'})}, or leave its row out with {option('label_map', {label: None})}.",
+        )
+
+
+def _as_classes(column: Column) -> str:
+    """The option that takes a target's values as its classes, whatever they look like."""
+    return option("roles", {column.name[:60]: "categorical"})
 
 
 def _rules(label_map: LabelMap, keys: list[str]) -> dict[str, str]:
@@ -132,7 +159,8 @@ def _rules(label_map: LabelMap, keys: list[str]) -> dict[str, str]:
     rules = {}
     for rule in label_map:
         if "=" not in rule:
-            raise InputError(f"--map takes OLD=NEW, such as 'Y=Yes', not {shown(rule)}.")
+            form = worded(python="a dict, or a list of OLD=NEW", command="OLD=NEW")
+            raise InputError(f"{option('label_map')} takes {form}, such as 'Y=Yes', not {shown(rule)}.")
         # Labels may hold "=" themselves, as "<=50K" does. The right one has a label of the file before it.
         cuts = [found.start() for found in re.finditer("=", rule) if level_key(rule[: found.start()]) in keys]
         cut = cuts[-1] if cuts else rule.rindex("=")
@@ -146,7 +174,7 @@ def _check_discrete(column: Column, keys: list[str], trusted: bool) -> None:
         raise InputError(
             f"The target {shown(column.name)} looks continuous: it has {len(keys):,} different numbers. Logistic "
             "regression predicts classes, so choose another column or cut this one into bands. If the numbers "
-            f"are classes, add --role {shown(column.name + '=categorical')}."
+            f"are classes, add {_as_classes(column)}."
         )
     if len(keys) > MAX_CLASSES:
         raise InputError(
@@ -160,10 +188,10 @@ def _check_one_spelling(column: Column, keys: list[str]) -> None:
     truths = {word: truth for spelling in FLAG_SPELLINGS for truth, word in enumerate(spelling)}
     whole = next((spelling for spelling in FLAG_SPELLINGS if set(spelling) < set(keys)), None)
     if whole and all(key in truths for key in keys):
-        rules = " ".join(f"--map {key}={whole[truths[key]]}" for key in keys if key not in whole)
+        rules = option("label_map", {key: whole[truths[key]] for key in keys if key not in whole})
         raise InputError(
             f"The target {shown(column.name)} holds {listed(keys)}, which look like two classes spelled in several "
-            f"ways. If so, add {rules}. If they are all classes, add --role {shown(column.name + '=categorical')}."
+            f"ways. If so, add {rules}. If they are all classes, add {_as_classes(column)}."
         )
 
 

@@ -1,4 +1,4 @@
-"""Read delimited text, Parquet, workbooks, LIBSVM and DataFrames into one kind of table.
+"""Read files of many formats, folders of them and DataFrames into one kind of table.
 
 `read_table` reads everything and `iter_tables` streams. Both give `Table` objects, whose cells are still as written.
 ``table.column(name)`` is a `Column`, which reads them:
@@ -16,9 +16,20 @@ Show ``table.notes`` to the user once the columns are read: they list what was s
 the input is an `InputError`, in which text from the file is quoted with its control characters escaped.
 """
 
-from logitkit.tables.reading.names import no_such_column, shown
+from logitkit.tables.reading.names import listed, no_such_column, shown
 from logitkit.tables.reading.options import ReadOptions
+from logitkit.tables.reading.origin import CellFormat
 from logitkit.tables.reading.sources import iter_tables, read_table
-from logitkit.tables.reading.table import CellFormat, Column, Table
+from logitkit.tables.reading.table import Column, Table
 
-__all__ = ["CellFormat", "Column", "ReadOptions", "Table", "iter_tables", "no_such_column", "read_table", "shown"]
+__all__ = [
+    "CellFormat",
+    "Column",
+    "ReadOptions",
+    "Table",
+    "iter_tables",
+    "listed",
+    "no_such_column",
+    "read_table",
+    "shown",
+]

@@ -10,13 +10,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from logitkit.arrays import Array, Bools, Ints
+from logitkit.errors import option
 
-PADDING = " \t\n\r\0\x0b\x0c\xa0\u2007\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
+_ASCII_PADDING = " \t\n\r\0\x0b\x0c"
+PADDING = _ASCII_PADDING + "\xa0\u2007\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
 _SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
 MISSING = ("", "?", "na", "n/a", "nan", "null", "<na>", "\\n", *_SPREADSHEET_ERRORS)
 # Among words these are levels like any other; among numbers or dates they can only mean "no value".
 MISSING_AMONG_VALUES = (*MISSING, "none", "nat", "n.a.", "missing", "unknown", ".", "-", "--", "\u2013", "\u2014")
-CORRECT_IT = "Correct it or, if it stands for no value, name it with --missing."
+
+
+def correct_it() -> str:
+    """The advice that ends an error about one cell."""
+    return f"Correct it or, if it stands for no value, name it with {option('missing')}."
 
 
 def plain_array(column: pa.ChunkedArray) -> pa.Array:
@@ -26,7 +32,8 @@ def plain_array(column: pa.ChunkedArray) -> pa.Array:
         kind = pa.string()
     if pa.types.is_dictionary(column.type):
         column = pa.chunked_array([part.dictionary.cast(kind).take(part.indices) for part in column.chunks], kind)
-    column = column.cast(kind)
+    if column.type != kind:
+        column = column.cast(kind)
     if pa.types.is_duration(kind):
         return pa.array(column.to_numpy() / np.timedelta64(1, "s"), from_pandas=True)
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
@@ -34,13 +41,14 @@ def plain_array(column: pa.ChunkedArray) -> pa.Array:
 
 def as_strings(values: pa.Array) -> pa.StringArray:
     """Write cells of any type as text. Whole floats are written as integers, so that 1 and 1.0 are one label."""
+    if pa.types.is_string(values.type):
+        return values
     if pa.types.is_floating(values.type):
         numbers = values.to_numpy(zero_copy_only=False).astype(np.float64)
         whole = (numbers == np.trunc(numbers)) & (np.abs(numbers) < 2.0**63)
         integers = pa.array(np.where(whole, numbers, 0).astype(np.int64)).cast(pa.string())
-        return pc.if_else(
-            whole, integers, pa.array(values.to_numpy(zero_copy_only=False), from_pandas=True).cast("str")
-        )
+        fractions = pa.array(values.to_numpy(zero_copy_only=False), from_pandas=True).cast(pa.string())
+        return pc.if_else(whole, integers, fractions)
     if pa.types.is_timestamp(values.type):
         return pc.replace_substring_regex(values.cast(pa.string()), r"( 00:00:00(\.0+)?|\.0+)$", "")
     try:
@@ -59,18 +67,19 @@ def without(values: pa.Array, markers: Sequence[str]) -> pa.Array:
     """
     if not markers:
         return values
-    cells, named = (
-        pc.replace_substring_regex(pc.utf8_lower(tidy(strings, ("",))), r"^(-?\d+)[.,]00?$", r"\1")
-        for strings in (as_strings(values), pa.array(markers, pa.string()))
-    )
-    return pc.if_else(pc.is_in(cells, named), pa.scalar(None, values.type), values)
+    is_marker = pc.is_in(_marker_keys(as_strings(values)), _marker_keys(pa.array(markers, pa.string())))
+    return pc.if_else(is_marker, pa.scalar(None, values.type), values)
+
+
+def _marker_keys(strings: pa.StringArray) -> pa.StringArray:
+    return pc.replace_substring_regex(pc.utf8_lower(tidy(strings, markers=("",))), r"^(-?\d+)[.,]00?$", r"\1")
 
 
 def mask(flags: pa.Array) -> Bools:
     """Turn Arrow booleans into NumPy's, with null as false."""
-    return np.asarray(
-        (flags.fill_null(False) if flags.null_count else flags).to_numpy(zero_copy_only=False), dtype=bool
-    )
+    if flags.null_count:
+        flags = flags.fill_null(False)
+    return np.asarray(flags.to_numpy(zero_copy_only=False), dtype=bool)
 
 
 def matches(strings: pa.Array, pattern: str) -> Bools:
@@ -100,7 +109,7 @@ def tidy(strings: pa.StringArray, markers: tuple[str, ...] = MISSING, form: str 
         distinct = pc.replace_with_mask(distinct, foreign, pa.array(normal, pa.string()))
         strings = pc.utf8_trim(pc.replace_substring(distinct, "\xa0", " "), PADDING).take(coded.indices)
     else:
-        strings = pc.ascii_trim(strings, PADDING[:7])
+        strings = pc.ascii_trim(strings, _ASCII_PADDING)
     missing = pc.is_in(pc.ascii_lower(strings), _marker_array(markers))
     return pc.if_else(missing, None, strings) if missing.true_count else strings
 

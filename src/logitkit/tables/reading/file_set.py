@@ -1,31 +1,38 @@
-"""Several Parquet or CSV files as one table: its parts, its size, and its rows joined."""
+"""Several files as one table: its parts, its size, and its rows joined or streamed."""
 
 import os
-import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 from urllib.parse import unquote
 
+import numpy as np
 import pyarrow as pa
 
+from logitkit.arrays import Ints
 from logitkit.errors import InputError
-from logitkit.tables.columns.labels import listed
-from logitkit.tables.reading import ReadOptions, Table
-from logitkit.tables.reading.columnar import row_group_sizes
-from logitkit.tables.reading.file_names import Found, printable
-from logitkit.tables.reading.sources import binary_format, iter_part
-from logitkit.tables.reading.table import Origin
+from logitkit.tables.reading.file_names import PARQUET_SUFFIXES, Found, printable
+from logitkit.tables.reading.formats.any_file import LOADED_WHOLE, binary_format, file_tables
+from logitkit.tables.reading.formats.columnar import row_group_sizes
+from logitkit.tables.reading.formats.packing import opened, seekable, unpacked_size
+from logitkit.tables.reading.joining import converted, joined_cells
+from logitkit.tables.reading.names import listed
+from logitkit.tables.reading.options import ReadOptions
+from logitkit.tables.reading.origin import Origin
+from logitkit.tables.reading.table import Table
+
+__all__ = ["FILE_SHIFT", "FileSet", "Part", "can_be_streamed", "joined_cells"]
 
 FILE_SHIFT = 40  # in a joined table, a row's position has its file's number above this bit, and its line below
 _PART_BYTES = 128_000_000
 _MOST_NOTES = 10
+_TYPED_ROWS = 1_000  # of each file, to settle the types that they share
+_TEXT = "text"
 
 
 @dataclass(frozen=True)
 class Part:
-    """What one task reads: a text file, or a run of a Parquet file's row groups. Its rows are streamed."""
+    """What one task reads: a file, or a run of a Parquet file's row groups. Its rows are streamed."""
 
     path: Path
     name: str
@@ -34,11 +41,18 @@ class Part:
     columns: tuple[str, ...]  # that the first file stores
     constants: dict[str, str | None]  # from folders named like `year=2024`
     row_groups: range | None = None
-    rows: float = 0  # for text, an estimate
+    rows: float = 0  # for any format but Parquet, an estimate
     size: int = 0  # an estimate of the bytes of its cells
+    is_text: bool = False
 
     def __iter__(self) -> Iterator[Table]:
-        for table in iter_part(self.path, self.name, self.reading, self.columns, self.row_groups):
+        return self.tables(Origin(self.name, self.reading))
+
+    def tables(self, origin: Origin) -> Iterator[Table]:
+        """Its rows, with the first file's columns in that file's order, and then the constants."""
+        for table in file_tables(self.path, origin, self.columns, row_groups=self.row_groups):
+            if not table.n_rows:
+                continue
             if odd := sorted(set(table.columns) ^ set(self.columns)):
                 raise InputError(f"{self.name} and the first file do not have the same columns: {listed(odd)}.")
             cells = table.cells.select(self.columns)
@@ -58,33 +72,37 @@ class _JoinedOrigin(Origin):
 
 @dataclass(frozen=True)
 class FileSet:
+    """Files with the same columns, in order."""
+
     name: str
     parts: list[Part]
     origin: Origin  # of the first file
     notes: list[str]
 
     @classmethod
-    def open(cls, found: Found, reading: ReadOptions, expected: Sequence[str]) -> "FileSet":
+    def open(cls, found: Found, reading: ReadOptions, expected: Sequence[str], to_score: bool = False) -> "FileSet":
         """Reads the first rows and every Parquet footer, so that a file that was cut off is named at once."""
         paths = [path.absolute() for path in found.paths]
         root = os.path.commonpath([path.parent for path in paths])
-        names = [printable(os.path.relpath(path, root)) for path in paths]
-        kinds = [_kind(path, name, reading) for path, name in zip(paths, names, strict=True)]
-        heads: dict[str, Table] = {}
-        for path, name, kind in zip(paths, names, kinds, strict=True):
-            options = replace(reading, format="parquet") if kind == "parquet" else reading
-            if kind not in heads and (head := next(iter_part(path, name, options, expected), None)) is not None:
+        files = [Part(path, printable(os.path.relpath(path, root)), 0, reading, (), {}) for path in paths]
+        kinds = [_kind(file.path, file.name, reading) for file in files]
+        files = [_of_kind(file, kind) for file, kind in zip(files, kinds, strict=True)]
+
+        heads: dict[str, Table] = {}  # the first rows of each format
+        for file, kind in zip(files, kinds, strict=True):
+            if kind not in heads and (head := _head(file, expected, to_score)) is not None:
                 heads[kind] = head
-                if head.matrix is not None:
-                    raise _not_streamed(name)
         if not heads:
             raise InputError(f"There are no rows of data in {found.name}.")
-        first, parts = next(iter(heads.values())), []
-        for number, (path, name, kind) in enumerate(zip(paths, names, kinds, strict=True)):
-            constants = {key: value for key, value in _constants(name).items() if key not in first.columns}
-            whole = Part(path, name, number, reading, first.columns, constants)
+        first = next(iter(heads.values()))
+
+        parts = []
+        for number, (file, kind) in enumerate(zip(files, kinds, strict=True)):
+            constants = folder_columns(file.path, file.name, expected)
+            constants = {key: value for key, value in constants.items() if key not in first.columns}
+            whole = replace(file, number=number, columns=first.columns, constants=constants)
             head = heads.get(kind, first)
-            parts += _parquet_parts(whole, head) if kind == "parquet" else [_text_part(whole, head)]
+            parts += _parquet_parts(whole, head) if kind == "parquet" else [_measured(whole, head)]
         if odd := [part for part in parts if list(part.constants) != list(parts[0].constants)]:
             raise InputError(f"{odd[0].name} and {parts[0].name} are not under the same NAME=VALUE folders.")
         skipped = [printable(path.name) for path in found.skipped]
@@ -93,99 +111,150 @@ class FileSet:
 
     @property
     def rows(self) -> float:
+        """The number of rows; an estimate unless all the files are Parquet."""
         return sum(part.rows for part in self.parts)
 
     @property
     def size(self) -> int:
+        """An estimate of the bytes that all the cells take in memory."""
         return sum(part.size for part in self.parts)
 
     def read(self) -> Table:
         """Every row, in memory."""
-        tables = [(part, table) for part in self.parts for table in part]
-        cells = joined_cells([table.cells for _, table in tables])
-        positions = pa.chunked_array([table.positions + (part.number << FILE_SHIFT) for part, table in tables])
-        origins = {id(table.origin): table.origin for _, table in tables}
-        return self.table(cells, positions.to_numpy(), [note for origin in origins.values() for note in origin.notes()])
+        tables = list(self._tables(to_score=False))
+        if not tables:
+            raise InputError(f"There are no rows of data in {self.name}.")
+        positions = np.concatenate([table.positions for table in tables])
+        return Table(joined_cells([table.cells for table in tables]), positions, tables[0].origin)
 
-    def table(self, cells: pa.Table, positions: Any, notes: Sequence[str]) -> Table:
+    def stream(self, to_score: bool) -> Iterator[Table]:
+        """Every row, a portion at a time. A column has the same type in all the portions."""
+        schema = self._shared_schema()
+        for table in self._tables(to_score):
+            yield table if schema is None else replace(table, cells=converted(table.cells, schema, table.place(0)))
+
+    def table(self, cells: pa.Table, positions: Ints, notes: Sequence[str]) -> Table:
         """Rows of these files, which still know their file and line."""
-        shown, rest = list(notes[:_MOST_NOTES]), len(notes) - _MOST_NOTES
-        origin = _JoinedOrigin(
+        return Table(cells, positions, self._joined_origin(notes))
+
+    def _tables(self, to_score: bool) -> Iterator[Table]:
+        """The parts' rows under one origin, which gathers what each file's own has learned."""
+        joined = self._joined_origin(notes=())
+        notes: dict[str, None] = {}
+        for part in self.parts:
+            own = Origin(part.name, part.reading, to_score=to_score)
+            shift = part.number << FILE_SHIFT
+            for table in part.tables(own):
+                if own.blank_rows:
+                    blank_rows = own.blank_rows.intersection(table.positions.tolist())
+                    joined.blank_rows.update(shift + row for row in blank_rows)
+                for name, written in own.formats.items():
+                    joined.formats.setdefault(name, written)
+                yield Table(table.cells, table.positions + shift, joined)
+            notes |= dict.fromkeys(own.notes())
+        joined.remarks += _abridged(list(notes))
+
+    def _shared_schema(self) -> pa.Schema | None:
+        """None if the types cannot differ, as all the cells of delimited files are strings."""
+        are_delimited = self.origin.delimiter is not None and all(part.is_text for part in self.parts)
+        if len(self.parts) == 1 or are_delimited:
+            return None
+        heads = (next(iter(part), None) for part in self.parts)
+        # `take` copies, where a slice would keep each file's whole first batch in memory.
+        samples = [head.cells.take(np.arange(min(head.n_rows, _TYPED_ROWS))) for head in heads if head is not None]
+        return joined_cells(samples).schema if samples else None
+
+    def _joined_origin(self, notes: Sequence[str]) -> Origin:
+        return _JoinedOrigin(
             self.name,
-            self.origin.options,
+            replace(self.origin.options, format=None),
             delimiter=self.origin.delimiter,
             has_header=self.origin.has_header,
-            remarks=self.notes + shown + [f"There are {rest:,} more such notes on the other files."] * (rest > 0),
-            files={part.number: ("line" if part.row_groups is None else "row", part.name) for part in self.parts},
+            remarks=self.notes + _abridged(notes),
+            files={part.number: ("line" if part.is_text else "row", part.name) for part in self.parts},
         )
-        return Table(cells, positions, origin)
-
-
-def joined_cells(tables: Sequence[pa.Table]) -> pa.Table:
-    """A column whose type differs between files takes the wider type, or else is read as text."""
-    for name in tables[0].column_names:
-        kinds = {table.schema.field(name).type for table in tables}
-        try:
-            pa.unify_schemas([pa.schema([(name, kind)]) for kind in kinds], promote_options="permissive")
-        except pa.ArrowException:
-            place = tables[0].column_names.index(name)
-            tables = [table.set_column(place, name, table[name].cast(pa.string())) for table in tables]
-    return pa.concat_tables(tables, promote_options="permissive")
 
 
 def can_be_streamed(path: Path, reading: ReadOptions) -> bool:
-    """Whether this is a Parquet or delimited file that can be read more than once."""
+    """Whether this file can be read a portion at a time, and more than once."""
     try:
         kind = _kind(path, path.name, reading)
-        return kind == "parquet" or next(iter_part(path, path.name, reading, ())).matrix is None
-    except (InputError, StopIteration):
+        if kind != _TEXT:
+            return kind not in LOADED_WHOLE
+        return _head(Part(path, path.name, 0, reading, (), {}), expected=(), to_score=False) is not None
+    except InputError:
         return False
 
 
-def _kind(path: Path, name: str, reading: ReadOptions) -> str:
-    if not path.is_file():
-        raise InputError(f"{name} can be read only once." if path.exists() else f"There is no file {str(path)!r}.")
-    with path.open("rb") as file:
-        kind = reading.format or binary_format(file.read(8)) or "csv"
-    if kind in ("xlsx", "libsvm"):
-        raise _not_streamed(name)
-    if kind != "parquet" and not reading.format and path.suffix.lower() in (".parquet", ".parq", ".pq"):
-        return "parquet"  # one with no rows, or with a damaged start: its footer will tell
-    return kind
+def folder_columns(path: Path, name: str, expected: Sequence[str]) -> dict[str, str | None]:
+    """The columns that folders such as ``year=2024`` stand for.
+
+    They are those in `name`, the path below the folder that all the files share, and any `expected` one above it: a
+    model of all the years can score one year's folder.
+    """
+    below = _folder_pairs(Path(name))
+    pairs = _folder_pairs(path.absolute())
+    return {key: value for key, value in pairs.items() if key in below or key in expected}
 
 
-def _not_streamed(name: str) -> InputError:
-    return InputError(f"{name} is a workbook or LIBSVM, which are fitted one file at a time and in memory only.")
-
-
-def _constants(name: str) -> dict[str, str | None]:
-    pairs = (unquote(folder).partition("=") for folder in Path(name).parts[:-1])
+def _folder_pairs(path: Path) -> dict[str, str | None]:
+    pairs = (unquote(folder).partition("=") for folder in path.parts[:-1])
     return {key: None if value == "__HIVE_DEFAULT_PARTITION__" else value for key, mark, value in pairs if mark and key}
 
 
+def _abridged(notes: Sequence[str]) -> list[str]:
+    if len(notes) <= _MOST_NOTES:
+        return list(notes)
+    return [*notes[:_MOST_NOTES], f"There are {len(notes) - _MOST_NOTES:,} more such notes on the other files."]
+
+
+def _kind(path: Path, name: str, reading: ReadOptions) -> str:
+    """A binary format's name, or `_TEXT`."""
+    if not path.is_file():
+        raise InputError(f"{name} can be read only once." if path.exists() else f"There is no file {str(path)!r}.")
+    if reading.format:
+        return reading.format if reading.format in ("parquet", "feather", *LOADED_WHOLE) else _TEXT
+    with opened(path, name) as file:
+        kind = binary_format(file.peek())
+    if kind is None and path.suffix.lower() in PARQUET_SUFFIXES:
+        return "parquet"  # one with no rows, or with a damaged start: its footer will tell
+    return kind or _TEXT
+
+
+def _of_kind(file: Part, kind: str) -> Part:
+    if kind == _TEXT:
+        return replace(file, is_text=True)
+    return replace(file, reading=replace(file.reading, format=kind))
+
+
+def _head(file: Part, expected: Sequence[str], to_score: bool) -> Table | None:
+    """The first portion of a file that has rows."""
+    tables = file_tables(file.path, Origin(file.name, file.reading, to_score=to_score), expected)
+    head = next((table for table in tables if table.n_rows), None)
+    if head is not None and head.matrix is not None:
+        raise InputError(f"{file.name} is LIBSVM, which is fitted one file at a time and in memory only.")
+    return head
+
+
 def _parquet_parts(whole: Part, head: Table) -> list[Part]:
-    row_bytes, parts, first, rows = head.cells.nbytes / head.n_rows, [], 0, 0
-    sizes = row_group_sizes(whole.path, whole.name)
+    with opened(whole.path, whole.name) as file:
+        sizes = row_group_sizes(seekable(file, whole.name), whole.name)
+    row_bytes = head.cells.nbytes / head.n_rows
+    parts = []
+    first = rows = 0
     for end, count in enumerate(sizes, 1):
         rows += count
         if rows and (rows * row_bytes >= _PART_BYTES or end == len(sizes)):
-            reading = replace(whole.reading, format="parquet")
-            parts.append(
-                replace(whole, reading=reading, row_groups=range(first, end), rows=rows, size=int(rows * row_bytes))
-            )
-            first, rows = end, 0
+            parts.append(replace(whole, row_groups=range(first, end), rows=rows, size=int(rows * row_bytes)))
+            first = end
+            rows = 0
     return parts
 
 
-def _text_part(whole: Part, head: Table) -> Part:
-    size = float(whole.path.stat().st_size)
-    with whole.path.open("rb") as file:
-        start = file.read(1 << 16)
-    if start.startswith(b"\x1f\x8b"):
-        try:
-            size *= len(zlib.decompressobj(wbits=31).decompress(start)) / len(start)
-        except zlib.error:
-            raise InputError(f"{whole.name} is not a whole gzip file: it is cut off or damaged.") from None
+def _measured(whole: Part, head: Table) -> Part:
+    """With its rows estimated from its bytes."""
     row_bytes = head.cells.nbytes / head.n_rows
-    rows = size / max(row_bytes - 3 * len(head.columns), 1)  # Arrow has four bytes a cell where the file has one
+    # Arrow has four bytes between two cells where a text file has one.
+    stored_row_bytes = row_bytes - 3 * len(head.columns) if whole.is_text else row_bytes
+    rows = unpacked_size(whole.path, whole.name) / max(stored_row_bytes, 1)
     return replace(whole, rows=rows, size=int(rows * row_bytes))

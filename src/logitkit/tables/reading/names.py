@@ -6,7 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
-from logitkit.errors import InputError
+from logitkit.errors import InputError, option
 
 
 def shown(text: object, width: int = 60) -> str:
@@ -19,6 +19,18 @@ def shown(text: object, width: int = 60) -> str:
     """
     text = str(text)
     return repr(text if len(text) <= width else text[: width - 3] + "...")
+
+
+def listed(items: Sequence[object], most: int = 5, width: int = 60) -> str:
+    """The first few of some names or labels, quoted.
+
+    Examples
+    --------
+    >>> listed("abc", most=2)
+    "'a', 'b' and 1 more"
+    """
+    first = ", ".join(shown(item, width) for item in items[:most])
+    return f"{first} and {len(items) - most:,} more" if len(items) > most else first
 
 
 def name_key(name: str) -> str:
@@ -47,13 +59,13 @@ def no_such_column(name: str, columns: Sequence[str], source: str = "The table")
     nearest = difflib.get_close_matches(name_key(name), by_key, n=1)
     if are_positional(columns):
         advice = (
-            f"It was read as having no header, so its columns are c1 to {columns[-1]}; if it has one, use --header."
+            f"It was read as having no header, so its columns are c1 to {columns[-1]}; "
+            f"if it has one, use {option('header', True)}."
         )
     elif nearest:
         advice = f"Did you mean {shown(by_key[nearest[0]])}?"
     else:
-        more = f" and {len(columns) - 12:,} more" if len(columns) > 12 else ""
-        advice = f"Its columns are {', '.join(shown(column, 30) for column in columns[:12])}{more}."
+        advice = f"Its columns are {listed(columns, most=12, width=30)}."
     return InputError(f"{source} has no column {shown(name)}. {advice}")
 
 
@@ -71,7 +83,8 @@ def column_names(cells: Sequence[str], expected: Sequence[str] = ()) -> list[str
     ['c1', 'Age', 'x', 'x_2']
     """
     names = [" ".join(unicodedata.normalize("NFC", cell).replace("\ufeff", "").split()) for cell in cells]
-    taken, seen = set(names), Counter[str]()
+    taken = set(names)
+    seen = Counter[str]()
     for position, name in enumerate(names):
         stem = name or f"c{position + 1}"
         if not name or seen[stem]:
@@ -82,8 +95,14 @@ def column_names(cells: Sequence[str], expected: Sequence[str] = ()) -> list[str
             names[position] = name
             taken.add(name)
         seen[stem] = max(seen[stem], 1)
+    return _spelled_as(names, expected)
 
+
+def _spelled_as(names: list[str], expected: Sequence[str]) -> list[str]:
+    """Give a name the expected spelling, unless another column has as good a claim to it."""
     wanted = set(expected)
-    absent = {name_key(name): name for name in expected if name not in taken}
+    absent = {name_key(name): name for name in sorted(wanted.difference(names))}
+    if not absent:
+        return names
     spare = Counter(name_key(name) for name in names if name not in wanted)
     return [name if name in wanted or spare[name_key(name)] > 1 else absent.get(name_key(name), name) for name in names]

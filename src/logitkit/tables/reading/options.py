@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from logitkit.errors import InputError
+from logitkit.errors import InputError, option
 
-FORMATS = ("csv", "parquet", "xlsx", "libsvm")
+FORMATS = ("csv", "parquet", "xlsx", "libsvm", "json", "arff", "feather", "stata", "spss", "sas")
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 _DELIMITER_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " ", "pipe": "|"}
 
@@ -16,8 +16,8 @@ class ReadOptions:
 
     Parameters
     ----------
-    format : {"csv", "parquet", "xlsx", "libsvm"}, optional
-        ``"csv"`` is any delimited text. The command line's ``--format``.
+    format : {"csv", "parquet", "xlsx", "libsvm", "json", "arff", "feather", "stata", "spss", "sas"}, optional
+        ``"csv"`` is any delimited text, and ``"json"`` is JSON lines or an array of records.
     delimiter : str, optional
         One character, or ``"comma"``, ``"semicolon"``, ``"tab"``, ``"pipe"`` or ``"space"`` (any run of blanks).
     header : bool, optional
@@ -54,26 +54,28 @@ class ReadOptions:
     def __post_init__(self) -> None:
         markers = [self.missing] if isinstance(self.missing, str | int | float) else self.missing
         object.__setattr__(self, "missing", tuple(map(str, markers)) if markers else None)
-        _check_choice("--format", self.format, FORMATS)
-        _check_choice("--decimal", self.decimal, (".", ","))
-        _check_choice("--date-order", self.date_order, DATE_ORDERS)
+        _check_choice("format", self.format, FORMATS)
+        _check_choice("decimal", self.decimal, (".", ","))
+        _check_choice("date_order", self.date_order, DATE_ORDERS)
         if self.skip is not None and (not isinstance(self.skip, int) or self.skip < 0):
-            raise InputError(f"--skip must be a number of lines, 0 or more, not {self.skip!r}.")
+            raise InputError(f"{option('skip')} must be a number of lines, 0 or more, not {self.skip!r}.")
         if self.delimiter is not None:
             delimiter = _DELIMITER_NAMES.get(self.delimiter.lower(), self.delimiter)
             if len(delimiter) != 1 or not delimiter.isascii() or delimiter.isalnum() or delimiter in '"\r\n\0':
                 raise InputError(
-                    "--delimiter must be one punctuation character, or comma, semicolon, tab, pipe or space, "
-                    f"not {self.delimiter!r}."
+                    f"{option('delimiter')} must be one punctuation character, or comma, semicolon, tab, pipe or "
+                    f"space, not {self.delimiter!r}."
                 )
             object.__setattr__(self, "delimiter", delimiter)
         if self.encoding is not None:
             try:
                 "a".encode(self.encoding)
             except (LookupError, ValueError):
-                raise InputError(f"--encoding {self.encoding!r} is not known. Try utf-8, cp1252 or utf-16.") from None
+                raise InputError(
+                    f"{option('encoding', self.encoding)} is not known. Try utf-8, cp1252 or utf-16."
+                ) from None
 
 
-def _check_choice(option: str, value: str | None, choices: tuple[str, ...]) -> None:
+def _check_choice(name: str, value: str | None, choices: tuple[str, ...]) -> None:
     if value is not None and value not in choices:
-        raise InputError(f"{option} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+        raise InputError(f"{option(name)} must be one of {', '.join(map(repr, choices))}, not {value!r}.")

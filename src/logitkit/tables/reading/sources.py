@@ -1,37 +1,36 @@
-"""The way in: tell a file's format, and hand out its rows whole or in batches."""
+"""The way in: hand out the rows of a file, several files or a DataFrame, whole or in batches."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from logitkit.errors import InputError
 from logitkit.tables.reading import limits
-from logitkit.tables.reading.columnar import frame_table, parquet_tables
-from logitkit.tables.reading.delimited import delimited_tables
-from logitkit.tables.reading.file_names import printable
-from logitkit.tables.reading.libsvm import libsvm_tables, looks_like_libsvm
+from logitkit.tables.reading.file_names import Found, find_files, printable
+from logitkit.tables.reading.file_set import FileSet, folder_columns
+from logitkit.tables.reading.formats.any_file import file_tables
+from logitkit.tables.reading.formats.frames import frame_table
 from logitkit.tables.reading.options import ReadOptions
-from logitkit.tables.reading.table import Origin, Table
-from logitkit.tables.reading.text import text_blocks
+from logitkit.tables.reading.origin import Origin
+from logitkit.tables.reading.table import Table
 
 _BATCH_BYTES = 32_000_000
+_SPARSE_ENTRY_BYTES = 12  # a value and its index
 _TOO_LARGE = "Train on a sample of its rows; scoring has no such limit."
 
 
 def read_table(source: Any, options: ReadOptions | None = None, *, expected: Sequence[str] = ()) -> Table:
-    """Read a whole file or DataFrame.
+    """Read a whole file, set of files or DataFrame.
 
     Parameters
     ----------
-    source : path or DataFrame
-        Delimited text or LIBSVM (perhaps gzipped), Parquet or a workbook; a pandas, Polars or Arrow table; a `Table`.
+    source : path, list of paths or DataFrame
+        A file in any of the formats that `ReadOptions` lists, perhaps compressed or zipped; a folder, a pattern or a
+        list of such files with the same columns; a pandas, Polars or Arrow table; a `Table`.
     options : ReadOptions, optional
         What the file leaves open.
     expected : sequence of str, optional
@@ -52,14 +51,16 @@ def read_table(source: Any, options: ReadOptions | None = None, *, expected: Seq
     """
     if isinstance(source, Table):
         return source
-    pieces, size = [], 0
+    pieces = []
+    size = 0
     for piece in _pieces(source, options or ReadOptions(), expected, whole=True):
         pieces.append(piece)
         size += _size(piece)
         limits.check_size(size, limits.MAX_TABLE_BYTES, f"The table in {piece.source}", _TOO_LARGE)
     table = _join(pieces)
-    largest = max(column.nbytes for column in table.cells.columns)
-    limits.check_size(largest, limits.MAX_COLUMN_BYTES, f"A column of {table.source}", _TOO_LARGE)
+    if size > limits.MAX_COLUMN_BYTES:
+        largest = max(column.nbytes for column in table.cells.columns)
+        limits.check_size(largest, limits.MAX_COLUMN_BYTES, f"A column of {table.source}", _TOO_LARGE)
     return table
 
 
@@ -71,9 +72,10 @@ def iter_tables(
     expected: Sequence[str] = (),
     to_score: bool = False,
 ) -> Iterator[Table]:
-    """Read a file or DataFrame in batches, in order, in memory that does not grow with the file.
+    """Read a source in batches, in order, in memory that does not grow with the file.
 
-    Workbooks are the exception: a sheet is loaded whole. A fault late in the file is raised when it is reached.
+    A workbook, a JSON array and a Stata, SPSS or SAS file are loaded whole. A fault late in a file is raised when it
+    is reached.
 
     Parameters
     ----------
@@ -99,23 +101,21 @@ def iter_tables(
     if batch_rows < 1:
         raise InputError(f"batch_rows must be at least 1, not {batch_rows}.")
     held: list[Table] = []
+    rows = size = 0
     for piece in _pieces(source, options or ReadOptions(), expected, whole=False, to_score=to_score):
         held.append(piece)
-        if sum(part.n_rows for part in held) >= batch_rows or sum(map(_size, held)) >= _BATCH_BYTES:
+        rows += piece.n_rows
+        size += _size(piece)
+        if rows >= batch_rows or size >= _BATCH_BYTES:
             table = _join(held)
             end = table.n_rows // batch_rows * batch_rows or table.n_rows
             for start in range(0, end, batch_rows):
                 yield _slice(table, start, start + batch_rows)
             held = [_slice(table, end, table.n_rows)] if end < table.n_rows else []
+            rows = table.n_rows - end
+            size = size * rows // table.n_rows
     if held:
         yield _join(held)
-
-
-def iter_part(
-    path: Path, name: str, options: ReadOptions, expected: Sequence[str], row_groups: range | None = None
-) -> Iterator[Table]:
-    """Stream one of several files, which is called `name` and may have no rows, or some of its Parquet row groups."""
-    return (piece for piece in _file_pieces(path, Origin(name, options), expected, False, row_groups) if piece.n_rows)
 
 
 def _pieces(
@@ -124,77 +124,43 @@ def _pieces(
     """The source's rows, in whatever portions suit its format."""
     pieces: Iterable[Table]
     if isinstance(source, Table):
-        name, pieces = source.source, [source]
-    elif isinstance(source, str | os.PathLike):
-        path = Path(source)
-        name = printable(path.name or str(path))
-        pieces = _file_pieces(path, Origin(name, options, to_score=to_score), expected, whole)
-    else:
+        name = source.source
+        pieces = [source]
+    elif (found := find_files(source)) is None:
         name = "the DataFrame"
         pieces = [frame_table(source, Origin(name, options), expected)]
-    empty = True
+    elif _is_one_file(found, expected):
+        path = found.paths[0]
+        name = printable(path.name or str(path))
+        if whole:
+            _check_file_size(path, name)
+        pieces = file_tables(path, Origin(name, options, to_score=to_score), expected, whole=whole)
+    else:
+        name = found.name
+        pieces = FileSet.open(found, options, expected, to_score).stream(to_score)
+    is_empty = True
     for piece in pieces:
         if piece.n_rows:
-            empty = False
+            is_empty = False
             yield piece
-    if empty:
+    if is_empty:
         raise InputError(f"There are no rows of data in {name}.")
 
 
-def _file_pieces(
-    path: Path, origin: Origin, expected: Sequence[str], whole: bool, row_groups: range | None = None
-) -> Iterator[Table]:
-    with _opened(path, origin.name) as file:
-        start = file.peek(8)[:8]  # type: ignore[attr-defined]
-        if not start:
-            raise InputError(f"{origin.name} is empty.")
-        if whole:
-            limits.check_size(os.fstat(file.fileno()).st_size, limits.MAX_TABLE_BYTES, origin.name, _TOO_LARGE)
-        kind = origin.options.format or binary_format(start)
-        if kind in ("parquet", "xlsx") and not file.seekable():
-            raise InputError(f"{origin.name} is a pipe, and only text can be read from one. Save it as a file.")
-        if kind == "parquet":
-            yield from parquet_tables(file, origin, expected, row_groups)
-        elif kind == "xlsx":
-            from logitkit.tables.reading.workbook import workbook_tables
-
-            yield from workbook_tables(file, origin, expected)
-        else:
-            yield from _text_pieces(file, origin, expected)
+def _is_one_file(found: Found, expected: Sequence[str]) -> bool:
+    """Whether there is nothing to join to it, and nothing to say of other files."""
+    path = found.paths[0]
+    return len(found.paths) == 1 and not found.skipped and not folder_columns(path, path.name, expected)
 
 
-def binary_format(start: bytes) -> str | None:
-    if start.startswith(b"PAR1\x15"):  # The first page's header follows the name, and rules out a column called PAR1.
-        return "parquet"
-    return "xlsx" if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) else None
-
-
-def _text_pieces(file: BinaryIO, origin: Origin, expected: Sequence[str]) -> Iterator[Table]:
-    origin.row_word = "line"
-    blocks = text_blocks(file, origin)
-    first = next(blocks, b"")
-    options = origin.options
-    if options.format == "libsvm" or (not options.format and not options.delimiter and looks_like_libsvm(first)):
-        yield from libsvm_tables(chain([first], blocks), origin)
-    else:
-        yield from delimited_tables(chain([first], blocks), origin, expected)
-
-
-@contextmanager
-def _opened(path: Path, name: str) -> Iterator[BinaryIO]:
-    try:
-        with path.expanduser().open("rb") as file:
-            yield file
-    except FileNotFoundError:
-        raise InputError(f"There is no file {str(path)!r}.") from None
-    except IsADirectoryError:
-        raise InputError(f"{name} is a folder. Name a file in it.") from None
-    except OSError as error:
-        raise InputError(f"{name} cannot be read: {error.strerror or error}.") from error
+def _check_file_size(path: Path, name: str) -> None:
+    if path.is_file():
+        limits.check_size(path.stat().st_size, limits.MAX_TABLE_BYTES, name, _TOO_LARGE)
 
 
 def _size(table: Table) -> int:
-    return int(table.cells.nbytes) + (0 if table.matrix is None else 12 * int(table.matrix.nnz))
+    entries = 0 if table.matrix is None else int(table.matrix.nnz)
+    return int(table.cells.nbytes) + _SPARSE_ENTRY_BYTES * entries
 
 
 def _slice(table: Table, start: int, stop: int) -> Table:
@@ -213,5 +179,9 @@ def _join(pieces: list[Table]) -> Table:
         for piece in pieces:
             piece.matrix.resize(piece.n_rows, width)
         matrix = sparse.vstack([piece.matrix for piece in pieces], format="csr")
-    cells = pa.concat_tables([piece.cells for piece in pieces])
+    # Late in a JSON file, a key may appear for the first time.
+    has_new_columns = pieces[-1].cells.num_columns > pieces[0].cells.num_columns
+    cells = pa.concat_tables(
+        [piece.cells for piece in pieces], promote_options="default" if has_new_columns else "none"
+    )
     return Table(cells, np.concatenate([piece.positions for piece in pieces]), pieces[0].origin, matrix)

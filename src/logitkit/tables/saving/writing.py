@@ -1,6 +1,9 @@
 """Scored rows as CSV, gzipped CSV or Parquet."""
 
 import gzip
+import shutil
+import sys
+import tempfile
 from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
@@ -11,14 +14,18 @@ import pyarrow.compute as pc
 
 from logitkit.errors import InputError
 from logitkit.tables.reading.cells import as_strings
-from logitkit.tables.saving.output import PathLike, atomic_output
+from logitkit.tables.saving.output import STANDARD_OUTPUT, PathLike, atomic_output, naming_errors
 
 # A spreadsheet runs a cell that starts with one of these, or with their full-width forms. Some trim the cell first,
 # and where the list separator is a semicolon or a tab, a new cell starts after one.
 _FORMULA = '(^|[;\t\r\n])([ "\xa0]*[-=+@\uff0d\uff1d\uff0b\uff20])'
 _NUMBER = r"^\s*[-+]?(\d[\d.,]*|\.\d+)([eE][-+]?\d+)?%?\s*$"
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\x{202a}-\x{202e}\x{2066}-\x{2069}]"
-_UNWRITABLE = {".xlsx", ".xls", ".ods", ".json"}
+# A CSV file under one of these names would not open.
+_UNWRITABLE = {
+    ".xlsx", ".xls", ".ods", ".json", ".jsonl", ".ndjson", ".feather", ".arrow", ".arff", ".dta", ".sav", ".sas7bdat",
+    ".xpt", ".zip", ".bz2", ".xz",
+}  # fmt: skip
 
 
 def write_rows(batches: Iterable[pa.Table], path: PathLike, inputs: Iterable[PathLike | None]) -> None:
@@ -30,10 +37,21 @@ def write_rows(batches: Iterable[pa.Table], path: PathLike, inputs: Iterable[Pat
         if ending == ".parquet":
             _write_parquet(batches, file)
         elif ending == ".gz":
-            with gzip.GzipFile("", "wb", 3, file, mtime=0) as packed:
+            with gzip.GzipFile(filename="", mode="wb", compresslevel=3, fileobj=file, mtime=0) as packed:
                 write_csv(batches, packed)
         else:
             write_csv(batches, file)
+
+
+def print_rows(batches: Iterable[pa.Table]) -> None:
+    """Write CSV to standard output, once it is complete: a fault may come to light only at the last row."""
+    with tempfile.TemporaryFile() as held:
+        with naming_errors(tempfile.gettempdir()):
+            write_csv(batches, held, for_terminal=True)
+            held.seek(0)
+        with naming_errors(STANDARD_OUTPUT):
+            shutil.copyfileobj(held, sys.stdout.buffer)
+            sys.stdout.buffer.flush()
 
 
 def write_csv(batches: Iterable[pa.Table], file: IO[bytes] | gzip.GzipFile, for_terminal: bool = False) -> None:
@@ -63,9 +81,8 @@ def _cells(values: pa.Array, for_terminal: bool) -> pa.Array:
     needs_quotes = pc.match_substring_regex(text, '[",;\t\r\n]')
     if not needs_quotes.true_count:
         return text
-    return pc.if_else(
-        needs_quotes, pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', ""), text
-    )
+    quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
+    return pc.if_else(needs_quotes, quoted, text)
 
 
 def _write_parquet(batches: Iterable[pa.Table], file: IO[bytes]) -> None:
