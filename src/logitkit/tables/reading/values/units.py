@@ -10,9 +10,9 @@ CLOCK = "h:mm"
 _SYMBOLS = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "INR": "₹"}
 # Only these may touch their number, since 12A is a seat and 12kg a weight. NFKC has made m² into m2, and µ Greek.
 _MEASURE = (
-    r"(?i:(?:[kmcdμun]?[gml]|kgs|kms|mcg|lbs?|oz|mi|miles?|ft|in|yd|sq\.? ?(?:ft|m)|ha|[kmgt]i?b|[km]?[wv]h?|[kmg]?hz|kcal|"
+    r"(?i:(?:[kmcdμun]?[gml]|kgs|kms|mcg|lbs?|oz|mi|miles?|ft|in|yd|sq\.? ?(?:ft|m)|ha|[kmgt]i?b|[km]?[wv]h?|"
     r"[kh]?pa|psi|bar|mmhg|[mμ]?mol|iu|bpm|rpm|mph|kmh|kph|cc|hp|px|db|ppm|[mμn]?s|secs?|mins?|h|hrs?|d|days?|wks?|"
-    r"weeks?|mos?|months?|y|yrs?|years?|k|bn|mn)[23]?(?:/[a-zμ]{1,4}[23]?)?\.?|° ?[cf]?|‰)"
+    r"weeks?|mos?|months?|y|yrs?|years?|[kmg]?hz|kcal|k|bn|mn)[23]?(?:/[a-zμ]{1,4}[23]?)?\.?|° ?[cf]?|‰)"
 )
 _LETTER = r"A-Za-z\x{c0}-\x{d7ff}"  # RE2 takes far longer to compile its own class of letters
 _WORD = rf"[{_LETTER}][{_LETTER}/.]*[23]?(?: [{_LETTER}.]+)?"
