@@ -10,7 +10,9 @@ from typing import Annotated, NoReturn
 import typer
 
 from logitkit.cli.demo import demo_command
+from logitkit.cli.drift import drift_command
 from logitkit.cli.evaluate import evaluate_command
+from logitkit.cli.export import export_command
 from logitkit.cli.fit import fit_command
 from logitkit.cli.infer import infer_command
 from logitkit.cli.predict import predict_command
@@ -21,6 +23,8 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 app.command("fit")(fit_command)
 app.command("predict")(predict_command)
 app.command("evaluate")(evaluate_command)
+app.command("export")(export_command)
+app.command("drift")(drift_command)
 app.command("demo")(demo_command)
 app.command("infer")(infer_command)
 

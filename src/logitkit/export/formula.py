@@ -28,13 +28,13 @@ class CalendarStep(NamedTuple):
 # years begin on 1 March, which puts the leap day last. Four centuries have 146,097 days, and four years 1,461, so in
 # quarter days the first remainder is the place in the century, and the second the place in the year. From March on,
 # every five months have 153 days.
-_DAYS_BEFORE_1970 = 719_468  # since 1 March of the year 0
+DAYS_BEFORE_1970 = 719_468  # since 1 March of the year 0
 CALENDAR_STEPS = {
     "hour": [CalendarStep(over=3600, modulo=24)],
     "weekday": [CalendarStep(over=SECONDS_IN_A_DAY, modulo=7)],
     "month": [
         CalendarStep(over=SECONDS_IN_A_DAY),
-        CalendarStep(times=4, plus=4 * _DAYS_BEFORE_1970 + 3, modulo=146_097),
+        CalendarStep(times=4, plus=4 * DAYS_BEFORE_1970 + 3, modulo=146_097),
         CalendarStep(over=4),
         CalendarStep(times=4, plus=3, modulo=1461),
         CalendarStep(over=4),
@@ -50,17 +50,30 @@ class Source(NamedTuple):
     part: str = "value"
 
 
+class DateScale(NamedTuple):
+    """A date that is stored as a number is ``floor((x - origin) * times / over + nudge)`` seconds since 1970."""
+
+    origin: float
+    times: float
+    over: float
+    nudge: float
+
+
 @dataclass(frozen=True)
 class ColumnInput:
     """How a column's cells are read.
 
-    `blanks` are the lower-case spellings of no value. `date_unit` is set where dates are stored as numbers.
+    `blanks` are the lower-case spellings of no value. A number may be written with its `unit`, and must be if it
+    `needs_unit`, as 12% must. With `has_thousands`, a comma in it parts the thousands.
     """
 
     kind: Literal["number", "level", "date"]
     blanks: tuple[str, ...]
     keeps_case: bool = False
-    date_unit: str | None = None
+    unit: str | None = None
+    needs_unit: bool = False
+    has_thousands: bool = False
+    date_scale: DateScale | None = None
 
     @property
     def blank_numbers(self) -> list[float]:

@@ -13,6 +13,7 @@ import pyarrow as pa
 from logitkit.arrays import Floats
 from logitkit.errors import InputError, worded
 from logitkit.evaluation.effects import MainEffect, PairEffect
+from logitkit.export.extras import needs_extra
 from logitkit.export.points import PointScale
 from logitkit.tables.columns.copies import KnownRows
 from logitkit.tables.columns.drivers import Driver
@@ -28,7 +29,7 @@ from logitkit.tables.scoring.formula import formula_of
 from logitkit.tables.scoring.labelled import Request, assess, labelled_rows
 from logitkit.tables.scoring.rows import RowScorer, as_rows
 from logitkit.tables.scoring.scorecard import make_record, measured_again, scorecard_table
-from logitkit.tables.scoring.scorer import Scorer, count_drift, is_file
+from logitkit.tables.scoring.scorer import Scorer, copied_headings, find_drift, is_file
 from logitkit.tables.scoring.settings import read_cost
 
 if TYPE_CHECKING:
@@ -234,7 +235,7 @@ class Model:
         >>> train(marks, "passed").drift(marks[marks["hours"] > 3])["status"].to_dict()
         {'score': 'large', 'hours': 'large'}
         """
-        return count_drift(self.file, source, reading).inspection.drift.table()
+        return find_drift(self.file, source, reading).table()
 
     def scorecard(
         self,
@@ -292,6 +293,59 @@ class Model:
                 f"Give labelled rows to make one from, with {worded(python='data=', command='--data')}."
             )
         return scorecard_table(self.file, record, scale)
+
+    def to_sql(self, table: str | Sequence[str], dialect: str = "duckdb", *, keep: Sequence[str] = ()) -> str:
+        """One ``SELECT`` that scores a table in the database, with the columns that `predict` writes.
+
+        Parameters
+        ----------
+        table : str or sequence of str
+            The table's name, such as ``"loans"`` or ``"risk.loans"``; or its parts, if one of them holds a dot.
+        dialect : {"duckdb", "sqlite", "postgres", "bigquery", "snowflake", "spark"}, default="duckdb"
+        keep : sequence of str
+            Columns to copy to the result, beside the ids.
+
+        Returns
+        -------
+        str
+            The whole encoding is inside it. A model with a text column is refused. It needs ``logitkit[sql]``.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from logitkit import train
+        >>> loans = pd.DataFrame({"home": ["own", "rent"] * 200, "bad": [0, 1, 0, 0, 0, 1, 1, 1] * 50})
+        >>> "'rent'" in train(loans, "bad").to_sql("risk.loans", dialect="postgres")
+        True
+        """
+        formula = formula_of(self.file)
+        with needs_extra("sql", "SQL"):
+            from logitkit.export.sql.query import write_query
+        copied = [*self.file.id_columns, *([keep] if isinstance(keep, str) else keep)]
+        return write_query(formula, table, dialect, copied_headings(self.file, copied))
+
+    def to_onnx(self) -> bytes:
+        """The model as ONNX, with the whole encoding inside. It needs ``logitkit[onnx]``.
+
+        Returns
+        -------
+        bytes
+            Each used column is an input of shape (rows, 1), under its name: double, with NaN for a blank, or string,
+            with "" for a blank. The output ``probabilities`` has a column for each of `classes`.
+
+        Examples
+        --------
+        >>> import onnxruntime, pandas as pd
+        >>> from logitkit import train
+        >>> loans = pd.DataFrame({"home": ["own", "rent"] * 200, "bad": [0, 1, 0, 0, 0, 1, 1, 1] * 50})
+        >>> session = onnxruntime.InferenceSession(train(loans, "bad", penalty="none").to_onnx())
+        >>> session.run(["probabilities"], {"home": [["Rent"]]})[0].round(2)
+        array([[0.25, 0.75]])
+        """
+        formula = formula_of(self.file)
+        with needs_extra("onnx", "ONNX"):
+            from logitkit.export.onnx.model import write_model
+        return write_model(formula)
 
     def drivers(self) -> list[Driver]:
         """The columns and pairs by how much they move predictions, each with its main effects in the data's units."""

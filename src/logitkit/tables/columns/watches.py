@@ -10,8 +10,7 @@ import numpy as np
 from logitkit.arrays import Ints
 from logitkit.tables.columns.bins import Distribution
 from logitkit.tables.columns.fields import Levels
-from logitkit.tables.columns.labels import listed
-from logitkit.tables.reading import shown
+from logitkit.tables.reading import listed, shown
 
 _EXAMPLES = 3
 _ROWS_FOR_A_MEAN = 30

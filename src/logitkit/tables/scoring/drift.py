@@ -6,7 +6,7 @@ about chi-squared on (bins - 1) degrees of freedom, times ``1 / training rows + 
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import special
@@ -15,8 +15,9 @@ from logitkit.arrays import Floats
 from logitkit.tables.columns.bins import Distribution, NumberBins, decile_cuts
 from logitkit.tables.columns.encodings.base import FieldEncoding
 from logitkit.tables.columns.fields import FieldName, Fields
+from logitkit.tables.columns.schema import Training
 from logitkit.tables.columns.watches import BY_CHANCE
-from logitkit.tables.reading import shown
+from logitkit.tables.reading import listed, shown
 from logitkit.tables.saving.model_file import ModelFile
 from logitkit.text import shorten
 
@@ -29,7 +30,7 @@ SCORE = "score"
 _TELLING_CHANCE = 1e-3
 _LEAST_ROWS_TO_WARN = 30
 _CHANGE_WIDTH = 120
-_NO_DISTRIBUTION = "A model saved in format 1 does not keep this distribution. Fit it again to check it."
+_NO_DISTRIBUTION = "A model saved in format 1 keeps only its categories' distributions. Fit it again to check the rest."
 
 
 @dataclass(frozen=True)
@@ -66,10 +67,66 @@ class Shift:
         return "moderate" if self.psi < LARGE_PSI else "large"
 
     @property
+    def bins(self) -> list[tuple[str, float, float]]:
+        """Each bin that has had any rows: its label, its share in training, and its share now."""
+        bins = zip(self.labels, self.expected.tolist(), self.found.tolist(), strict=True)
+        return [(label, expected, found) for label, expected, found in bins if expected or found]
+
+    @property
     def change(self) -> str:
         """The bin whose share has moved the most."""
         most = int(np.abs(self.found - self.expected).round(12).argmax())
         return f"{self.labels[most]}: {self.expected[most]:.1%} in training, {self.found[most]:.1%} now"
+
+
+@dataclass(frozen=True)
+class Drift:
+    """A whole file beside the training rows. `unchecked` names what a format 1 model has no distribution for."""
+
+    source: str
+    rows: int
+    training: Training
+    shifts: list[Shift]
+    unchecked: list[str]
+    warnings: list[str]
+    notes: list[str]
+
+    @property
+    def conclusion(self) -> str:
+        findings = {
+            "large": "A large shift in",
+            "moderate": "A moderate shift in",
+            "too few rows": "Too few rows to tell a shift from chance in",
+        }
+        sentences = []
+        for status, finding in findings.items():
+            if columns := [shift.column for shift in self.shifts if shift.status == status]:
+                sentences.append(f"{finding} {listed(columns)}.")
+        if self.shifts and not sentences:
+            sentences.append(
+                "What could be checked is stable." if self.unchecked else "The score and every column are stable."
+            )
+        if self.unchecked:
+            sentences.append(f"Not checked: {listed(self.unchecked)}. {_NO_DISTRIBUTION}")
+        return " ".join(sentences)
+
+    def table(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        rows = {shift.column: (shift.psi, shift.status, shift.change) for shift in self.shifts}
+        rows |= dict.fromkeys(self.unchecked, (np.nan, "not checked", _NO_DISTRIBUTION))
+        return pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="column"), ["psi", "status", "change"])
+
+    def to_dict(self) -> dict[str, Any]:
+        """What ``logitkit drift --json`` prints."""
+        columns: dict[str, Any] = {}
+        for shift in self.shifts:
+            bins = [dict(zip(("range", "training", "now"), shares, strict=True)) for shares in shift.bins]
+            columns[shift.column] = {"psi": shift.psi, "status": shift.status, "change": shift.change, "bins": bins}
+        for column in self.unchecked:
+            columns[column] = {"psi": None, "status": "not checked", "change": _NO_DISTRIBUTION, "bins": []}
+        remarks = {"warnings": self.warnings, "notes": self.notes}
+        return {"source": self.source, "rows": self.rows, "conclusion": self.conclusion, "columns": columns, **remarks}
 
 
 class DriftCounts:
@@ -122,13 +179,6 @@ class DriftCounts:
     def unchecked(self) -> list[str]:
         """What a format 1 model has no distribution for."""
         return self._unchecked if self._model.score_distribution else [self._score_name(), *self._unchecked]
-
-    def table(self) -> "pd.DataFrame":
-        import pandas as pd
-
-        rows = {shift.column: (shift.psi, shift.status, shift.change) for shift in self.shifts()}
-        rows |= dict.fromkeys(self.unchecked(), (np.nan, "not checked", _NO_DISTRIBUTION))
-        return pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="column"), ["psi", "status", "change"])
 
     def _shift(self, name: FieldName) -> Shift:
         known = self._distributions[name]

@@ -11,8 +11,7 @@ from logitkit.errors import InputError
 from logitkit.evaluation.effects import MainEffect, PairEffect
 from logitkit.tables.columns.drivers import Driver
 from logitkit.tables.columns.encoder import FittedTerm, LinearModel
-from logitkit.tables.columns.labels import listed
-from logitkit.tables.reading import no_such_column, shown
+from logitkit.tables.reading import listed, no_such_column, shown
 from logitkit.tables.reading.names import name_key
 from logitkit.tables.saving.model_file import ModelFile
 

@@ -1,10 +1,15 @@
 """A model file as a `Formula`, from which it is exported or scored a row at a time."""
 
-from logitkit.export.formula import ColumnInput, Formula
+from logitkit.export.formula import SECONDS_IN_A_DAY, ColumnInput, DateScale, Formula
 from logitkit.tables.columns.fields import level_key
 from logitkit.tables.columns.schema import ColumnRole
+from logitkit.tables.reading import CellFormat
 from logitkit.tables.reading.cells import MISSING, MISSING_AMONG_VALUES
+from logitkit.tables.reading.values.numbered_dates import SERIAL_OF_1970, TICKS_A_SECOND
+from logitkit.tables.reading.values.units import is_scaling
 from logitkit.tables.saving.model_file import ModelFile
+
+_FLOAT_ERROR = 5e-6  # seconds, by which nanoseconds may be out in a double
 
 
 def formula_of(model: ModelFile) -> Formula:
@@ -19,8 +24,19 @@ def formula_of(model: ModelFile) -> Formula:
 def _input(column: ColumnRole, missing: list[str]) -> ColumnInput:
     markers = MISSING if column.role == "categorical" else MISSING_AMONG_VALUES
     blanks = tuple(dict.fromkeys([*markers, *map(level_key, missing)]))
+    written = column.format or CellFormat("empty")
     if column.role == "categorical":
-        return ColumnInput("level", blanks, keeps_case=column.format is not None and column.format.keeps_case)
+        return ColumnInput("level", blanks, keeps_case=written.keeps_case)
     if column.role == "date":
-        return ColumnInput("date", blanks, date_unit=column.format.date_unit if column.format else None)
-    return ColumnInput("number", blanks)
+        return ColumnInput("date", blanks, date_scale=_date_scale(written))
+    return ColumnInput(
+        "number", blanks, unit=written.unit, needs_unit=is_scaling(written.unit), has_thousands=written.decimal == "."
+    )
+
+
+def _date_scale(written: CellFormat) -> DateScale | None:
+    if written.date_unit is None:
+        return None
+    if written.date_unit == "D":  # to the nearest second
+        return DateScale(origin=SERIAL_OF_1970, times=SECONDS_IN_A_DAY, over=1, nudge=0.5)
+    return DateScale(origin=0, times=1, over=TICKS_A_SECOND[written.date_unit], nudge=_FLOAT_ERROR)

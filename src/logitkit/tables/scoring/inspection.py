@@ -33,6 +33,7 @@ class Inspection:
         known = {distribution.bins.field: distribution for distribution in model.distributions}
         self._watches = {name: encoding.watch(known.get(name)) for name, encoding in self._encodings.items()}
         self._blanks = Counter[str]()
+        self._counts_drift = counts_drift
         self._empty_rows = 0
         self._first_empty = ""
         self.rows = 0
@@ -67,7 +68,8 @@ class Inspection:
             warnings += self._about_blanks(column, source, refuses_lost_columns)
         for name, watch in self._watches.items():
             warnings += watch.warnings(self.rows, self._model.training.rows)
-            warnings += self.drift.warnings(name)
+            if not self._counts_drift:  # which is then told in full
+                warnings += self.drift.warnings(name)
         return warnings
 
     def _about_blanks(self, column: ColumnRole, source: str, refuses_lost_columns: bool) -> Iterator[str]:

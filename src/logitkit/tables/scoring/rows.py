@@ -20,9 +20,9 @@ from logitkit.export.formula import ColumnInput, Formula
 from logitkit.tables.columns.encoder import probabilities_of
 from logitkit.tables.columns.encodings.base import FieldEncoding
 from logitkit.tables.columns.fields import BLANK, level_key
-from logitkit.tables.columns.labels import listed
 from logitkit.tables.columns.schema import ColumnRole
 from logitkit.tables.columns.watches import far_number_warning, new_level_warning
+from logitkit.tables.reading import listed
 from logitkit.tables.reading.cells import MISSING, PADDING
 from logitkit.tables.reading.names import name_key
 from logitkit.tables.saving.model_file import ModelFile
@@ -113,8 +113,6 @@ class _Cells:
         self._low = max(low, -_LARGEST)
         self._high = min(high, _LARGEST)
         self._decimal = column.format.decimal if column.format else None
-        # 12 may mean 12% or 1200%, and the reader of tables says so.
-        self._needs_unit = column.format is not None and column.format.unit in ("%", "h:mm")
 
     def reader(self) -> Callable[[Any], Any]:
         if self._input.kind == "level":
@@ -155,7 +153,7 @@ class _Cells:
 
         if math.isnan(number) or number in self._blank_numbers:
             return self._blank(math.nan)
-        if self._needs_unit or abs(number) > _LARGEST:
+        if self._input.needs_unit or abs(number) > _LARGEST:
             raise _NotPlain
         if not self._low <= number <= self._high:
             raise _Strange(number, far_number_warning(self._column.name, count=1, rows=1))

@@ -10,11 +10,11 @@ import pyarrow as pa
 from logitkit.arrays import Floats, Ints
 from logitkit.errors import InputError, option
 from logitkit.tables.columns.fields import BLANK, Fields, level_key, read_fields, read_levels
-from logitkit.tables.columns.labels import listed
-from logitkit.tables.reading import ReadOptions, Table, iter_tables, read_table
+from logitkit.tables.reading import ReadOptions, Table, iter_tables, listed, read_table
 from logitkit.tables.reading.file_names import find_files
 from logitkit.tables.reading.names import are_positional
 from logitkit.tables.saving.model_file import ModelFile
+from logitkit.tables.scoring.drift import Drift
 from logitkit.tables.scoring.inspection import Inspection
 from logitkit.tables.scoring.reasons import explain_rows
 from logitkit.tables.scoring.rows import ROWS_NAME, as_rows, frame_of_rows
@@ -196,9 +196,18 @@ class Scorer:
         return self._header
 
 
-def count_drift(model: ModelFile, source: Any, reading: ReadOptions | None) -> Scorer:
-    """A scorer that has been through the whole source, and whose `inspection` has counted every distribution."""
+def find_drift(model: ModelFile, source: Any, reading: ReadOptions | None) -> Drift:
+    """Compare a whole source with the training rows, a batch at a time."""
     scorer = Scorer(model, source, reading, allow_blanks=True, counts_drift=True)
     for _ in scorer.batches(to_score=False):
         pass
-    return scorer
+    counts = scorer.inspection.drift
+    return Drift(
+        source=scorer.source_name,
+        rows=scorer.rows,
+        training=model.training,
+        shifts=counts.shifts(),
+        unchecked=counts.unchecked(),
+        warnings=scorer.warnings,
+        notes=scorer.notes,
+    )

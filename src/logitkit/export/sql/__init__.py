@@ -1,0 +1,1 @@
+"""A formula as one SELECT, in the dialect of a database."""

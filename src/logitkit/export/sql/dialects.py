@@ -1,0 +1,98 @@
+"""What differs between databases. SQLGlot writes every name, string and function call in the target's own way."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import sqlglot
+from sqlglot import exp
+
+from logitkit.errors import InputError, option
+from logitkit.text import shorten
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """`seconds` is the time since 1970 of an ISO `{text}`, and `zoned_seconds` that of one which names its zone."""
+
+    name: str
+    seconds: str
+    zoned_seconds: str | None = None
+    greatest: str = "GREATEST"
+    # Whether the planner would otherwise copy a step's expression into each place that uses it.
+    materialises: bool = False
+    # Whether the rows must be numbered, since a parallel scan would reorder them.
+    numbers_rows: bool = False
+    # Whether CAST gives 0 for text that is no number, in place of an error.
+    casts_anything: bool = False
+
+    def identifier(self, name: str) -> str:
+        return exp.to_identifier(_checked(name), quoted=True).sql(self.name)
+
+    def literal(self, value: bool | int | str) -> str:
+        if isinstance(value, str) and len(value) == 1 and ord(value) < ord(" "):
+            return self.write("CHR(:code)", code=str(ord(value)))
+        return exp.convert(_checked(value) if isinstance(value, str) else value).sql(self.name)
+
+    def write(self, template: str, **parts: str) -> str:
+        """Translate a `template` from SQLGlot's own dialect. Each ``:name`` in it is a part that is already written."""
+        written: dict[str, Any] = {name: exp.Var(this=part) for name, part in parts.items()}
+        return exp.replace_placeholders(_parsed(template), **written).sql(self.name)
+
+    def failure(self, message: str, cell: str) -> str:
+        """An expression that stops the query, with an error that quotes the message and the cell."""
+        text = self.write(":message || :cell", message=self.literal(message), cell=cell)
+        if self.casts_anything:
+            return f"JSON_EXTRACT('{{}}', {text})"
+        return self.write("CAST(:text AS DOUBLE)", text=text)
+
+
+_DIALECTS = [
+    Dialect("duckdb", "EPOCH(CAST({text} AS TIMESTAMP))", "EPOCH(CAST({text} AS TIMESTAMPTZ))"),
+    Dialect("sqlite", "STRFTIME('%s', {text})", greatest="MAX", materialises=True, casts_anything=True),
+    Dialect(
+        "postgres",
+        "EXTRACT(EPOCH FROM CAST({text} AS TIMESTAMP))",
+        "EXTRACT(EPOCH FROM CAST({text} AS TIMESTAMPTZ))",
+        materialises=True,
+        numbers_rows=True,
+    ),
+    Dialect("bigquery", "UNIX_SECONDS(CAST({text} AS TIMESTAMP))"),
+    Dialect(
+        "snowflake",
+        "DATE_PART(EPOCH_SECOND, CAST({text} AS TIMESTAMP_NTZ))",
+        "DATE_PART(EPOCH_SECOND, CAST(REPLACE({text}, ' Z', 'Z') AS TIMESTAMP_TZ))",
+    ),
+    Dialect(
+        "spark",
+        "TIMESTAMPDIFF(SECOND, CAST('1970-01-01' AS TIMESTAMP_NTZ), CAST({text} AS TIMESTAMP_NTZ))",
+        "UNIX_SECONDS(CAST({text} AS TIMESTAMP))",
+    ),
+]
+
+
+def find_dialect(name: str) -> Dialect:
+    wanted = str(name).lower().replace("postgresql", "postgres")
+    for dialect in _DIALECTS:
+        if dialect.name == wanted:
+            return dialect
+    known = ", ".join(dialect.name for dialect in _DIALECTS)
+    raise InputError(f"{option('dialect')} must be one of {known}, not {name!r}.")
+
+
+def double(number: float) -> str:
+    """A literal with every digit. Without an exponent, some databases would take it for a decimal."""
+    digits = repr(float(number))
+    digits = digits if "e" in digits else f"{digits}e0"
+    return f"({digits})" if digits.startswith("-") else digits
+
+
+@cache
+def _parsed(template: str) -> Any:
+    return sqlglot.parse_one(template)
+
+
+def _checked(text: str) -> str:
+    if "\0" in text:
+        raise InputError(f"SQL cannot hold the null character in '{shorten(text)}'. Remove it, and fit again.")
+    return text
