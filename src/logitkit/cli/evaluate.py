@@ -1,12 +1,11 @@
 """`logitkit evaluate`"""
 
 import warnings
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from logitkit.cli.options import AllowBlanks, AsJson, Cost, LabelRules, ModelPath, Report, with_reading_options
+from logitkit.cli.options import AllowBlanks, AsJson, Cost, Files, LabelRules, ModelPath, Report, with_reading_options
 from logitkit.cli.terminal import note, progress_bar, say_json, tell_remarks
 from logitkit.tables.saving.output import check_outputs
 
@@ -17,7 +16,7 @@ if TYPE_CHECKING:
 @with_reading_options
 def evaluate_command(
     model: ModelPath,
-    files: Annotated[Path, typer.Argument(metavar="FILE", help="Rows with their true labels.")],
+    files: Files,
     by: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="Also give the results for each segment or period of it.")
     ] = None,
@@ -38,7 +37,7 @@ def evaluate_command(
     reading: "ReadOptions",
 ) -> None:
     """Measure a saved model on a labelled file. Nothing is retuned."""
-    check_outputs([report], [model, files])
+    check_outputs([report], [model, *files])
 
     from logitkit.cli.summary import say_figures, say_headline
     from logitkit.report import write_report

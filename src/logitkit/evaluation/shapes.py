@@ -55,8 +55,14 @@ class Points:
         return bool(np.any(self.low != self.high))
 
     def take(self, points: Ints | Bools) -> Self:
-        effects = (array[:, points] for array in (self.values, self.low, self.high))
-        return type(self)(self.x[points], self.names[points], *effects, self.shares[points])
+        return type(self)(
+            x=self.x[points],
+            names=self.names[points],
+            values=self.values[:, points],
+            low=self.low[:, points],
+            high=self.high[:, points],
+            shares=self.shares[points],
+        )
 
     def series(self, rows: Ints | list[int]) -> Self:
         return replace(self, values=self.values[rows], low=self.low[rows], high=self.high[rows])

@@ -29,8 +29,8 @@ _CURVE_POINTS = 600
 _SCATTER_POINTS = 5000
 _FEW_POINTS = 1000
 # A legend's measures, in points, at the size that it is drawn.
-_LEGEND_CHARACTER = 4.9
-_LEGEND_HANDLE = 34
+_LEGEND_CHARACTER = 4.5
+_LEGEND_HANDLE = 31
 _LEGEND_LINE = 13
 # A grid's names and captions are left out beyond these counts.
 _MOST_NAMES = 25

@@ -19,8 +19,11 @@ _CROWDED_SHARE = 0.25
 _APART_WIDTH = 0.14
 _ROWS_HEIGHT = 0.12
 _TICK_GAP = 0.14
-_ROW_BINS = 30
+_MARGIN = 0.02
 _VISIBLE_GAP = 0.03
+_ROW_BINS = 30
+_ROWS_COLOUR = "#C8C8C8"
+_SECONDS_A_DAY = 86_400
 
 
 def draw_curves(ax: Axes, parts: EffectParts, labels: Sequence[str | None], is_date: bool, shows_rows: bool) -> None:
@@ -32,7 +35,7 @@ def draw_curves(ax: Axes, parts: EffectParts, labels: Sequence[str | None], is_d
     scale = _Scale(ax, curve.x)
     # Straight pieces bend on a stretched axis.
     x = np.union1d(curve.x, scale.values(np.linspace(0, 1, _FINE_POINTS))) if is_stretched else curve.x
-    reach = 1.02 + _apart_width(parts.apart) * len(parts.apart)
+    reach = 1 + _MARGIN + _apart_width(parts.apart) * len(parts.apart)
 
     for index, label in enumerate(labels):
         style = canvas.line_style(index)
@@ -42,7 +45,7 @@ def draw_curves(ax: Axes, parts: EffectParts, labels: Sequence[str | None], is_d
         marker = "o" if len(curve) <= 2 and curve.has_band else None
         ax.plot(x, np.interp(x, curve.x, curve.values[index]), label=label, marker=marker, **style)
     _draw_along(ax, parts)
-    ax.set_xlim(*scale.values(np.array([-0.02, reach])))
+    ax.set_xlim(*scale.values(np.array([-_MARGIN, reach])))
     _set_ticks(ax, scale, curve.x, is_date, is_stretched)
     if len(parts.apart):
         _draw_apart(ax, parts.apart, scale, shows_rows)
@@ -86,7 +89,7 @@ def _set_ticks(ax: Axes, scale: _Scale, x: Floats, is_date: bool, is_stretched: 
         # Matplotlib counts days from 1970 too, unless it has been told otherwise.
         shift = date2num(np.datetime64("1970-01-01"))  # type: ignore[no-untyped-call]
         locator = AutoDateLocator(minticks=2, maxticks=6)  # type: ignore[no-untyped-call]
-        ends = (np.datetime64(round(day * 86_400), "s").item() for day in (x[0], max(x[-1], x[0] + 1)))
+        ends = (np.datetime64(round(day * _SECONDS_A_DAY), "s").item() for day in (x[0], max(x[-1], x[0] + 1)))
         ticks = _within(locator.tick_values(*ends) - shift, x)  # type: ignore[no-untyped-call]
         ax.set_xticks(ticks, ConciseDateFormatter(locator).format_ticks(ticks + shift))  # type: ignore[no-untyped-call]
         return
@@ -100,7 +103,7 @@ def _set_ticks(ax: Axes, scale: _Scale, x: Floats, is_date: bool, is_stretched: 
 
 
 def _within(ticks: Sequence[float] | Floats, x: Floats) -> Floats:
-    slack = 0.02 * (x[-1] - x[0])
+    slack = _MARGIN * (x[-1] - x[0])
     inside = np.array([tick for tick in ticks if x[0] - slack <= tick <= x[-1] + slack])
     return inside if inside.size else x[:1]
 
@@ -112,9 +115,9 @@ def _round_ticks(scale: _Scale, x: Floats) -> Floats:
     chosen: list[int] = []
     places = scale.places(candidates)
     for index, place in enumerate(places):
-        if -0.02 <= place <= 1.02 and np.all(np.abs(places[chosen] - place) > _TICK_GAP):
+        if -_MARGIN <= place <= 1 + _MARGIN and np.all(np.abs(places[chosen] - place) > _TICK_GAP):
             chosen.append(index)
-    return np.sort(candidates[chosen])
+    return np.asarray(np.sort(candidates[chosen]))
 
 
 def _draw_along(ax: Axes, parts: EffectParts) -> None:
@@ -127,14 +130,16 @@ def _draw_along(ax: Axes, parts: EffectParts) -> None:
 
 
 def _apart_width(apart: Points) -> float:
+    """More of them squeeze the whole axis, so each needs a larger share of the curve's length."""
     return _APART_WIDTH * (1 + 0.2 * len(apart))
 
 
 def _draw_apart(ax: Axes, apart: Points, scale: _Scale, shows_rows: bool) -> None:
     width = _apart_width(apart)
-    places = 1.04 + width * (np.arange(len(apart)) + 0.5)
+    border = 1 + 1.5 * _MARGIN
+    places = border + width * (np.arange(len(apart)) + 0.5)
     n_series = len(apart.values)
-    ax.axvline(scale.values(np.array([1.03]))[0], color=canvas.GREY, linewidth=0.8)
+    ax.axvline(scale.values(np.array([border]))[0], color=canvas.GREY, linewidth=0.8)
     for index in range(n_series):
         x = scale.values(places + 0.5 * width * ((index + 0.5) / n_series - 0.5))
         style = canvas.point_style(index)
@@ -161,5 +166,7 @@ def _draw_rows(ax: Axes, parts: EffectParts, scale: _Scale) -> None:
     bottom -= (top - bottom) * _ROWS_HEIGHT / (1 - _ROWS_HEIGHT)
     heights = _ROWS_HEIGHT * shares / shares.max()
     strip = ax.get_xaxis_transform()
-    ax.fill_between(scale.values(edges), np.r_[heights, 0], step="post", transform=strip, color="#C8C8C8", linewidth=0)
+    ax.fill_between(
+        scale.values(edges), np.r_[heights, 0], step="post", transform=strip, color=_ROWS_COLOUR, linewidth=0
+    )
     ax.set_ylim(*axis.inverted().transform(np.array([bottom, top])))

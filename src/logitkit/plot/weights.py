@@ -8,10 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from logitkit.errors import InputError
-from logitkit.evaluation.models import TableModel, final_estimator
+from logitkit.evaluation.models import ScoresRows, final_estimator
 from logitkit.evaluation.reading import read_numbers
 from logitkit.inputs.parameters import whole_number
 from logitkit.plot import canvas, sources
+from logitkit.tables.model import Model
 
 _FAINT_LINES = 500
 
@@ -21,7 +22,8 @@ def coefficients(
 ) -> Axes:
     """Draw the largest coefficients: as bars or, for three or more classes, with a marker for each class.
 
-    Sizes are comparable only where the features are on one scale.
+    Sizes are comparable only where the features are on one scale. A model of curves from ``train`` has no one
+    coefficient for a column, so its bars show how much each term varies over the training rows.
 
     Parameters
     ----------
@@ -43,14 +45,20 @@ def coefficients(
     >>> [name.get_text() for name in coefficients({"age": 0.2, "dose": -1.5}).get_yticklabels()]
     ['dose', 'age']
     """
-    table = _coefficient_table(model, feature_names)
+    has_curves = isinstance(model, Model) and model.file.training.kind == "additive"
+    table = _coefficient_table(
+        {term.column: term.weight for term in model.drivers()} if has_curves else model, feature_names
+    )
     values = read_numbers(table, "The coefficients")
     shown = np.argsort(-np.abs(values).max(axis=1), kind="stable")[: whole_number("top", top, 1)]
     notes = [f"largest {len(shown)} of {len(values):,}"] if len(shown) < len(values) else []
     notes += [f"{np.mean(values == 0):.0%} are zero"] if not values.all() else []
-    title = f"Coefficients ({'; '.join(notes)})" if notes else "Coefficients"
+    title = "Terms" if has_curves else "Coefficients"
+    if notes:
+        title += f" ({'; '.join(notes)})"
+    measure = f"Coefficient (log-odds for each {sources.unit_of(model)})"
     ax = canvas.new_axes(height=max(2.5, 1.2 + 0.22 * len(shown))) if ax is None else ax
-    ax = canvas.prepare(ax, title, f"Coefficient (log-odds for each {sources.unit_of(model)})", "")
+    ax = canvas.prepare(ax, title, "Standard deviation of its log-odds" if has_curves else measure, "")
 
     places = np.arange(len(shown))
     if values.shape[1] == 1:
@@ -135,11 +143,14 @@ def _coefficient_table(model: Any, names: Sequence[str] | None) -> Any:
         return model
     if hasattr(model, "keys"):
         return pd.Series(model).to_frame()
-    if isinstance(model, TableModel) and hasattr(model, "coef_table"):
+    if isinstance(model, Model):
         return model.coef_table().iloc[1:]  # The first line is the intercept.
+    if isinstance(model, ScoresRows):
+        raise InputError("The coefficients of infer's result are drawn, with their intervals, by plot.forest.")
     classifier = final_estimator(model)
     if not hasattr(classifier, "coef_"):
-        raise InputError(f"model must be fitted and have coef_, and this {type(classifier).__name__} has none.")
+        advice = " Its curves are drawn by plot.effect." if hasattr(classifier, "effect") else ""
+        raise InputError(f"model must be fitted and have coef_, and this {type(classifier).__name__} has none.{advice}")
     if names is None and hasattr(classifier, "feature_names_in_") and hasattr(classifier, "coef_table"):
         return classifier.coef_table()  # It names each level of a categorical column.
     names = sources.feature_names(model) if names is None else names
