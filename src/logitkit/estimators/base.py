@@ -1,9 +1,10 @@
 """What every fitted estimator does: predict, score, and show its coefficients."""
 
+import inspect
 from collections.abc import Sequence
 from copy import copy
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from scipy.special import expit
@@ -13,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from logitkit.arrays import Array, Floats
 from logitkit.data.threads import thread_count
 from logitkit.errors import InputError
+from logitkit.estimators.pickles import Records, plain_state, restored_state
 from logitkit.estimators.prediction import Finish, finished_scores
 from logitkit.estimators.probabilities import log_probabilities, probabilities
 from logitkit.inputs import parameters
@@ -36,6 +38,16 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     _layout: Layout | None = None
     _one_vs_rest = False
     _needs_offset = False
+    _records: ClassVar[Records] = {"_layout": Layout}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return plain_state(vars(self), self._records)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A parameter that is newer than the pickle gets its default."""
+        arguments = inspect.signature(type(self)).parameters
+        defaults = {name: each.default for name, each in arguments.items() if each.default is not each.empty}
+        vars(self).update(defaults | restored_state(state, self._records))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

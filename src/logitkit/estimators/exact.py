@@ -1,11 +1,13 @@
 """What the estimators that use the Newton solver have in common."""
 
 from collections.abc import Sequence
+from typing import Any, ClassVar
 
 import numpy as np
 
 from logitkit.arrays import Floats
 from logitkit.estimators.base import LinearClassifier
+from logitkit.estimators.pickles import Records
 from logitkit.inputs.training_set import TrainingSet, uncentred
 from logitkit.objective.losses import loss_for
 from logitkit.objective.penalties import Penalty
@@ -29,8 +31,16 @@ def solve_tasks(
     return solutions
 
 
+def _separation(**fields: Any) -> Any:
+    from logitkit.solvers.separation import Separation  # its module loads SciPy's optimisers
+
+    return Separation(**fields)
+
+
 class ExactClassifier(LinearClassifier):
     """An estimator whose coefficients come from the Newton solver, with a bound on their distance from the optimum."""
+
+    _records: ClassVar[Records] = {**LinearClassifier._records, "separation_": _separation}
 
     def _store_solutions(self, data: TrainingSet, solutions: list[Solution]) -> None:
         for task, solution in enumerate(solutions):

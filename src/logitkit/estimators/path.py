@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from logitkit.arrays import Array, Bools, Floats
+from logitkit.estimators.pickles import Records, plain_state, restored_state
 from logitkit.inputs import parameters
 from logitkit.inputs.layout import Layout
 from logitkit.inputs.options import FitOptions
@@ -15,6 +16,7 @@ from logitkit.solvers.path import PathSolver
 from logitkit.tuning.grid import Grid, grid_from_data, read_grid
 
 _DEFAULT_COUNT = 100
+_RECORDS: Records = {"_layout": Layout}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,6 +54,12 @@ class LogisticPath:
     @property
     def feature_names(self) -> list[str]:
         return self._layout.coefficient_names()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return plain_state(vars(self), _RECORDS)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(restored_state(state, _RECORDS))
 
     def __repr__(self) -> str:
         return (

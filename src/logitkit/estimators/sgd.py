@@ -3,7 +3,7 @@
 import math
 import warnings
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -14,6 +14,7 @@ from logitkit.arrays import Floats
 from logitkit.errors import InputError
 from logitkit.estimators.base import LinearClassifier
 from logitkit.estimators.chunks import prepare_chunk
+from logitkit.estimators.pickles import Records
 from logitkit.inputs import parameters
 from logitkit.inputs.location import require_in_memory
 from logitkit.inputs.training_set import TrainingSet, prepare
@@ -85,6 +86,8 @@ class SGDLogisticRegression(LinearClassifier):
     >>> model.converged_, model.cost_history_[-1].round(3).item()
     (True, 0.066)
     """
+
+    _records: ClassVar[Records] = {**LinearClassifier._records, "_history": History, "_progress": Progress}
 
     def __init__(
         self,
