@@ -113,6 +113,8 @@ def test_a_pickle_holds_no_rows():
         ({"alphas": [np.nan]}, r"alphas\[0\]"),
         ({"l1_ratios": [0.5, 2]}, r"l1_ratios\[1\]"),
         ({"l1_ratios": 0.5}, "l1_ratios must be a list"),
+        ({"refit": False}, "refit=False would average"),
+        ({"use_legacy_attributes": True}, "use_legacy_attributes"),
         ({"rule": "min"}, "rule must be"),
         ({"penalty": None}, "penalty must be"),
         ({"penalty": "elasticnet"}, "needs l1_ratios"),

@@ -173,10 +173,10 @@ def test_filtered_and_shuffled_parquet(table, tmp_path):
     np.testing.assert_allclose(scored["score"], expected.decision_function(table[["a", "b"]]))
 
 
-def test_a_class_of_no_weight_is_left_out():
+def test_a_class_of_no_weight():
     X, y = make_data(5, 600, 3, 3)
     model = LogisticRegression().fit(blocks(X), blocks(y), blocks(y != 1))
-    assert_same_fit(model, LogisticRegression().fit(X[y != 1], y[y != 1]))
+    assert_same_fit(model, LogisticRegression().fit(X, y, y != 1))
 
 
 def test_predictions_are_lazy_and_outlive_a_refit():

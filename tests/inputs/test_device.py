@@ -67,7 +67,8 @@ def test_the_fit_equals_the_hosts(upload, options, classes):
     assert model.converged_
     np.testing.assert_allclose(model.coef_, expected.coef_, atol=1e-6)
     probabilities = model.predict_proba(upload(X), upload(offset))
-    np.testing.assert_allclose(probabilities, expected.predict_proba(X, offset), atol=1e-6)
+    assert probabilities.device == upload(X).device
+    np.testing.assert_allclose(device.on_host(probabilities), expected.predict_proba(X, offset), atol=1e-6)
     assert model.score(upload(X), upload(y), offset=offset) == expected.score(X, y, offset=offset)
 
 

@@ -49,6 +49,8 @@ def assert_refused(message, parameters, *arguments):
             "standardize": ["yes"],
             "penalty_factor": [[1, 1], [1, -1, 1], [1, np.nan, 1], "abc"],
             "solver": ["adam"],
+            "dual": ["no"],
+            "intercept_scaling": [0],
             "tol": [-1, np.nan, None],
             "max_iter": [-1, 2.5],
             "warm_start": ["no"],
@@ -65,6 +67,8 @@ def test_a_bad_parameter_is_named(name, value):
 def test_parameters_that_clash_are_named():
     assert_refused("C or alpha, not both", {"C": 1, "alpha": 1}, X, y)
     assert_refused("needs l1_ratio", {"penalty": "elasticnet"}, X, y)
+    assert_refused("threshold=0.9 needs two classes", {"threshold": 0.9}, X, np.arange(40) % 3)
+    assert LogisticRegression("elasticnet", l1_ratio=0.0).fit(X, y).converged_
 
 
 BAD_DATA = [
@@ -110,7 +114,6 @@ BAD_DATA = [
     ("sample_weight must have one value", X, y, ONES[1:]),
     ("sample_weight must hold numbers", X, y, "heavy"),
     ("Every sample_weight is zero", X, y, 0 * ONES),
-    ("Class 0 has a total weight of zero", X, y, y),
     ("offset is NaN or infinity in row 7", X, y, None, changed(ONES, 7, np.inf)),
     (r"offset must have shape \(40,\)", X, y, None, ONES[1:]),
     (r"offset must have shape \(40, 3\)", X, np.arange(40) % 3, None, ONES),

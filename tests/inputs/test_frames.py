@@ -8,6 +8,7 @@ import pytest
 from reference import make_data, objective
 
 from logitkit import LogisticRegression
+from logitkit.inputs.features import read_features
 
 LEVELS = ["gold", "basic", "silver"]
 FRAMES = {
@@ -115,3 +116,11 @@ def test_a_long_frame_with_rare_levels_equals_its_one_hot_matrix(numeric, l1_rat
     best = LogisticRegression(l1_ratio=l1_ratio, tol=1e-12).fit(X, y)
     values = [objective(X, y, model.coef_, model.intercept_, l1_ratio, 1 - l1_ratio) for model in (found, best)]
     assert values[0] == pytest.approx(values[1], rel=1e-8)
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_blanks_are_the_last_level_where_they_are_allowed(frame):
+    fitted = read_features(frame({"town": ["york", None, "bath"]}), allows_blanks=True)
+    assert (fitted.layout.levels, fitted.codes[0].tolist()) == ({0: ["bath", "york", None]}, [1, 2, 0])
+    blank = read_features(frame({"town": [None, None]}), fitted.layout, allows_blanks=True)
+    assert (blank.layout.levels, blank.codes[0].tolist()) == ({0: [None]}, [0, 0])

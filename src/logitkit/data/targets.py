@@ -69,7 +69,7 @@ class Targets(NamedTuple):
         offset = self.offset
         if offset.shape[1] > 1:
             offset = np.ascontiguousarray(offset[:, kept])
-            if offset.shape[1] == 2:  # two classes have one score, the log-odds of the second
-                offset = offset[:, 1:] - (offset[:, :1] if is_softmax else 0)
+            if is_softmax and offset.shape[1] == 2:  # two classes have one score, the log-odds of the second
+                offset = offset[:, 1:] - offset[:, :1]
         places = np.maximum(np.cumsum(kept) - 1, 0).astype(np.int32)
         return Targets(places[self.labels], self.weights, offset)

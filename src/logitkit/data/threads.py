@@ -74,10 +74,25 @@ def interruptibly(function: Callable[[], Result]) -> Result:
 
 
 @cache
-def _blas_libraries() -> list[Any]:
+def _blas() -> Any:
     import scipy.linalg  # noqa: F401  (SciPy loads a BLAS of its own)
 
-    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
+    return ThreadpoolController().select(user_api="blas")
+
+
+@cache
+def _no_libraries() -> Any:
+    return _blas().select(user_api=[])
+
+
+def _set_blas_threads(limits: list[tuple[Any, int]]) -> None:
+    """From version 3.8, threadpoolctl ignores every thread but the last to set a limit, until that one leaves a `limit`
+    block. Fits overlap in any order, so the block is left at once, and the last fit to end can undo the first's limit.
+    """
+    if limits:
+        with _no_libraries().limit():
+            for library, threads in limits:
+                library.set_num_threads(threads)
 
 
 class _SerialBlas:
@@ -91,17 +106,17 @@ class _SerialBlas:
     def __enter__(self) -> None:
         with self._lock:
             if self._users == 0:
-                self._before = [(library, library.get_num_threads()) for library in _blas_libraries()]
-                for library, _ in self._before:
-                    library.set_num_threads(1)
+                found = [(library, library.get_num_threads()) for library in _blas().lib_controllers]
+                self._before = [(library, threads) for library, threads in found if threads != 1]
+                _set_blas_threads([(library, 1) for library, _ in self._before])
             self._users += 1
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._users -= 1
             if self._users == 0:
-                for library, threads in self._before:
-                    library.set_num_threads(threads)
+                # A limit that someone else has set in the meantime is theirs to undo.
+                _set_blas_threads([(library, was) for library, was in self._before if library.get_num_threads() == 1])
 
     def renew_lock(self) -> None:
         self._lock = threading.Lock()

@@ -10,6 +10,7 @@ from logitkit.arrays import Array
 from logitkit.data.rows import Block, MemoryRows
 from logitkit.errors import InputError
 from logitkit.inputs.features import Features, read_features
+from logitkit.inputs.indices import check_row_order
 from logitkit.inputs.layout import Layout
 from logitkit.inputs.source import Source
 from logitkit.inputs.targets import encode_labels, label_array, places_among, read_targets, refuse_zero_weights
@@ -24,6 +25,7 @@ def prepare_chunk(
     """`declared` is the user's `classes`. `known` and `fitted` are the model's, or None for the first chunk."""
     classes = _classes(declared, known)
     features = read_features(X, fitted)
+    check_row_order(X, {"y": y, "sample_weight": sample_weight})
     if fitted is not None:
         features = _with_fitted_levels(features, fitted)
     present, targets = read_targets(y, sample_weight, features.n_rows)

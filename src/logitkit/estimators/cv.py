@@ -42,8 +42,10 @@ class LogisticRegressionCV(ExactClassifier):
         With three or more classes "ovr" tunes each on its own, and a scorer sees that class as 1 and the rest as 0.
     penalty : {"auto", "elasticnet", "l1", "l2"}, default="auto"
         With "l1" or "l2", `l1_ratios` is not read.
-    fit_intercept, class_weight, standardize, penalty_factor, solver, tol, max_iter, n_jobs, random_state
+    fit_intercept, class_weight, standardize, penalty_factor, tol, max_iter, n_jobs
         As in `LogisticRegression`.
+    solver, dual, intercept_scaling, random_state, refit, use_legacy_attributes
+        Accepted for scikit-learn's sake. `refit` must be True, and `use_legacy_attributes` False.
     verbose : int, default=0
         If not zero, each fold is reported on standard error.
 
@@ -90,6 +92,10 @@ class LogisticRegressionCV(ExactClassifier):
         standardize: bool = False,
         penalty_factor: Any = None,
         solver: str = "auto",
+        dual: bool = False,
+        intercept_scaling: float = 1.0,
+        refit: bool = True,
+        use_legacy_attributes: bool = False,
         tol: float = 1e-8,
         max_iter: int = 1000,
         n_jobs: int | None = None,
@@ -110,6 +116,10 @@ class LogisticRegressionCV(ExactClassifier):
         self.standardize = standardize
         self.penalty_factor = penalty_factor
         self.solver = solver
+        self.dual = dual
+        self.intercept_scaling = intercept_scaling
+        self.refit = refit
+        self.use_legacy_attributes = use_legacy_attributes
         self.tol = tol
         self.max_iter = max_iter
         self.n_jobs = n_jobs
@@ -141,11 +151,15 @@ class LogisticRegressionCV(ExactClassifier):
         l1_ratios = read_l1_ratios(self.penalty, self.l1_ratios)
         options = FitOptions.read(vars(self))
         verbose = parameters.whole_number("verbose", self.verbose, least=0) > 0
-        parameters.choice("solver", self.solver, parameters.SOLVERS)
-        parameters.choice("rule", self.rule, ("best", "1se"))
+        self._check_choices()
         data = options.prepare(X, y, sample_weight, offset)
-        self._check_threshold(len(data.classes))
+        parameters.threshold(self.threshold, len(data.source.classes))
         terms = options.penalty_terms(data.layout)
+        if len(data.classes) == 1:  # every strength gives the same model
+            self._store_only_class(data)
+            self._store_tuning(Tuning.of_nothing(l1_ratios), l1_ratios, by_class=False)
+            self._tuned_thresholds = {self.threshold: 0.5}
+            return self
         folds, scoring = plan_folds(self, options, data, X, y, groups, params)
         with data.naming_bad_cells():
             terms = terms.scaled_for(data.rows)
@@ -191,13 +205,24 @@ class LogisticRegressionCV(ExactClassifier):
             router.add(scorer=self.scoring, method_mapping=MethodMapping().add(caller="fit", callee="score"))
         return router
 
-    def _check_threshold(self, n_classes: int) -> None:
-        if not isinstance(self.threshold, str):
+    def _check_choices(self) -> None:
+        parameters.solver_hints(self.solver, self.dual, self.intercept_scaling)
+        parameters.choice("rule", self.rule, ("best", "1se"))
+        if isinstance(self.threshold, str):
+            check_threshold_metric(self.threshold)
+        else:
             parameters.share("threshold", self.threshold)
-            return
-        check_threshold_metric(self.threshold)
-        if n_classes > 2:
-            raise InputError(f"threshold={self.threshold!r} needs two classes, but y has {n_classes}. Leave it out.")
+        if not parameters.flag("refit", self.refit):
+            raise InputError(
+                "refit=False would average the folds' coefficients, which is the optimum of nothing. Leave it out: "
+                "the fit on all the rows adds little to the time."
+            )
+        if parameters.flag("use_legacy_attributes", self.use_legacy_attributes):
+            raise InputError("Leave out use_legacy_attributes: C_ is a number here, and scores_ is one array.")
+
+    def _strength(self) -> tuple[float, float]:
+        """The first class's, where each was tuned on its own."""
+        return float(np.ravel(self.alpha_)[0]), float(np.ravel(self.l1_ratio_)[0])
 
     def _decision_threshold(self) -> float:
         if not isinstance(self.threshold, str):

@@ -12,6 +12,7 @@ from logitkit.arrays import Floats
 from logitkit.errors import InputError
 from logitkit.estimators.logistic import LogisticRegression
 from logitkit.estimators.prediction import Finish
+from logitkit.inputs.indices import check_row_order
 from logitkit.inputs.location import fetched, is_dask, is_on_device
 from logitkit.inputs.options import FitOptions
 from logitkit.inputs.training_set import TrainingSet, uncentred
@@ -45,8 +46,9 @@ def plan_folds(
         )
     scorer = read_scorer(tuner.scoring, data.classes.tolist())
     targets = source.rows.all_targets()
-    for_splitter, for_scorer = _route(tuner, scorer, targets.weights, groups, params)
     user_rows = _rows_in_memory(data, X)
+    check_row_order(user_rows, {"groups": groups, **params})
+    for_splitter, for_scorer = _route(tuner, scorer, targets.weights, groups, params)
     rows_to_split = np.empty((len(targets.labels), 0)) if user_rows is None else user_rows
     splits = read_splits(tuner.cv, rows_to_split, source.classes, targets.labels, for_splitter)
     folds = Folds(data, targets, splits, options.class_weight)
@@ -108,6 +110,6 @@ def _fold_model(
 ) -> _FoldModel:
     C = 1 / candidate.alpha if candidate.alpha else math.inf
     model = _FoldModel(C=C, l1_ratio=candidate.l1_ratio, threshold=threshold, **vars(options))
-    model._store(training, *uncentred(candidate.theta, training.rows.centre))
+    model._store(training.as_if_complete(), *uncentred(candidate.theta, training.rows.centre))
     model._held_out_offset = offset
     return model

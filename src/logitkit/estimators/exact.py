@@ -42,6 +42,12 @@ class ExactClassifier(LinearClassifier):
 
     _records: ClassVar[Records] = {**LinearClassifier._records, "separation_": _separation}
 
+    def _store_only_class(self, data: TrainingSet) -> None:
+        super()._store_only_class(data)
+        self.n_iter_ = np.zeros(1, np.int32)
+        self.solver_ = ""
+        self.separation_ = None
+
     def _store_solutions(self, data: TrainingSet, solutions: list[Solution]) -> None:
         for task, solution in enumerate(solutions):
             data.warn_unless_converged(solution, task)

@@ -22,12 +22,12 @@ class LogisticRegression(ExactClassifier):
     Parameters
     ----------
     penalty : {"auto", "l2", "l1", "elasticnet", "none"} or None, default="auto"
-        "auto" follows `l1_ratio`, and is L2 if that is unset. With "l1" or "l2", `l1_ratio` is not read.
+        "auto" follows `l1_ratio`, and so is L2 by default. With "l1" or "l2", `l1_ratio` is not read.
     C : float, optional
         The inverse of the penalty's strength: 1 if neither it nor `alpha` is given, and `inf` for no penalty.
     alpha : float, optional
         `1 / C`. Give one of the two at most.
-    l1_ratio : float, optional
+    l1_ratio : float, default=0
         The L1 share of the penalty, from 0 (ridge) to 1 (lasso).
     fit_intercept : bool, default=True
     class_weight : dict or "balanced", optional
@@ -36,16 +36,17 @@ class LogisticRegression(ExactClassifier):
         For three or more classes: a softmax, or with "ovr" each class against the rest, normalised.
     threshold : float, default=0.5
         With two classes, `predict` gives `classes_[1]` where its probability is at least this.
+        With more, it must be left as it is.
     standardize : bool, default=False
         Penalise as if every column had unit variance. `coef_` stays in the data's units.
     penalty_factor : array, optional
         A multiple of the penalty for each column of X, or for each coefficient. Zero leaves a column unpenalised.
         A pandas Series indexed by X's column names is matched by name.
-    solver : str, default="auto"
-        scikit-learn's names are accepted and mean "auto": there is one optimum, and the method follows the data.
+    solver, dual, intercept_scaling : optional
+        scikit-learn's values are accepted and change nothing: there is one optimum, and the method follows the data.
     tol : float, default=1e-8
-        How far the objective may be from its minimum, as a share of it. At 1e-8 or less, a problem of up to about
-        100,000 cells is then polished to rounding. Values under 1e-15 count as 1e-15.
+        How far the objective may be from its minimum, as a share of it. At 1e-8 or less, a problem of up to
+        120,000 cells is then polished to rounding. Values under 1e-15 count as 1e-15.
     max_iter : int, default=1000
         A safety limit on the number of steps.
     warm_start : bool, default=False
@@ -63,7 +64,7 @@ class LogisticRegression(ExactClassifier):
         A categorical column has one coefficient for each level, in column and category order.
     intercept_ : array of shape (1,) or (n_classes,)
     classes_ : array
-        The sorted labels. A class whose rows all have weight zero is left out.
+        The sorted labels. A class whose rows all have weight zero takes no part in the fit, and has probability zero.
     converged_ : bool
         Whether the objective is within `tol` of its minimum. If not, a warning has said why.
     gap_ : float
@@ -95,7 +96,7 @@ class LogisticRegression(ExactClassifier):
         *,
         C: float | None = None,
         alpha: float | None = None,
-        l1_ratio: float | None = None,
+        l1_ratio: float | None = parameters.NO_L1_RATIO,
         fit_intercept: bool = True,
         class_weight: Any = None,
         multi_class: str = "auto",
@@ -103,6 +104,8 @@ class LogisticRegression(ExactClassifier):
         standardize: bool = False,
         penalty_factor: Any = None,
         solver: str = "auto",
+        dual: bool = False,
+        intercept_scaling: float = 1.0,
         tol: float = 1e-8,
         max_iter: int = 1000,
         warm_start: bool = False,
@@ -121,6 +124,8 @@ class LogisticRegression(ExactClassifier):
         self.standardize = standardize
         self.penalty_factor = penalty_factor
         self.solver = solver
+        self.dual = dual
+        self.intercept_scaling = intercept_scaling
         self.tol = tol
         self.max_iter = max_iter
         self.warm_start = warm_start
@@ -149,13 +154,17 @@ class LogisticRegression(ExactClassifier):
         >>> LogisticRegression(penalty=None).fit(X, y, sample_weight=[30, 10, 5, 20]).coef_.round(4)  # log(12)
         array([[2.4849]])
         """
-        alpha, l1_ratio = parameters.strength(self.penalty, self.C, self.alpha, self.l1_ratio)
+        alpha, l1_ratio = self._strength()
         options = FitOptions.read(vars(self))
         progress = print_progress if parameters.whole_number("verbose", self.verbose, least=0) else None
-        parameters.choice("solver", self.solver, parameters.SOLVERS)
+        parameters.solver_hints(self.solver, self.dual, self.intercept_scaling)
         self._decision_threshold()
         data = options.prepare(X, y, sample_weight, offset)
+        parameters.threshold(self.threshold, len(data.source.classes))
         terms = options.penalty_terms(data.layout)
+        if len(data.classes) == 1:
+            self._store_only_class(data)
+            return self
         settings = options.settings(data.rows, progress)
         with data.naming_bad_cells():
             penalty = terms.scaled_for(data.rows).penalty(l1_ratio, alpha)

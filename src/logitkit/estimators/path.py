@@ -118,13 +118,15 @@ def logistic_path(
     asked = read_grid(Cs, alphas) or _DEFAULT_COUNT
     l1_ratio = parameters.share("l1_ratio", l1_ratio)
     data = options.prepare(X, y, sample_weight, offset)
+    data.require_two_classes()
     terms = options.penalty_terms(data.layout)
     with data.naming_bad_cells():
         terms = terms.scaled_for(data.rows)
         unit = terms.penalty(l1_ratio)
         grid = asked if isinstance(asked, Grid) else grid_from_data(data, terms, [l1_ratio], fit_intercept, asked)
         coefs, intercepts, converged = _solve_path(data, unit, grid, options)
-    return LogisticPath(grid.Cs, grid.alphas, coefs, intercepts, converged, l1_ratio, data.classes, data.layout)
+    coefs, intercepts = data.for_every_class(coefs, intercepts)
+    return LogisticPath(grid.Cs, grid.alphas, coefs, intercepts, converged, l1_ratio, data.source.classes, data.layout)
 
 
 def _solve_path(data: TrainingSet, unit: Penalty, grid: Grid, options: FitOptions) -> tuple[Floats, Floats, Bools]:

@@ -1,7 +1,6 @@
 """`SGDLogisticRegression`."""
 
 import math
-import warnings
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -18,6 +17,7 @@ from logitkit.estimators.pickles import Records
 from logitkit.inputs import parameters
 from logitkit.inputs.location import require_in_memory
 from logitkit.inputs.training_set import TrainingSet, prepare
+from logitkit.inputs.warning import warn_caller
 from logitkit.objective.losses import loss_for
 from logitkit.objective.penalties import elastic_net
 from logitkit.objective.problem import Problem
@@ -87,7 +87,8 @@ class SGDLogisticRegression(LinearClassifier):
     (True, 0.066)
     """
 
-    _records: ClassVar[Records] = {**LinearClassifier._records, "_history": History, "_progress": Progress}
+    _progress: SGDState | None  # None where some class had no weight, and so has no coefficients in the descent
+    _records: ClassVar[Records] = {**LinearClassifier._records, "_history": DescentHistory, "_progress": SGDState}
 
     def __init__(
         self,
@@ -95,7 +96,7 @@ class SGDLogisticRegression(LinearClassifier):
         *,
         C: float | None = None,
         alpha: float | None = None,
-        l1_ratio: float | None = None,
+        l1_ratio: float | None = parameters.NO_L1_RATIO,
         learning_rate: float | str = "auto",
         schedule: str = "auto",
         n_epochs: int = 1000,
@@ -137,15 +138,22 @@ class SGDLogisticRegression(LinearClassifier):
         array([0.693, 0.65 , 0.643])
         """
         require_in_memory(X, "SGDLogisticRegression")
-        n_epochs, tol = parameters.whole_number("n_epochs", self.n_epochs, 1), parameters.tolerance(self.tol)
+        n_epochs = parameters.whole_number("n_epochs", self.n_epochs, least=1)
+        tol = parameters.tolerance(self.tol)
         method = self._method()
         data = prepare(X, y, sample_weight, fit_intercept=self.fit_intercept, class_weight=self.class_weight)
+        parameters.threshold(self.threshold, len(data.source.classes))
+        if len(data.classes) == 1:
+            self._store_only_class(data)
+            return self
         with data.naming_bad_cells():
-            runner = self._runner(data, method, self._fresh_start(data), 1.0)
-            first_rate, descent = runner.rate, self._descent(runner, 0)
+            runner = self._runner(data, method, self._fresh_start(data), share=1.0)
+            first_rate = runner.rate
+            descent = self._descent(runner, epochs_done=0)
             outcome = descent.fit(n_epochs, tol)
         self._warn(runner, outcome, len(descent.history.costs), tol)
-        self._history, self.learning_rate_ = descent.history, first_rate
+        self._history = descent.history
+        self.learning_rate_ = first_rate
         return self._store_descent(data, runner, outcome, tol)
 
     def partial_fit(
@@ -171,7 +179,8 @@ class SGDLogisticRegression(LinearClassifier):
         ['no', 'yes']
         """
         require_in_memory(X, "SGDLogisticRegression")
-        method, is_first = self._method(), not hasattr(self, "_progress")
+        is_first = not hasattr(self, "_progress")
+        method = self._method()
         method = replace(method, schedule="decaying") if method.schedule == "auto" else method
         if total_rows is not None:
             parameters.number("total_rows", total_rows, lambda x: 0 < x < math.inf, "a number above zero")
@@ -179,7 +188,10 @@ class SGDLogisticRegression(LinearClassifier):
             validate_data(self, X, reset=False, skip_check_array=True)
         known = None if is_first else self.classes_
         data = prepare_chunk(X, y, sample_weight, self.class_weight, classes, known, self._layout)
+        parameters.threshold(self.threshold, len(data.classes))
         before = self._fresh_start(data) if is_first else self._progress
+        if before is None:
+            raise InputError("A class had no weight in fit, so the descent cannot go on from there. Start a new model.")
         weight = float(data.rows.class_weights.sum())
         with data.naming_bad_cells():
             runner = self._runner(data, method, before, weight / (total_rows or before.weight + weight))
@@ -187,7 +199,8 @@ class SGDLogisticRegression(LinearClassifier):
             outcome = descent.one_epoch()
         self._warn(runner, outcome, 1, 0.0)
         if is_first:
-            self._history, self.learning_rate_ = DescentHistory(), runner.rate
+            self._history = DescentHistory()
+            self.learning_rate_ = runner.rate
         self._history.extend(descent.history)
         return self._store_descent(data, runner, outcome, 0.0)
 
@@ -225,12 +238,11 @@ class SGDLogisticRegression(LinearClassifier):
             seed = int(check_random_state(self.random_state).randint(2**63, dtype=np.int64))
         except ValueError as error:
             raise InputError(f"random_state must be a whole number, a RandomState or None: {error}") from None
-        outputs = len(data.classes) if len(data.classes) > 2 else 1
-        return SGDState(np.zeros((outputs, data.rows.shape.columns + 1)), seed)
+        return SGDState(np.zeros((data.n_outputs, data.rows.shape.columns + 1)), seed)
 
     def _runner(self, data: TrainingSet, method: SGDSettings, before: SGDState, share: float) -> EpochRunner:
         """These rows bear `share` of the penalty."""
-        alpha, l1_ratio = parameters.strength(self.penalty, self.C, self.alpha, self.l1_ratio)
+        alpha, l1_ratio = self._strength()
         penalty = elastic_net(alpha * share, l1_ratio, np.ones(data.rows.shape.columns))
         problem = Problem(data.rows, loss_for(data.rows), penalty, parameters.flag("fit_intercept", self.fit_intercept))
         features, rows = data.in_memory()
@@ -243,15 +255,24 @@ class SGDLogisticRegression(LinearClassifier):
         return GradientDescent(runner, parameters.flag("record_coefs", self.record_coefs), epochs)
 
     def _store_descent(self, data: TrainingSet, runner: EpochRunner, outcome: DescentOutcome, tol: float) -> Self:
-        self._progress = runner.state
-        self._store(data, self._progress.theta[:, :-1].copy(), self._progress.theta[:, -1].copy())
-        self.n_iter_, self.row_losses_ = len(self._history.costs), self._history.row_losses
-        self.gap_, self.converged_, self.diverged_ = (
-            float(outcome.gap),
-            bool(outcome.gap <= tol),
-            bool(outcome.diverged),
-        )
+        state = runner.state
+        self._store(data, state.theta[:, :-1].copy(), state.theta[:, -1].copy())
+        self._progress = state if data.has_weight.all() else None
+        self.n_iter_ = len(self._history.costs)
+        self.row_losses_ = self._history.row_losses
+        self.gap_ = float(outcome.gap)
+        self.converged_ = bool(outcome.gap <= tol)
+        self.diverged_ = bool(outcome.diverged)
         return self
+
+    def _store_only_class(self, data: TrainingSet) -> None:
+        super()._store_only_class(data)
+        self._progress = None
+        self._history = DescentHistory()
+        self.n_iter_ = 0
+        self.row_losses_ = {}
+        self.learning_rate_ = math.nan
+        self.diverged_ = False
 
     @staticmethod
     def _warn(runner: EpochRunner, outcome: DescentOutcome, epochs: int, tol: float) -> None:
@@ -273,4 +294,4 @@ class SGDLogisticRegression(LinearClassifier):
             )
         else:
             return
-        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        warn_caller(message, ConvergenceWarning)

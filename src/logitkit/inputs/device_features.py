@@ -10,6 +10,7 @@ from logitkit.data.rows import Block, Rows
 from logitkit.errors import InputError
 from logitkit.inputs.features import Features
 from logitkit.inputs.layout import Layout
+from logitkit.inputs.location import detached
 
 
 class DeviceFeatures(Features):
@@ -26,7 +27,7 @@ class DeviceFeatures(Features):
 
 def read_device_features(X: object) -> DeviceFeatures:
     xp = array_namespace(X)
-    array = X.detach() if hasattr(X, "detach") else xp.asarray(X)  # PyTorch would record every pass for its gradients
+    array = detached(X)
     if array.ndim != 2 or 0 in array.shape:
         raise InputError(f"X must be two-dimensional, with rows and columns, not of shape {tuple(array.shape)}.")
     if not xp.isdtype(array.dtype, ("bool", "integral", "real floating")):

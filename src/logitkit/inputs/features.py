@@ -14,8 +14,9 @@ from logitkit.data.rows import Block, MemoryRows, Rows
 from logitkit.data.side_by_side import SideBySide
 from logitkit.data.sparse import Sparse, sparse_centre_of
 from logitkit.errors import InputError
+from logitkit.inputs.indices import check_sparse_indices
 from logitkit.inputs.layout import CodedColumn, Layout
-from logitkit.inputs.location import is_on_device, require_in_memory
+from logitkit.inputs.location import is_foreign_array, is_on_device, require_in_memory, viewed_by_numpy
 from logitkit.inputs.warning import warn_caller
 
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
@@ -92,8 +93,11 @@ class Features:
         ) from None
 
 
-def read_features(X: Any, fitted: Layout | None = None) -> Features:
-    """Check X's type and shape. Its values are checked by the first sum over them, which costs no pass of its own."""
+def read_features(X: Any, fitted: Layout | None = None, *, allows_blanks: bool = False) -> Features:
+    """Check X's type and shape. Its values are checked by the first sum over them, which costs no pass of its own.
+
+    With `allows_blanks`, a missing category is no error but the level None, which comes last.
+    """
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in _FLOATS:
         return Features(X, {}, Layout(X.shape[1]))
     if is_on_device(X):
@@ -106,11 +110,18 @@ def read_features(X: Any, fitted: Layout | None = None) -> Features:
     if hasattr(X, "columns"):
         from logitkit.inputs.frames import split_frame
 
-        names, X, coded = split_frame(X, None if fitted is None else fitted.levels)
+        names, X, coded = split_frame(X, None if fitted is None else fitted.levels, allows_blanks)
     elif isinstance(X, np.ma.MaskedArray):
         X = np.ma.filled(X.astype(np.float64), np.nan)
     elif isinstance(X, np.matrix):
         X = np.asarray(X)
+    elif is_foreign_array(X):
+        X = viewed_by_numpy(X)
+    if getattr(X, "dtype", None) == np.float16:
+        X = X.astype(np.float32)
+    if is_sparse := sparse.issparse(X):
+        check_sparse_indices(X)
+    given = X
     try:
         X = check_array(X, accept_sparse="csr", dtype=_FLOATS, ensure_all_finite=False, ensure_min_features=not coded)
     except ValueError as error:
@@ -119,8 +130,8 @@ def read_features(X: Any, fitted: Layout | None = None) -> Features:
     except TypeError:  # scikit-learn's protocol wants this type kept for a cell that is neither text nor a number
         _refuse_text(X)
         raise
-    if sparse.issparse(X) and X.ndim != 2:
-        raise InputError("X must be two-dimensional. Reshape your data.")
+    if is_sparse and given.format != "csr":
+        check_sparse_indices(X)
     levels = {place: column.levels for place, column in coded.items()}
     undeclared = [place for place, column in coded.items() if not column.is_declared]
     layout = Layout(X.shape[1] + len(coded), names, levels, undeclared=undeclared)

@@ -8,10 +8,13 @@ import numpy as np
 
 from logitkit.arrays import Array
 from logitkit.errors import InputError
+from logitkit.inputs.indices import all_within
 from logitkit.inputs.layout import CodedColumn
 
 
-def split_frame(X: Any, categorical: Collection[int] | None) -> tuple[list[Any], Any, dict[int, CodedColumn]]:
+def split_frame(
+    X: Any, categorical: Collection[int] | None, allows_blanks: bool
+) -> tuple[list[Any], Any, dict[int, CodedColumn]]:
     """The column names, the numeric columns as one matrix, and the others by position.
 
     `categorical` says which columns a fitted model takes as categories. None: decide by their types.
@@ -40,7 +43,7 @@ def split_frame(X: Any, categorical: Collection[int] | None) -> tuple[list[Any],
         numbers = np.empty((len(frame), len(places)), dtype, order="F")
         for position, place in enumerate(places):
             numbers[:, position] = _numbers(columns[place], is_pandas)
-    return frame.columns, numbers, {place: _codes(columns[place], is_pandas) for place in categorical}
+    return frame.columns, numbers, {place: _codes(columns[place], is_pandas, allows_blanks) for place in categorical}
 
 
 def _plain_numbers(X: Any) -> Array | None:
@@ -81,14 +84,28 @@ def _numbers(column: nw.Series[Any], is_pandas: bool) -> Array:
         raise InputError(f"Column {column.name!r} is neither numeric nor categorical: {error}") from None
 
 
-def _codes(column: nw.Series[Any], is_pandas: bool) -> CodedColumn:
-    if (missing := column.is_null()).any():
+def _codes(column: nw.Series[Any], is_pandas: bool, allows_blanks: bool) -> CodedColumn:
+    missing = column.is_null()
+    if not missing.any():
+        return _codes_of_filled(column, is_pandas)
+    if not allows_blanks:
         raise InputError(
             f"Column {column.name!r} is missing (NaN) in row {missing.arg_true()[0]} (counting from 0). "
             "Drop the row, or give missing values a category of their own."
         )
+    if missing.all():
+        return CodedColumn(np.zeros(len(column), np.int32), [None], is_declared=False)
+    filled = _codes_of_filled(column.drop_nulls(), is_pandas)
+    codes = np.full(len(column), len(filled.levels), np.int32)
+    codes[~missing.to_numpy()] = filled.codes
+    return CodedColumn(codes, [*filled.levels, None], filled.is_declared)
+
+
+def _codes_of_filled(column: nw.Series[Any], is_pandas: bool) -> CodedColumn:
     if is_pandas:
         categories = column.to_native().astype("category").array
+        if not all_within(categories.codes, len(categories.categories)):
+            raise InputError(f"Column {column.name!r} is damaged: some of its codes stand for no category.")
         return CodedColumn(categories.codes, categories.categories.tolist(), column.to_native().dtype == "category")
     # Polars shares one list of categories among all its Categorical columns, so only an Enum has an order of its own.
     declared = list(column.dtype.categories) if isinstance(column.dtype, nw.Enum) else None

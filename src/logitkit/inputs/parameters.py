@@ -14,6 +14,9 @@ SOLVERS = (
 )  # fmt: skip
 MULTI_CLASS = ("auto", "multinomial", "ovr")
 PENALTIES = ("auto", "l2", "l1", "elasticnet", "none", None)
+# The default of `l1_ratio`. It has to be a number, since scikit-learn's SelectFromModel computes with it, and its sign
+# tells it from a zero that the user gave.
+NO_L1_RATIO = -0.0
 
 
 def number(name: str, value: Any, is_valid: Callable[[float], bool], expected: str) -> float:
@@ -53,6 +56,19 @@ def job_count(value: Any) -> int | None:
     return None if value is None else int(value)
 
 
+def solver_hints(solver: Any, dual: Any, intercept_scaling: Any) -> None:
+    """scikit-learn's ways to steer its solvers. They are checked, and cannot change the one optimum."""
+    choice("solver", solver, SOLVERS)
+    flag("dual", dual)
+    number("intercept_scaling", intercept_scaling, lambda x: x > 0, "a number above zero")
+
+
+def threshold(value: Any, n_classes: int) -> None:
+    """A tuner's may be the name of a metric, which is checked elsewhere."""
+    if n_classes > 2 and value != 0.5:
+        raise InputError(f"threshold={value!r} needs two classes, but y has {n_classes}. Leave it out.")
+
+
 def strength(penalty: Any, C: Any, alpha: Any, l1_ratio: Any) -> tuple[float, float]:
     """`alpha` and `l1_ratio`, however the user spelled them."""
     choice("penalty", penalty, PENALTIES)
@@ -60,12 +76,15 @@ def strength(penalty: Any, C: Any, alpha: Any, l1_ratio: Any) -> tuple[float, fl
         raise InputError("Give C or alpha, not both: alpha is 1 / C.")
     if alpha is not None:
         alpha = number("alpha", alpha, lambda x: 0 <= x < math.inf, "a finite number, zero (no penalty) or more")
+    elif C is None:
+        alpha = 1.0
     else:
-        alpha = 1.0 if C is None else 1 / number("C", C, lambda x: x > 1e-300, "a number above zero (inf: no penalty)")
+        alpha = 1 / number("C", C, lambda x: x > 1e-300, "a number above zero (inf: no penalty)")
     if penalty in (None, "none"):
         return 0.0, 0.0
     if penalty in ("l1", "l2"):
         return alpha, float(penalty == "l1")
-    if l1_ratio is None and penalty == "elasticnet":
+    is_unset = l1_ratio is None or repr(l1_ratio) == repr(NO_L1_RATIO)
+    if is_unset and penalty == "elasticnet":
         raise InputError("penalty='elasticnet' needs l1_ratio, the L1 share of the penalty: try l1_ratio=0.5.")
-    return alpha, 0.0 if l1_ratio is None else share("l1_ratio", l1_ratio)
+    return alpha, 0.0 if is_unset else share("l1_ratio", l1_ratio)

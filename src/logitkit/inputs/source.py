@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, NoReturn
 from logitkit.arrays import Array
 from logitkit.data.rows import Block, Rows
 from logitkit.inputs.features import Features, read_features
+from logitkit.inputs.indices import check_row_order
 from logitkit.inputs.layout import Layout
 from logitkit.inputs.targets import read_targets, refuse_identifiers, refuse_zero_weights, row_offsets
 
@@ -32,6 +33,7 @@ class Source:
 def read_source(X: Any, y: Any, sample_weight: Any, offset: Any, reading: Reading) -> Source:
     """For an X that is one block: in memory, or on a device."""
     features = read_features(X)
+    check_row_order(X, {"y": y, "sample_weight": sample_weight, "offset": offset})
     classes, targets = read_targets(y, sample_weight, features.n_rows)
     refuse_identifiers(len(classes), features.n_rows)
     if sample_weight is not None:

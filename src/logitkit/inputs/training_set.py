@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,9 @@ from logitkit.inputs.source import Reading, Source, read_source
 from logitkit.inputs.targets import class_multipliers
 from logitkit.objective.problem import NonFiniteError
 from logitkit.solvers.solve import Solution
+
+# The intercept of a class with no weight: it has probability zero, and yet every score stays finite, even in float32.
+NEVER = -1e6
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ class TrainingSet:
         has_weight = rows.class_weights > 0
         rows = rows.of_classes(has_weight, is_softmax=not one_vs_rest)
         layout = source.layout.with_shares_of(rows) if has_weight.any() else source.layout
-        return cls(source, has_weight, rows, layout, one_vs_rest and len(rows.class_weights) > 2)
+        return cls(source, has_weight, rows, layout, one_vs_rest)
 
     @property
     def classes(self) -> Array:
@@ -49,7 +52,7 @@ class TrainingSet:
     def n_outputs(self) -> int:
         """The lines of coefficients."""
         n_classes = len(self.rows.class_weights)
-        return n_classes if n_classes > 2 else 1
+        return n_classes if n_classes > 2 or self.one_vs_rest else 1
 
     def tasks(self) -> Iterator[Rows]:
         """The rows of each model to fit: one in all, or one for each class against the rest."""
@@ -59,6 +62,26 @@ class TrainingSet:
 
     def outputs_of(self, task: int) -> slice:
         return slice(task, task + 1) if self.one_vs_rest else slice(None)
+
+    def for_every_class(self, coef: Floats, intercept: Floats) -> tuple[Floats, Floats]:
+        """With a line for each class of y, where some had no weight. Classes are the last axis of `intercept`."""
+        if self.has_weight.all():
+            return coef, intercept
+        # A lone line has the log-odds of the second class against the first, whose own line is then zero.
+        lines = np.flatnonzero(self.has_weight)[-coef.shape[-2] :]
+        all_coef = np.zeros((*coef.shape[:-2], len(self.has_weight), coef.shape[-1]))
+        all_coef[..., lines, :] = coef
+        all_intercepts = np.zeros(all_coef.shape[:-1])
+        all_intercepts[..., lines] = intercept
+        all_intercepts[..., ~self.has_weight] = NEVER
+        if len(self.has_weight) == 2:
+            return np.diff(all_coef, axis=-2), np.diff(all_intercepts)
+        return all_coef, all_intercepts
+
+    def as_if_complete(self) -> "TrainingSet":
+        """As if y had held no other classes than those with weight."""
+        source = replace(self.source, classes=self.classes, rows=self.rows)
+        return replace(self, source=source, has_weight=np.ones(len(source.classes), bool))
 
     def in_memory(self) -> tuple[Features, MemoryRows]:
         """For a method that visits the rows one by one."""
@@ -118,8 +141,11 @@ def prepare(
     if len(source.classes) == 1:
         only = source.classes.tolist()[0]
         raise InputError(f"y has only one class, {only!r}. A classifier needs rows of at least 2 classes.")
-    data = TrainingSet.of(source, source.rows, class_weight, one_vs_rest=multi_class == "ovr")
-    data.require_two_classes()
+    data = TrainingSet.of(
+        source, source.rows, class_weight, one_vs_rest=multi_class == "ovr" and len(source.classes) > 2
+    )
+    if len(data.classes) < min(np.count_nonzero(source.rows.class_weights), 2):  # class_weight is to blame
+        data.require_two_classes()
     return data
 
 

@@ -36,6 +36,14 @@ class Tuning:
     strengths: Ints  # each task's choice, as a place in the grid
     l1_ratios: Floats  # and its L1 share
 
+    @classmethod
+    def of_nothing(cls, l1_ratios: list[float]) -> "Tuning":
+        """No fold, and a grid of one strength."""
+        shape = (1, 0, len(l1_ratios), 1)
+        return cls(
+            Grid.of(np.ones(1)), np.empty(shape), np.empty(shape, np.int32), np.zeros(1, int), np.array(l1_ratios[:1])
+        )
+
 
 class CrossValidation:
     """`scoring` is None for the log-loss. `terms` are scaled for all the rows, and are scaled again for each fold."""

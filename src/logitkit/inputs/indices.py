@@ -1,0 +1,61 @@
+"""The indices inside the user's data: those that a kernel will follow, and pandas' row labels."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from logitkit.arrays import Array
+from logitkit.errors import InputError
+
+
+def all_within(indices: Array, size: int) -> bool:
+    """Read as unsigned, a negative index is a very large one, so one pass finds both kinds."""
+    if indices.dtype.kind not in "iu":
+        return False
+    largest_allowed = min(size - 1, np.iinfo(indices.dtype).max)
+    return not indices.size or int(indices.view(f"u{indices.itemsize}").max()) <= largest_allowed
+
+
+def check_sparse_indices(X: Any) -> None:
+    """SciPy does not look at the indices that a compressed matrix is built from, and its conversions follow them."""
+    if X.ndim != 2:
+        raise InputError("X must be two-dimensional. Reshape your data.")
+    if X.format == "coo":
+        pairs = zip(X.coords, X.shape, strict=True)
+        is_sound = all(len(indices) == len(X.data) and all_within(indices, size) for indices, size in pairs)
+    elif X.format in ("csr", "csc", "bsr"):
+        is_sound = _is_sound_compressed(X)
+    else:
+        return
+    if not is_sound:
+        raise InputError(
+            f"X is a damaged sparse matrix: its index arrays point outside its shape, {X.shape}, or its stored values. "
+            "Indices count from 0, so subtract 1 from any that count from 1, as those of R and LIBSVM do."
+        )
+
+
+def _is_sound_compressed(X: Any) -> bool:
+    rows, columns = np.floor_divide(X.shape, getattr(X, "blocksize", 1)).tolist()
+    lines, places = (columns, rows) if X.format == "csc" else (rows, columns)
+    starts = X.indptr
+    if len(starts) != lines + 1 or starts[0] != 0 or (starts[1:] < starts[:-1]).any():
+        return False
+    return starts[-1] <= min(len(X.indices), len(X.data)) and all_within(X.indices[: starts[-1]], places)
+
+
+def check_row_order(X: Any, companions: Mapping[str, Any]) -> None:
+    """Rows are matched by position. Where pandas would match them otherwise, either could be what was meant."""
+    if not hasattr(X, "iloc"):
+        return
+    for name, values in companions.items():
+        if not hasattr(values, "iloc") or not hasattr(values.index, "equals") or len(values) != len(X):
+            continue
+        ours, theirs = X.index, values.index
+        if ours.nlevels != theirs.nlevels or ours.equals(theirs):
+            continue
+        if ours.isin(theirs).all() and theirs.isin(ours).all():
+            raise InputError(
+                f"X and {name} have the same index in different orders, so it is unclear which rows belong together. "
+                f"Pass {name}.loc[X.index] to match them by index, or {name}.to_numpy() to match them by position."
+            )

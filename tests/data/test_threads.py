@@ -1,0 +1,56 @@
+"""A fit leaves the process's thread limits as it found them, and free for any thread to change."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from reference import make_data
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from logitkit import LogisticRegression
+from logitkit.data.threads import serial_blas
+
+
+def blas_threads():
+    return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
+
+
+def in_another_thread(function):
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(function).result()
+
+
+@pytest.fixture(autouse=True)
+def two_threads():
+    """Set by a thread that then ends, so that no living thread owns the limit."""
+    limit = in_another_thread(lambda: threadpool_limits(2, "blas"))
+    yield
+    in_another_thread(limit.restore_original_limits)
+
+
+def test_another_thread_can_set_a_limit_after_a_fit():
+    def limited():
+        with threadpool_limits(1, "blas"):
+            return blas_threads()
+
+    LogisticRegression().fit(*make_data(0, 60, 3))
+    assert blas_threads() == {2}
+    assert in_another_thread(limited) == {1}
+
+
+def test_the_last_of_overlapping_fits_undoes_the_limit_of_the_first():
+    entered, first_has_left = threading.Event(), threading.Event()
+
+    def second_fit():
+        with serial_blas:
+            entered.set()
+            assert first_has_left.wait(60)
+            return blas_threads()
+
+    with ThreadPoolExecutor(1) as pool:
+        with serial_blas:
+            second = pool.submit(second_fit)
+            assert entered.wait(60)
+        first_has_left.set()
+        assert second.result() == {1}
+    assert blas_threads() == {2}
