@@ -44,6 +44,8 @@ class LogisticRegressionCV(ExactClassifier):
         With "l1" or "l2", `l1_ratios` is not read.
     fit_intercept, class_weight, standardize, penalty_factor, tol, max_iter, n_jobs
         As in `LogisticRegression`.
+    bounds
+        As in `LogisticRegression`.
     solver, dual, intercept_scaling, random_state, refit, use_legacy_attributes
         Accepted for scikit-learn's sake. `refit` must be True, and `use_legacy_attributes` False.
     verbose : int, default=0
@@ -91,6 +93,7 @@ class LogisticRegressionCV(ExactClassifier):
         class_weight: Any = None,
         standardize: bool = False,
         penalty_factor: Any = None,
+        bounds: Any = None,
         solver: str = "auto",
         dual: bool = False,
         intercept_scaling: float = 1.0,
@@ -115,6 +118,7 @@ class LogisticRegressionCV(ExactClassifier):
         self.class_weight = class_weight
         self.standardize = standardize
         self.penalty_factor = penalty_factor
+        self.bounds = bounds
         self.solver = solver
         self.dual = dual
         self.intercept_scaling = intercept_scaling

@@ -42,6 +42,9 @@ class LogisticRegression(ExactClassifier):
     penalty_factor : array, optional
         A multiple of the penalty for each column of X, or for each coefficient. Zero leaves a column unpenalised.
         A pandas Series indexed by X's column names is matched by name.
+    bounds : (lower, upper) or dict, optional
+        Limits on the coefficients, in the data's units. Each side is a number, or one for each column of X or for each
+        coefficient. A dict gives such a pair for the columns that it names. None or infinity is no limit.
     solver, dual, intercept_scaling : optional
         scikit-learn's values are accepted and change nothing: there is one optimum, and the method follows the data.
     tol : float, default=1e-8
@@ -103,6 +106,7 @@ class LogisticRegression(ExactClassifier):
         threshold: float = 0.5,
         standardize: bool = False,
         penalty_factor: Any = None,
+        bounds: Any = None,
         solver: str = "auto",
         dual: bool = False,
         intercept_scaling: float = 1.0,
@@ -123,6 +127,7 @@ class LogisticRegression(ExactClassifier):
         self.threshold = threshold
         self.standardize = standardize
         self.penalty_factor = penalty_factor
+        self.bounds = bounds
         self.solver = solver
         self.dual = dual
         self.intercept_scaling = intercept_scaling

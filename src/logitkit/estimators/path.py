@@ -79,6 +79,7 @@ def logistic_path(
     fit_intercept: bool = True,
     standardize: bool = False,
     penalty_factor: Any = None,
+    bounds: Any = None,
     class_weight: Any = None,
     multi_class: str = "auto",
     sample_weight: Any = None,
@@ -99,6 +100,8 @@ def logistic_path(
         The L1 share of the penalty, from 0 (ridge) to 1 (lasso).
     tol, fit_intercept, standardize, penalty_factor, class_weight, multi_class, max_iter, n_jobs
         As in `LogisticRegression`. `tol` and `max_iter` hold for each strength.
+    bounds
+        As in `LogisticRegression`.
 
     Returns
     -------

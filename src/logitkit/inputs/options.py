@@ -10,6 +10,7 @@ from logitkit.arrays import Floats
 from logitkit.data.rows import Rows
 from logitkit.errors import InputError
 from logitkit.inputs import parameters
+from logitkit.inputs.bounds import read_bounds
 from logitkit.inputs.layout import Layout
 from logitkit.inputs.training_set import TrainingSet, prepare
 from logitkit.objective.penalties import Penalty, elastic_net
@@ -24,6 +25,7 @@ class PenaltyTerms:
 
     factors: Floats
     standardize: bool
+    bounds: tuple[Floats, Floats] | None
     scales: Floats | None = None
 
     def scaled_for(self, rows: Rows) -> "PenaltyTerms":
@@ -31,7 +33,7 @@ class PenaltyTerms:
         return replace(self, scales=column_scales(rows)) if self.standardize else self
 
     def penalty(self, l1_ratio: float, alpha: float = 1.0) -> Penalty:
-        return elastic_net(alpha, l1_ratio, self.factors, self.scales)
+        return elastic_net(alpha, l1_ratio, self.factors, self.scales, bounds=self.bounds)
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class FitOptions:
     multi_class: str
     standardize: bool
     penalty_factor: Any
+    bounds: Any
     tol: float
     max_iter: int
     n_jobs: int | None
@@ -70,6 +73,7 @@ class FitOptions:
         return PenaltyTerms(
             factors=_penalty_factors(self.penalty_factor, layout),
             standardize=self.standardize,
+            bounds=read_bounds(self.bounds, layout),
         )
 
     def settings(self, rows: Rows, progress: ProgressReport | None = None) -> Settings:
