@@ -44,7 +44,7 @@ class LogisticRegressionCV(ExactClassifier):
         With "l1" or "l2", `l1_ratios` is not read.
     fit_intercept, class_weight, standardize, penalty_factor, tol, max_iter, n_jobs
         As in `LogisticRegression`.
-    bounds
+    bounds, penalty_groups
         As in `LogisticRegression`.
     solver, dual, intercept_scaling, random_state, refit, use_legacy_attributes
         Accepted for scikit-learn's sake. `refit` must be True, and `use_legacy_attributes` False.
@@ -94,6 +94,7 @@ class LogisticRegressionCV(ExactClassifier):
         standardize: bool = False,
         penalty_factor: Any = None,
         bounds: Any = None,
+        penalty_groups: Any = None,
         solver: str = "auto",
         dual: bool = False,
         intercept_scaling: float = 1.0,
@@ -119,6 +120,7 @@ class LogisticRegressionCV(ExactClassifier):
         self.standardize = standardize
         self.penalty_factor = penalty_factor
         self.bounds = bounds
+        self.penalty_groups = penalty_groups
         self.solver = solver
         self.dual = dual
         self.intercept_scaling = intercept_scaling
@@ -158,7 +160,7 @@ class LogisticRegressionCV(ExactClassifier):
         self._check_choices()
         data = options.prepare(X, y, sample_weight, offset)
         parameters.threshold(self.threshold, len(data.source.classes))
-        terms = options.penalty_terms(data.layout)
+        terms = options.penalty_terms(data.layout, l1_ratios)
         if len(data.classes) == 1:  # every strength gives the same model
             self._store_only_class(data)
             self._store_tuning(Tuning.of_nothing(l1_ratios), l1_ratios, by_class=False)

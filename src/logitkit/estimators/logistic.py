@@ -45,6 +45,10 @@ class LogisticRegression(ExactClassifier):
     bounds : (lower, upper) or dict, optional
         Limits on the coefficients, in the data's units. Each side is a number, or one for each column of X or for each
         coefficient. A dict gives such a pair for the columns that it names. None or infinity is no limit.
+    penalty_groups : array or "columns", optional
+        A group's label for each column of X, or for each coefficient. The L1 part becomes the group lasso,
+        ``sum(sqrt(size) * norm(w of the group))``, which keeps or drops a group whole. "columns" groups the levels of
+        each categorical column. In a softmax a group spans the classes, and its size counts columns.
     solver, dual, intercept_scaling : optional
         scikit-learn's values are accepted and change nothing: there is one optimum, and the method follows the data.
     tol : float, default=1e-8
@@ -107,6 +111,7 @@ class LogisticRegression(ExactClassifier):
         standardize: bool = False,
         penalty_factor: Any = None,
         bounds: Any = None,
+        penalty_groups: Any = None,
         solver: str = "auto",
         dual: bool = False,
         intercept_scaling: float = 1.0,
@@ -128,6 +133,7 @@ class LogisticRegression(ExactClassifier):
         self.standardize = standardize
         self.penalty_factor = penalty_factor
         self.bounds = bounds
+        self.penalty_groups = penalty_groups
         self.solver = solver
         self.dual = dual
         self.intercept_scaling = intercept_scaling
@@ -166,7 +172,7 @@ class LogisticRegression(ExactClassifier):
         self._decision_threshold()
         data = options.prepare(X, y, sample_weight, offset)
         parameters.threshold(self.threshold, len(data.source.classes))
-        terms = options.penalty_terms(data.layout)
+        terms = options.penalty_terms(data.layout, [l1_ratio] if alpha else [])
         if len(data.classes) == 1:
             self._store_only_class(data)
             return self

@@ -80,6 +80,7 @@ def logistic_path(
     standardize: bool = False,
     penalty_factor: Any = None,
     bounds: Any = None,
+    penalty_groups: Any = None,
     class_weight: Any = None,
     multi_class: str = "auto",
     sample_weight: Any = None,
@@ -100,7 +101,7 @@ def logistic_path(
         The L1 share of the penalty, from 0 (ridge) to 1 (lasso).
     tol, fit_intercept, standardize, penalty_factor, class_weight, multi_class, max_iter, n_jobs
         As in `LogisticRegression`. `tol` and `max_iter` hold for each strength.
-    bounds
+    bounds, penalty_groups
         As in `LogisticRegression`.
 
     Returns
@@ -122,7 +123,7 @@ def logistic_path(
     l1_ratio = parameters.share("l1_ratio", l1_ratio)
     data = options.prepare(X, y, sample_weight, offset)
     data.require_two_classes()
-    terms = options.penalty_terms(data.layout)
+    terms = options.penalty_terms(data.layout, [l1_ratio])
     with data.naming_bad_cells():
         terms = terms.scaled_for(data.rows)
         unit = terms.penalty(l1_ratio)

@@ -1,17 +1,18 @@
 """The options that `LogisticRegression`, `LogisticRegressionCV` and `logistic_path` share, read in one place."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
 
-from logitkit.arrays import Floats
+from logitkit.arrays import Floats, Ints
 from logitkit.data.rows import Rows
 from logitkit.errors import InputError
 from logitkit.inputs import parameters
 from logitkit.inputs.bounds import read_bounds
 from logitkit.inputs.layout import Layout
+from logitkit.inputs.penalty_groups import read_groups
 from logitkit.inputs.training_set import TrainingSet, prepare
 from logitkit.objective.penalties import Penalty, elastic_net
 from logitkit.objective.problem import column_scales
@@ -26,6 +27,7 @@ class PenaltyTerms:
     factors: Floats
     standardize: bool
     bounds: tuple[Floats, Floats] | None
+    groups: Ints | None
     scales: Floats | None = None
 
     def scaled_for(self, rows: Rows) -> "PenaltyTerms":
@@ -33,7 +35,7 @@ class PenaltyTerms:
         return replace(self, scales=column_scales(rows)) if self.standardize else self
 
     def penalty(self, l1_ratio: float, alpha: float = 1.0) -> Penalty:
-        return elastic_net(alpha, l1_ratio, self.factors, self.scales, bounds=self.bounds)
+        return elastic_net(alpha, l1_ratio, self.factors, self.scales, bounds=self.bounds, groups=self.groups)
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class FitOptions:
     standardize: bool
     penalty_factor: Any
     bounds: Any
+    penalty_groups: Any
     tol: float
     max_iter: int
     n_jobs: int | None
@@ -69,11 +72,13 @@ class FitOptions:
             n_jobs=self.n_jobs,
         )
 
-    def penalty_terms(self, layout: Layout) -> PenaltyTerms:
+    def penalty_terms(self, layout: Layout, l1_ratios: Sequence[float]) -> PenaltyTerms:
+        """`l1_ratios` are the L1 shares that will be fitted, and none where there is no penalty."""
         return PenaltyTerms(
             factors=_penalty_factors(self.penalty_factor, layout),
             standardize=self.standardize,
             bounds=read_bounds(self.bounds, layout),
+            groups=read_groups(self.penalty_groups, layout, l1_ratios),
         )
 
     def settings(self, rows: Rows, progress: ProgressReport | None = None) -> Settings:
