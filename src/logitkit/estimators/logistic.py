@@ -49,6 +49,8 @@ class LogisticRegression(ExactClassifier):
         A group's label for each column of X, or for each coefficient. The L1 part becomes the group lasso,
         ``sum(sqrt(size) * norm(w of the group))``, which keeps or drops a group whole. "columns" groups the levels of
         each categorical column. In a softmax a group spans the classes, and its size counts columns.
+    penalty_matrix : array or sparse matrix of shape (n_coefficients, n_coefficients), optional
+        A symmetric, positive semi-definite P. The L2 part becomes ``w @ P @ w / 2``, for each class's `w`.
     solver, dual, intercept_scaling : optional
         scikit-learn's values are accepted and change nothing: there is one optimum, and the method follows the data.
     tol : float, default=1e-8
@@ -112,6 +114,7 @@ class LogisticRegression(ExactClassifier):
         penalty_factor: Any = None,
         bounds: Any = None,
         penalty_groups: Any = None,
+        penalty_matrix: Any = None,
         solver: str = "auto",
         dual: bool = False,
         intercept_scaling: float = 1.0,
@@ -134,6 +137,7 @@ class LogisticRegression(ExactClassifier):
         self.penalty_factor = penalty_factor
         self.bounds = bounds
         self.penalty_groups = penalty_groups
+        self.penalty_matrix = penalty_matrix
         self.solver = solver
         self.dual = dual
         self.intercept_scaling = intercept_scaling

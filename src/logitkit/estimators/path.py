@@ -81,6 +81,7 @@ def logistic_path(
     penalty_factor: Any = None,
     bounds: Any = None,
     penalty_groups: Any = None,
+    penalty_matrix: Any = None,
     class_weight: Any = None,
     multi_class: str = "auto",
     sample_weight: Any = None,
@@ -101,7 +102,7 @@ def logistic_path(
         The L1 share of the penalty, from 0 (ridge) to 1 (lasso).
     tol, fit_intercept, standardize, penalty_factor, class_weight, multi_class, max_iter, n_jobs
         As in `LogisticRegression`. `tol` and `max_iter` hold for each strength.
-    bounds, penalty_groups
+    bounds, penalty_groups, penalty_matrix
         As in `LogisticRegression`.
 
     Returns

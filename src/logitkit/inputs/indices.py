@@ -17,10 +17,10 @@ def all_within(indices: Array, size: int) -> bool:
     return not indices.size or int(indices.view(f"u{indices.itemsize}").max()) <= largest_allowed
 
 
-def check_sparse_indices(X: Any) -> None:
+def check_sparse_indices(X: Any, name: str = "X") -> None:
     """SciPy does not look at the indices that a compressed matrix is built from, and its conversions follow them."""
     if X.ndim != 2:
-        raise InputError("X must be two-dimensional. Reshape your data.")
+        raise InputError(f"{name} must be two-dimensional. Reshape your data.")
     if X.format == "coo":
         pairs = zip(X.coords, X.shape, strict=True)
         is_sound = all(len(indices) == len(X.data) and all_within(indices, size) for indices, size in pairs)
@@ -30,7 +30,7 @@ def check_sparse_indices(X: Any) -> None:
         return
     if not is_sound:
         raise InputError(
-            f"X is a damaged sparse matrix: its index arrays point outside its shape, {X.shape}, or its stored values. "
+            f"{name} is a damaged sparse matrix: its index arrays point outside its shape, {X.shape}, or its values. "
             "Indices count from 0, so subtract 1 from any that count from 1, as those of R and LIBSVM do."
         )
 

@@ -13,6 +13,7 @@ from logitkit.inputs import parameters
 from logitkit.inputs.bounds import read_bounds
 from logitkit.inputs.layout import Layout
 from logitkit.inputs.penalty_groups import read_groups
+from logitkit.inputs.penalty_matrix import read_matrix
 from logitkit.inputs.training_set import TrainingSet, prepare
 from logitkit.objective.penalties import Penalty, elastic_net
 from logitkit.objective.problem import column_scales
@@ -28,6 +29,7 @@ class PenaltyTerms:
     standardize: bool
     bounds: tuple[Floats, Floats] | None
     groups: Ints | None
+    matrix: Any
     scales: Floats | None = None
 
     def scaled_for(self, rows: Rows) -> "PenaltyTerms":
@@ -35,7 +37,9 @@ class PenaltyTerms:
         return replace(self, scales=column_scales(rows)) if self.standardize else self
 
     def penalty(self, l1_ratio: float, alpha: float = 1.0) -> Penalty:
-        return elastic_net(alpha, l1_ratio, self.factors, self.scales, bounds=self.bounds, groups=self.groups)
+        return elastic_net(
+            alpha, l1_ratio, self.factors, self.scales, bounds=self.bounds, groups=self.groups, matrix=self.matrix
+        )
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,7 @@ class FitOptions:
     penalty_factor: Any
     bounds: Any
     penalty_groups: Any
+    penalty_matrix: Any
     tol: float
     max_iter: int
     n_jobs: int | None
@@ -79,6 +84,7 @@ class FitOptions:
             standardize=self.standardize,
             bounds=read_bounds(self.bounds, layout),
             groups=read_groups(self.penalty_groups, layout, l1_ratios),
+            matrix=read_matrix(self.penalty_matrix, layout, l1_ratios),
         )
 
     def settings(self, rows: Rows, progress: ProgressReport | None = None) -> Settings:
