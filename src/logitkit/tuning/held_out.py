@@ -4,12 +4,12 @@ import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy.special import log_softmax
 
 from logitkit.arrays import Floats
 from logitkit.data import costs
 from logitkit.data.rows import Block, Rows
-from logitkit.data.targets import Targets
+from logitkit.data.targets import NO_OFFSET, NO_WEIGHTS, Targets
+from logitkit.objective.losses import Loss, loss_for
 from logitkit.objective.problem import finite
 from logitkit.tuning.search import Candidate, Judge
 
@@ -24,7 +24,7 @@ def negative_log_loss(rows: Rows) -> Judge:
     def judge(candidates: Sequence[Candidate]) -> Sequence[float]:
         thetas = np.stack([candidate.theta for candidate in candidates])
         seconds = costs.pass_seconds(rows.shape, thetas.shape[0] * thetas.shape[1])
-        totals = rows.reduce(_summed_log_losses, thetas, seconds=seconds)
+        totals = rows.reduce(_summed_log_losses, loss_for(rows), thetas, seconds=seconds)
         return list(-totals / (rows.class_weights.sum() or math.nan))
 
     return judge
@@ -54,23 +54,11 @@ def _listed_scores(block: Block, theta: Floats) -> list[Floats]:
     return [scores[0].T for _, scores in _scores_by_run(block, theta[None])]
 
 
-def _summed_log_losses(block: Block, thetas: Floats) -> Floats:
+def _summed_log_losses(block: Block, loss: Loss, thetas: Floats) -> Floats:
     totals = np.zeros(len(thetas))
     for targets, scores in _scores_by_run(block, thetas):
-        totals += targets.weighted(_log_losses(scores, targets)).sum(axis=1)
+        unweighted = targets._replace(weights=NO_WEIGHTS, offset=NO_OFFSET)
+        for fit, own_scores in enumerate(scores):
+            losses, _ = loss.evaluate(own_scores, unweighted)
+            totals[fit] += targets.weighted(np.minimum(losses, _WORST_LOSS)).sum()
     return totals
-
-
-def _log_losses(scores: Floats, targets: Targets) -> Floats:
-    """(fits, rows)"""
-    labels = targets.labels
-    if scores.shape[1] == 1:
-        losses = _softplus(scores[:, 0] * (1 - 2 * labels))
-    else:
-        losses = -log_softmax(scores, axis=1)[:, labels, np.arange(len(labels))]
-    return np.asarray(np.minimum(losses, _WORST_LOSS))
-
-
-def _softplus(values: Floats) -> Floats:
-    """log(1 + exp(values)), several times quicker than `np.logaddexp`."""
-    return np.asarray(np.maximum(values, 0) + np.log1p(np.exp(-np.abs(values))))
