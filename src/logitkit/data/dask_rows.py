@@ -48,11 +48,13 @@ class DaskRows(Rows):
         level_groups: Sequence[slice] = (),
         drawn: Block | None = None,
         sizes: Sequence[int] | None = None,
+        has_soft_labels: bool = False,
     ) -> None:
         self.shape = shape
         self.centre = centre
         self.class_weights = class_weights
         self.has_offset = has_offset
+        self.has_soft_labels = has_soft_labels
         self.level_groups = level_groups
         self._partitions = partitions
         self._is_dense = is_dense

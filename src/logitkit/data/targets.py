@@ -62,6 +62,12 @@ class Targets(NamedTuple):
         return self._replace(weights=self.weighted(counts.astype(np.float64)))
 
     def with_class_weights(self, multipliers: Floats) -> "Targets":
+        """A row with soft labels counts as a row of each class, weighted by its share."""
+        if self.has_soft_labels:
+            scaled = self.shares * multipliers
+            totals = scaled.sum(axis=1, keepdims=True)
+            shares = np.divide(scaled, totals, out=self.shares.copy(), where=totals > 0)
+            return Targets.of_shares(shares, self.weighted(totals[:, 0]), self.offset)
         return self._replace(weights=self.weighted(multipliers[self.labels]))
 
     def of_classes(self, kept: Bools, is_softmax: bool) -> "Targets":
@@ -71,5 +77,7 @@ class Targets(NamedTuple):
             offset = np.ascontiguousarray(offset[:, kept])
             if is_softmax and offset.shape[1] == 2:  # two classes have one score, the log-odds of the second
                 offset = offset[:, 1:] - offset[:, :1]
+        if self.has_soft_labels:
+            return Targets.of_shares(self.shares[:, kept], self.weights, offset)
         places = np.maximum(np.cumsum(kept) - 1, 0).astype(np.int32)
         return Targets(places[self.labels], self.weights, offset)

@@ -20,7 +20,8 @@ from logitkit.inputs import parameters
 from logitkit.inputs.indices import check_row_order
 from logitkit.inputs.layout import Layout
 from logitkit.inputs.location import in_type_of, is_dask
-from logitkit.inputs.targets import encode_labels, label_array, row_weights
+from logitkit.inputs.soft_labels import looks_soft, named_classes
+from logitkit.inputs.targets import encode_labels, label_array, read_targets, row_weights
 
 
 class Classifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
@@ -159,7 +160,7 @@ class Classifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  # type: ig
         return lambda scores: classes.take(expit(scores[:, 0]) >= threshold)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
-        """The share of rows, by weight, that `predict` gets right.
+        """The share of rows, by weight, that `predict` gets right. Against soft labels, the expected share.
 
         Examples
         --------
@@ -174,11 +175,20 @@ class Classifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  # type: ig
             return mean_score(self._snapshot().score, X, {"y": y, "sample_weight": sample_weight, "offset": offset})
         predicted = self._from_scores(X, offset, self._classifier())
         check_row_order(X, {"y": y, "sample_weight": sample_weight})
-        labels = label_array(y, len(predicted))
         weights = row_weights(sample_weight, len(predicted))
+        return float(np.average(self._rightness(predicted, y), weights=weights if weights.size else None))
+
+    def _rightness(self, predicted: Array, y: Any) -> Array:
+        """Whether each prediction is right. Against soft labels, the chance that it is."""
+        classes = self.classes_.tolist()
+        if getattr(self, "soft_labels", False) and looks_soft(y, len(classes)):
+            found, targets = read_targets(y, None, len(predicted), soft_labels=True)
+            names = named_classes(y, self.classes_)
+            if len(found) != len(classes) or set(names.tolist()) != set(classes):
+                raise InputError(f"y must have a column of probabilities for each of the classes {classes}.")
+            return np.asarray(targets.shares[predicted[:, None] == names])
+        labels = label_array(y, len(predicted))
         encode_labels(labels)  # a missing or fractional label is an error, and not a wrong prediction
-        if isinstance(labels[0], str) != isinstance(self.classes_[0], str):
-            raise InputError(
-                f"y holds {labels[:1].tolist()[0]!r}, but the model's classes are {self.classes_.tolist()}."
-            )
-        return float(np.average(predicted == labels, weights=weights if weights.size else None))
+        if isinstance(labels[0], str) != isinstance(classes[0], str):
+            raise InputError(f"y holds {labels[:1].tolist()[0]!r}, but the model's classes are {classes}.")
+        return np.asarray(predicted == labels)

@@ -44,7 +44,7 @@ class LogisticRegressionCV(ExactClassifier):
         With "l1" or "l2", `l1_ratios` is not read.
     fit_intercept, class_weight, standardize, penalty_factor, tol, max_iter, n_jobs
         As in `LogisticRegression`.
-    bounds, penalty_groups, penalty_matrix
+    bounds, penalty_groups, penalty_matrix, soft_labels
         As in `LogisticRegression`.
     solver, dual, intercept_scaling, random_state, refit, use_legacy_attributes
         Accepted for scikit-learn's sake. `refit` must be True, and `use_legacy_attributes` False.
@@ -96,6 +96,7 @@ class LogisticRegressionCV(ExactClassifier):
         bounds: Any = None,
         penalty_groups: Any = None,
         penalty_matrix: Any = None,
+        soft_labels: bool = False,
         solver: str = "auto",
         dual: bool = False,
         intercept_scaling: float = 1.0,
@@ -123,6 +124,7 @@ class LogisticRegressionCV(ExactClassifier):
         self.bounds = bounds
         self.penalty_groups = penalty_groups
         self.penalty_matrix = penalty_matrix
+        self.soft_labels = soft_labels
         self.solver = solver
         self.dual = dual
         self.intercept_scaling = intercept_scaling

@@ -54,10 +54,14 @@ def plan_folds(
     folds = Folds(data, targets, splits, options.class_weight)
     if tuner.scoring == "neg_log_loss":
         return folds, None
-    is_series = hasattr(y, "iloc") and y.ndim == 1 and not is_dask(y)
-    user_labels = y if is_series and not data.one_vs_rest else None
+    is_series = hasattr(y, "iloc") and y.ndim == 1
+    is_soft_table = options.soft_labels and (hasattr(y, "iloc") or isinstance(y, np.ndarray))
+    user_labels = y if (is_series or is_soft_table) and not (is_dask(y) or data.one_vs_rest) else None
+    is_named = isinstance(tuner.scoring, str | None)
     threshold = 0.5 if isinstance(tuner.threshold, str) else tuner.threshold
-    return folds, Scoring(scorer, user_rows, user_labels, for_scorer, partial(_fold_model, options, threshold))
+    return folds, Scoring(
+        scorer, is_named, user_rows, user_labels, for_scorer, partial(_fold_model, options, threshold)
+    )
 
 
 def states_requests(helper: Any) -> bool:

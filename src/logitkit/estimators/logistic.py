@@ -51,6 +51,9 @@ class LogisticRegression(ExactClassifier):
         each categorical column. In a softmax a group spans the classes, and its size counts columns.
     penalty_matrix : array or sparse matrix of shape (n_coefficients, n_coefficients), optional
         A symmetric, positive semi-definite P. The L2 part becomes ``w @ P @ w / 2``, for each class's `w`.
+    soft_labels : bool, default=False
+        `y` is each row's probability of class 1, or a matrix with a column of probabilities for each class. The classes
+        are then 0, 1 and so on, or a DataFrame's column names. With `sample_weight`, these are grouped counts.
     solver, dual, intercept_scaling : optional
         scikit-learn's values are accepted and change nothing: there is one optimum, and the method follows the data.
     tol : float, default=1e-8
@@ -115,6 +118,7 @@ class LogisticRegression(ExactClassifier):
         bounds: Any = None,
         penalty_groups: Any = None,
         penalty_matrix: Any = None,
+        soft_labels: bool = False,
         solver: str = "auto",
         dual: bool = False,
         intercept_scaling: float = 1.0,
@@ -138,6 +142,7 @@ class LogisticRegression(ExactClassifier):
         self.bounds = bounds
         self.penalty_groups = penalty_groups
         self.penalty_matrix = penalty_matrix
+        self.soft_labels = soft_labels
         self.solver = solver
         self.dual = dual
         self.intercept_scaling = intercept_scaling
@@ -156,7 +161,7 @@ class LogisticRegression(ExactClassifier):
         X : array, sparse matrix or DataFrame of shape (n_rows, n_features)
             Categorical and text columns of a DataFrame get one coefficient for each level.
         y : array of shape (n_rows,)
-            Class labels of any one type.
+            Class labels of any one type, or with `soft_labels`, probabilities.
         sample_weight : array of shape (n_rows,), optional
             A weight of 2 equals a repeated row, and a weight of 0 a dropped one.
         offset : array of shape (n_rows,), or (n_rows, n_classes) for three classes or more, optional

@@ -82,6 +82,7 @@ def logistic_path(
     bounds: Any = None,
     penalty_groups: Any = None,
     penalty_matrix: Any = None,
+    soft_labels: bool = False,
     class_weight: Any = None,
     multi_class: str = "auto",
     sample_weight: Any = None,
@@ -102,7 +103,7 @@ def logistic_path(
         The L1 share of the penalty, from 0 (ridge) to 1 (lasso).
     tol, fit_intercept, standardize, penalty_factor, class_weight, multi_class, max_iter, n_jobs
         As in `LogisticRegression`. `tol` and `max_iter` hold for each strength.
-    bounds, penalty_groups, penalty_matrix
+    bounds, penalty_groups, penalty_matrix, soft_labels
         As in `LogisticRegression`.
 
     Returns

@@ -15,7 +15,7 @@ from dask.task_spec import Task, TaskRef
 from logitkit.arrays import Array
 from logitkit.data.partitions import Partitions
 from logitkit.errors import InputError
-from logitkit.inputs.location import is_dask
+from logitkit.inputs.location import fetched, is_dask
 from logitkit.inputs.targets import label_array, require_labels
 
 Result = TypeVar("Result")
@@ -170,7 +170,8 @@ def _recut(name: str, keys: list[Any], sizes: list[int], wanted: list[int]) -> l
 
 
 def _slices(name: str, values: Any, sizes: list[int]) -> list[Any]:
-    array = label_array(values, sum(sizes)) if name == "y" else np.asanyarray(values)
+    is_labels = name == "y" and np.ndim(values[:1] if isinstance(values, list | tuple) else values) < 2
+    array = label_array(values, sum(sizes)) if is_labels else np.asanyarray(fetched(values))
     _check_lengths(name, len(np.atleast_1d(array)), sum(sizes))
     return list(np.split(array, np.cumsum(sizes)[:-1]))
 

@@ -28,7 +28,7 @@ from logitkit.inputs.dask_survey import (
 )
 from logitkit.inputs.layout import Layout
 from logitkit.inputs.source import Reading, Source
-from logitkit.inputs.targets import places_among, refuse_identifiers, refuse_zero_weights, row_offsets
+from logitkit.inputs.targets import places_among, refuse_zero_weights, row_offsets
 
 _CHANGED = "The data changed while it was being fitted. Make sure that reading it twice gives the same rows."
 
@@ -59,13 +59,14 @@ class _Recoded:
 def read_dask_source(X: Any, y: Any, sample_weight: Any, offset: Any, reading: Reading) -> Source:
     """This takes one pass, and brings no row to this process."""
     companions = {"y": y, "sample_weight": sample_weight, "offset": offset}
-    pieces, survey, keeps_order = first_pass(X, companions, reading.threads, partial(_survey, X._meta))
+    pieces, survey, keeps_order = first_pass(
+        X, companions, reading.threads, partial(_survey, X._meta, reading.soft_labels)
+    )
     layout, classes = survey.layout, survey.classes
     for place, levels in layout.levels.items():
         refuse_numbers_as_text(X._meta, place, levels)
     indices, sizes = list(survey.sizes), list(survey.sizes.values())
     n_rows = sum(sizes)
-    refuse_identifiers(len(classes), n_rows)
     totals = refuse_zero_weights(np.array([survey.class_weights[label] for label in classes.tolist()], np.float64))
 
     is_numeric = layout.is_numeric
@@ -83,15 +84,15 @@ def read_dask_source(X: Any, y: Any, sample_weight: Any, offset: Any, reading: R
         is_dense=is_numeric if layout.levels else None,
         level_groups=list(layout.level_spans.values()),
         sizes=sizes,
+        has_soft_labels=reading.soft_labels,
     )
-    source = Source(layout, classes, rows, partial(_refuse_bad_cell, partitions, indices), None, keeps_order)
-    weakref.finalize(source, partitions.graph.clear)  # frees the workers' memory without waiting for a collection here
-    return source
+    weakref.finalize(rows, partitions.graph.clear)  # frees the workers' memory without waiting for a collection here
+    return Source(layout, classes, rows, partial(_refuse_bad_cell, partitions, indices), None, keeps_order)
 
 
-def _survey(meta: Any, blocks: Blocks) -> tuple[Partitions, Survey, bool]:
+def _survey(meta: Any, soft_labels: bool, blocks: Blocks) -> tuple[Partitions, Survey, bool]:
     indices = range(len(blocks.partitions.keys))
-    read = partial(read_piece, categorical_columns(meta), blocks.is_persisted)
+    read = partial(read_piece, categorical_columns(meta), soft_labels, blocks.is_persisted)
     pieces = blocks.partitions.map("read", read, indices).held()
     survey = pieces.map("survey", survey_piece, indices).combined(merge_surveys)
     if survey is None:

@@ -70,7 +70,9 @@ def categorical_columns(meta: Any) -> Layout:
     return Layout(meta.shape[1], levels={place: [] for place in places})
 
 
-def read_piece(declared: Layout, is_persisted: bool, index: int, block: tuple[Any, dict[str, Any]]) -> Piece | None:
+def read_piece(
+    declared: Layout, soft_labels: bool, is_persisted: bool, index: int, block: tuple[Any, dict[str, Any]]
+) -> Piece | None:
     X, given = block
     if not X.shape[0]:
         return None
@@ -85,7 +87,7 @@ def read_piece(declared: Layout, is_persisted: bool, index: int, block: tuple[An
         for place, levels in features.layout.levels.items():
             if len(levels) > _MANY_LEVELS:  # too many to wait for the other blocks
                 refuse_numbers_as_text(X, place, levels)
-        classes, targets = read_targets(given["y"], given.get("sample_weight"), features.n_rows)
+        classes, targets = read_targets(given["y"], given.get("sample_weight"), features.n_rows, soft_labels)
         if "offset" in given:  # its shape is checked once the classes are known
             targets = targets._replace(offset=finite_numbers("offset", given["offset"]))
     return Piece(features, classes, targets, is_persisted and features.numbers is X)

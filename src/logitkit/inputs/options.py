@@ -52,6 +52,7 @@ class FitOptions:
     bounds: Any
     penalty_groups: Any
     penalty_matrix: Any
+    soft_labels: bool
     tol: float
     max_iter: int
     n_jobs: int | None
@@ -74,6 +75,7 @@ class FitOptions:
             fit_intercept=self.fit_intercept,
             class_weight=self.class_weight,
             multi_class=self.multi_class,
+            soft_labels=self.soft_labels,
             n_jobs=self.n_jobs,
         )
 

@@ -9,7 +9,7 @@ from logitkit.data.rows import Block, Rows
 from logitkit.inputs.features import Features, read_features
 from logitkit.inputs.indices import check_row_order
 from logitkit.inputs.layout import Layout
-from logitkit.inputs.targets import read_targets, refuse_identifiers, refuse_zero_weights, row_offsets
+from logitkit.inputs.targets import read_targets, refuse_zero_weights, row_offsets
 
 
 class Reading(NamedTuple):
@@ -17,6 +17,7 @@ class Reading(NamedTuple):
 
     is_centred: bool  # only an intercept can absorb a shift of the columns
     is_softmax: bool
+    soft_labels: bool
     threads: int
 
 
@@ -34,8 +35,7 @@ def read_source(X: Any, y: Any, sample_weight: Any, offset: Any, reading: Readin
     """For an X that is one block: in memory, or on a device."""
     features = read_features(X)
     check_row_order(X, {"y": y, "sample_weight": sample_weight, "offset": offset})
-    classes, targets = read_targets(y, sample_weight, features.n_rows)
-    refuse_identifiers(len(classes), features.n_rows)
+    classes, targets = read_targets(y, sample_weight, features.n_rows, reading.soft_labels)
     if sample_weight is not None:
         refuse_zero_weights(targets.weights)
     if offset is not None:

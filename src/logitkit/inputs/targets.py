@@ -11,14 +11,19 @@ from logitkit.arrays import Array, Floats, Ints
 from logitkit.data.targets import NO_OFFSET, NO_WEIGHTS, Targets
 from logitkit.errors import InputError
 from logitkit.inputs.location import fetched
+from logitkit.inputs.soft_labels import read_shares
 
 _SMALL_RANGE = 1 << 12
 _LARGEST_SMALL_LABEL = 1 << 30
 _MANY_CLASSES = 1000
 
 
-def read_targets(y: Any, sample_weight: Any, n_rows: int) -> tuple[Array, Targets]:
+def read_targets(y: Any, sample_weight: Any, n_rows: int, soft_labels: bool = False) -> tuple[Array, Targets]:
     """The classes that these rows hold, and their labels and weights. The rows may be one block of many."""
+    if soft_labels:
+        require_labels(y)
+        shares = read_shares(finite_numbers("y", y), n_rows)
+        return np.arange(shares.shape[1]), Targets.of_shares(shares, checked_weights(sample_weight, n_rows))
     classes, labels = encode_labels(label_array(y, n_rows))
     return classes, Targets(labels, checked_weights(sample_weight, n_rows))
 
@@ -109,7 +114,8 @@ def _require_whole(y: Array) -> None:
         _refuse_missing(int(np.argmin(np.isfinite(y))))
     if (fractional := y != np.floor(y)).any():
         raise InputError(
-            f"Unknown label type: continuous. y holds {y[fractional.argmax()]}, but a classifier needs class labels."
+            f"Unknown label type: continuous. y holds {y[fractional.argmax()]}, but a classifier needs class labels. "
+            "If these are probabilities, fit with soft_labels=True."
         )
 
 

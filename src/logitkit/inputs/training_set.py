@@ -16,8 +16,9 @@ from logitkit.inputs.convergence import warn_unless_converged
 from logitkit.inputs.features import Features
 from logitkit.inputs.layout import Layout
 from logitkit.inputs.location import is_dask
+from logitkit.inputs.soft_labels import named_classes
 from logitkit.inputs.source import Reading, Source, read_source
-from logitkit.inputs.targets import class_multipliers
+from logitkit.inputs.targets import class_multipliers, refuse_identifiers
 from logitkit.objective.problem import NonFiniteError
 from logitkit.solvers.solve import Solution
 
@@ -124,12 +125,14 @@ def prepare(
     fit_intercept: Any = True,
     class_weight: Any = None,
     multi_class: str = "auto",
+    soft_labels: Any = False,
     n_jobs: int | None = None,
 ) -> TrainingSet:
     parameters.choice("multi_class", multi_class, parameters.MULTI_CLASS)
     reading = Reading(
         is_centred=parameters.flag("fit_intercept", fit_intercept),
         is_softmax=multi_class != "ovr",
+        soft_labels=parameters.flag("soft_labels", soft_labels),
         threads=thread_count(parameters.job_count(n_jobs)),
     )
     if is_dask(X):
@@ -138,13 +141,18 @@ def prepare(
         source = read_dask_source(X, y, sample_weight, offset, reading)
     else:
         source = read_source(X, y, sample_weight, offset, reading)
+    if soft_labels:
+        source = replace(source, classes=named_classes(y, source.classes))
+    else:
+        refuse_identifiers(len(source.classes), source.rows.shape.rows)
     if len(source.classes) == 1:
         only = source.classes.tolist()[0]
         raise InputError(f"y has only one class, {only!r}. A classifier needs rows of at least 2 classes.")
     data = TrainingSet.of(
         source, source.rows, class_weight, one_vs_rest=multi_class == "ovr" and len(source.classes) > 2
     )
-    if len(data.classes) < min(np.count_nonzero(source.rows.class_weights), 2):  # class_weight is to blame
+    # Sample weights alone may leave one class, as those of a bootstrap sample can.
+    if sample_weight is None or np.count_nonzero(source.rows.class_weights) > 1:
         data.require_two_classes()
     return data
 

@@ -97,8 +97,8 @@ class CrossValidation:
                 continue
             theta = self._search.theta(key, alpha, l1_ratio, self._unjudged(fold))
             probabilities = expit(fold.scores(fold.training.layout.with_average_effects(theta))[:, 0])
-            targets = fold.test_targets.of_classes(fold.training.has_weight, is_softmax=True)
-            parts.append((targets.labels, probabilities, targets.weighted(np.ones(len(probabilities)))))
+            places, labels, weights = fold.observations()
+            parts.append((labels, probabilities[places], weights))
         labels, probabilities, weights = map(np.concatenate, zip(*parts, strict=True))
         if labels.min() == labels.max():
             raise InputError("A threshold needs held-out rows of both classes, but cv holds out only one. Stratify it.")

@@ -9,6 +9,7 @@ from logitkit.arrays import Array, Bools, Floats, Ints
 from logitkit.data.rows import Rows
 from logitkit.data.targets import Targets
 from logitkit.inputs.training_set import TrainingSet, weigh_classes
+from logitkit.objective.losses import loss_for
 from logitkit.tuning.held_out import scores_of
 from logitkit.tuning.splits import RowSplit
 
@@ -38,6 +39,13 @@ class FoldData:
         if seen.all():
             return self.test_rows
         return self.test_rows.with_class_weights(seen.astype(np.float64)).of_classes(seen)
+
+    def observations(self) -> tuple[Ints, Ints, Floats]:
+        """Places in `test`, with a class and a weight for each. A row with soft labels stands once for each class."""
+        targets = self.test_targets
+        places, labels = loss_for(self.test_rows).observations(targets)
+        shares = targets.shares[places, labels] if targets.has_soft_labels else np.ones(len(places))
+        return places, labels, targets.take(places).weighted(shares)
 
     def scores(self, theta: Floats) -> Floats:
         """(rows of `test`, outputs)"""

@@ -4,7 +4,6 @@ import inspect
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -13,7 +12,7 @@ from sklearn import metrics
 from sklearn.metrics import get_scorer, make_scorer
 from sklearn.utils import _safe_indexing
 
-from logitkit.arrays import Floats
+from logitkit.arrays import Array, Floats, Ints
 from logitkit.errors import InputError
 from logitkit.inputs.training_set import TrainingSet
 from logitkit.tuning.folds import FoldData
@@ -63,6 +62,7 @@ class Scoring:
     """Calls the scorer as a plain loop would: with a fitted model, and the user's own rows and labels."""
 
     scorer: Any
+    is_named: bool  # one of scikit-learn's, which all want class labels
     X: Any  # None where the rows are not in memory
     y: Any  # None for the fold's own labels
     metadata: dict[str, Any]
@@ -71,17 +71,22 @@ class Scoring:
     def judge(self, fold: FoldData, is_complete: bool) -> Judge:
         """`is_complete` says whether every class is on both sides of the fold."""
         training, test = fold.training, fold.test
-        y = training.source.classes[fold.test_targets.labels] if self.y is None else _safe_indexing(self.y, test)
         metadata = {
             name: _safe_indexing(value, test) if np.shape(value)[:1] == (training.rows.shape.rows,) else value
             for name, value in self.metadata.items()
         }
         offset = fold.test_targets.of_classes(training.has_weight, is_softmax=True).offset
-        X = None if self.X is None else _safe_indexing(self.X, test)
+        places: slice | Ints = slice(None)
+        if self.is_named and fold.test_targets.has_soft_labels:
+            places, labels, metadata["sample_weight"] = fold.observations()
+            X, y = None, training.source.classes[labels]
+        else:
+            X = None if self.X is None else _safe_indexing(self.X, test)
+            y = _own_labels(fold) if self.y is None else _safe_indexing(self.y, test)
 
         def score(candidate: Candidate) -> float:
             model = self.make_model(training, candidate, offset if offset.size else None)
-            remote = RemoteRows((len(test), training.layout.n_features), partial(fold.scores, candidate.theta))
+            remote = RemoteRows((len(y), training.layout.n_features), lambda: fold.scores(candidate.theta)[places])
             try:
                 value = self.scorer(model, remote if X is None else X, y, **metadata)
             except ValueError:
@@ -93,3 +98,10 @@ class Scoring:
             return float(value)
 
         return lambda candidates: [score(candidate) for candidate in candidates]
+
+
+def _own_labels(fold: FoldData) -> Array:
+    targets = fold.test_targets
+    if not targets.has_soft_labels:
+        return np.asarray(fold.training.source.classes[targets.labels])
+    return targets.shares[:, 1] if targets.shares.shape[1] == 2 else targets.shares
