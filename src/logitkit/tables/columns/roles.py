@@ -239,4 +239,4 @@ def _has_leading_zeros(column: Column) -> bool:
     """Codes such as 00731, as opposed to a day written 07."""
     if not pa.types.is_string(column.values.type):
         return False
-    return bool(pc.match_substring_regex(column.text(), r"^0\d{3,}$").true_count)
+    return bool(pc.match_substring_regex(column.values, r"^[\s\xa0]*0\d{3,}[\s\xa0]*$").true_count)

@@ -19,7 +19,7 @@ def check_columns(count: int, name: str) -> None:
     """Refuse a table that is too wide."""
     if count > MAX_COLUMNS:
         raise InputError(
-            f"{name} has {count:,} columns; the limit is {MAX_COLUMNS:,}. Save data this wide in LIBSVM format."
+            f"{name} has too many columns: the limit is {MAX_COLUMNS:,}. Save data this wide in LIBSVM format."
         )
 
 

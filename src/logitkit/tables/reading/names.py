@@ -4,7 +4,7 @@ import difflib
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 from logitkit.errors import InputError, option
 
@@ -35,7 +35,19 @@ def listed(items: Sequence[object], most: int = 5, width: int = 60) -> str:
 
 def name_key(name: str) -> str:
     """What is left of a name once letter case, spaces and underscores are ignored."""
+    if name.isascii() and name.isprintable():  # the same, several times faster
+        return name.lower().replace(" ", "").replace("_", "")
     return re.sub(r"[\s_\ufeff]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def count_names(rows: Sequence[Sequence[str]], keys: Set[str]) -> list[int]:
+    """How many of the names with these keys each row holds, up to the first row that holds them all."""
+    counts = []
+    for row in rows:
+        counts.append(len(keys & set(map(name_key, row))) if keys else 0)
+        if counts[-1] == len(keys):
+            break
+    return counts
 
 
 def no_such_column(name: str, columns: Sequence[str], source: str = "The table") -> InputError:

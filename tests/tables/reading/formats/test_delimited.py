@@ -8,8 +8,8 @@ import threading
 import pytest
 
 from logitkit.errors import InputError
-from logitkit.tables.reading import ReadOptions, iter_tables, read_table
-from logitkit.tables.reading.formats import text
+from logitkit.tables.reading import ReadOptions, iter_tables, limits, read_table
+from logitkit.tables.reading.formats import records, text
 
 CLEAN = "name,spend,churn\nAnn,1.5,yes\nZoë,20.25,no\nBob,300,no\nEve,4,yes\n"
 BODY = CLEAN.split("\n", 1)[1]
@@ -19,9 +19,9 @@ def rows(table):
     return [list(row.values()) for row in table.cells.to_pylist()]
 
 
-def with_csv_module(records, **dialect):
+def with_csv_module(lines, **dialect):
     out = io.StringIO()
-    csv.writer(out, **dialect).writerows(records)
+    csv.writer(out, **dialect).writerows(lines)
     return out.getvalue()
 
 
@@ -165,19 +165,19 @@ def test_what_the_csv_module_writes_is_read_back_across_blocks(saved, monkeypatc
     draw = random.Random(seed)
     monkeypatch.setattr(text, "BLOCK_BYTES", draw.choice([97, 500, 1 << 20]))
     pieces = ["a", "bc", "é", "字", ",", ";", "\t", '"', "\n", " ", "\\", "1"]
-    records = [
+    written = [
         [str(row), *("".join(draw.choices(pieces, k=draw.randrange(5))) for _ in range(3))] for row in range(400)
     ]
     content = with_csv_module(
-        [["n", "a", "b", "c"], *records],
+        [["n", "a", "b", "c"], *written],
         delimiter=",;\t"[seed % 3],
         quoting=draw.choice([csv.QUOTE_ALL, csv.QUOTE_MINIMAL]),
         lineterminator=draw.choice(["\n", "\r\n"]),
     )
     batches = list(iter_tables(saved(content), batch_rows=150))
     assert [batch.n_rows for batch in batches] == [150, 150, 100]
-    assert [row for batch in batches for row in rows(batch)] == records
-    assert batches[-1].positions[-1] == content.count("\n") - "".join(records[-1]).count("\n")
+    assert [row for batch in batches for row in rows(batch)] == written
+    assert batches[-1].positions[-1] == content.count("\n") - "".join(written[-1]).count("\n")
 
 
 @pytest.mark.parametrize("name", ["a*.csv", "[a].csv", 'it\'s "a"; --.csv', "données.CSV", "a.parquet"])
@@ -201,3 +201,16 @@ def test_streaming_reads_no_further_than_it_must(saved):
     assert next(batches).n_rows == 100
     with pytest.raises(InputError, match="line 2002"):
         list(batches)
+
+
+def test_a_line_is_split_no_further_than_the_limit_on_columns():
+    for line in ("x y " * 100_000, '"q" ' + "x y " * 100_000):
+        ((_, cells),) = records.split_records(line + "\n", " ")
+        assert len(cells) == limits.MAX_COLUMNS + 2
+
+
+def test_a_wide_table_is_parsed_in_few_pieces(read, monkeypatch):
+    monkeypatch.setattr(text, "BLOCK_BYTES", 20_000)
+    header = ",".join(f"g{column}" for column in range(2_500))
+    table = read("Title\n" + header + "\n" + (",".join(["1"] * 2_500) + "\n") * 350)
+    assert (table.n_rows, table.columns[-1], table.cells.column(0).num_chunks) == (350, "g2499", 1)

@@ -16,7 +16,8 @@ from logitkit.tables.reading import limits
 from logitkit.tables.reading.cells import PADDING, mask, matches
 from logitkit.tables.reading.formats import records
 from logitkit.tables.reading.formats.delimiters import NO_DELIMITER, choose_delimiter
-from logitkit.tables.reading.formats.layout import SAMPLE_ROWS, data_rows, find_layout
+from logitkit.tables.reading.formats.extra_rows import data_rows
+from logitkit.tables.reading.formats.layout import SAMPLE_ROWS, find_layout
 from logitkit.tables.reading.formats.text import line_starts, slices
 from logitkit.tables.reading.names import shown
 from logitkit.tables.reading.origin import Origin
@@ -26,7 +27,7 @@ _SAMPLE_BYTES = 500_000
 _FEWEST_SAMPLE_ROWS = 10
 # Each column of each block has a fixed cost in time and memory, so a wide table is parsed in larger blocks.
 _WIDE_COLUMNS = 2_000
-_BLOCK_BYTES_A_COLUMN = 2_000
+_BLOCK_BYTES_A_COLUMN = 800
 
 
 def delimited_tables(blocks: Iterator[bytes], origin: Origin, expected: Sequence[str]) -> Iterator[Table]:
@@ -58,7 +59,7 @@ def delimited_tables(blocks: Iterator[bytes], origin: Origin, expected: Sequence
     body: Iterator[bytes] = chain([start[starts[lines_above] :]], blocks)
     if len(layout.names) > _WIDE_COLUMNS:
         body = _at_least(body, _BLOCK_BYTES_A_COLUMN * len(layout.names))
-    yield from data_rows(parser.tables(body), layout)
+    yield from data_rows(parser.tables(body), layout.header)
 
 
 def _start(blocks: Iterator[bytes], skip: int) -> tuple[bytes, int]:
@@ -77,14 +78,15 @@ def _start(blocks: Iterator[bytes], skip: int) -> tuple[bytes, int]:
 
 def _at_least(blocks: Iterator[bytes], size: int) -> Iterator[bytes]:
     """Join blocks until each has this many bytes."""
-    held = b""
+    held: list[bytes] = []
     for block in blocks:
-        held += block
-        if len(held) >= size:
-            yield held
-            held = b""
+        held.append(block)
+        if sum(map(len, held)) >= size:
+            joined = b"".join(held)
+            held.clear()
+            yield joined
     if held:
-        yield held
+        yield b"".join(held)
 
 
 class _Parser:
@@ -162,7 +164,8 @@ class _Parser:
                 pa.BufferReader(lines.buffers()[2][:size]),
                 csv.ReadOptions(column_names=self.names, block_size=size + 1, use_threads=False),
                 csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=True),
-                csv.ConvertOptions(column_types=self.schema, check_utf8=False),
+                # Arrow builds a lookup table of the null values for each column, which a wide table cannot afford.
+                csv.ConvertOptions(column_types=self.schema, check_utf8=False, null_values=[]),
             )
             if cells.num_rows == len(lines):
                 return cells
@@ -235,8 +238,9 @@ class _Parser:
             advice = f"Put quotes round any cell that holds the delimiter, or check {options}."
         else:
             advice = f"Mend or remove the line, or check {options}."
+        count = f"over {limits.MAX_COLUMNS:,}" if len(cells) > limits.MAX_COLUMNS else f"{len(cells):,}"
+        found = "is 1 cell" if len(cells) == 1 else f"are {count} cells"
         return InputError(
-            f"There {'is 1 cell' if len(cells) == 1 else f'are {len(cells):,} cells'} on "
-            f"{self.origin.place(self.line + offset)}, but the table has {len(self.names):,} columns: "
+            f"There {found} on {self.origin.place(self.line + offset)}, but the table has {len(self.names):,} columns: "
             f"{shown(self.delimiter.join(cells), 80)}. {advice}"
         )

@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from logitkit.errors import InputError, option
 from logitkit.tables.reading.formats.records import is_blank, sample_records, usual_width
-from logitkit.tables.reading.names import are_positional, name_key
+from logitkit.tables.reading.names import are_positional, count_names, name_key
 from logitkit.tables.reading.values.number_spellings import look_like_numbers
 
 NO_DELIMITER = "\x1f"
@@ -28,7 +28,7 @@ def choose_delimiter(text: str, expected: Sequence[str], name: str, to_score: bo
     marks = [mark for mark in _CANDIDATES if mark in text]
     splits = {mark: _filled_rows(text, mark) for mark in (*marks, NO_DELIMITER)}
     if keys := set(map(name_key, expected)):
-        found = {mark: _most_names(rows, keys) for mark, rows in splits.items()}
+        found = {mark: max(count_names(rows[:_HEADER_ROWS], keys)) for mark, rows in splits.items()}
         most = max(found.values())
         if most and found[NO_DELIMITER] == most and _starts_with(splits[NO_DELIMITER], keys):
             return NO_DELIMITER
@@ -41,11 +41,6 @@ def choose_delimiter(text: str, expected: Sequence[str], name: str, to_score: bo
 
 def _filled_rows(text: str, mark: str) -> list[list[str]]:
     return [cells for _, cells in sample_records(text, mark) if not is_blank(cells)] or [[""]]
-
-
-def _most_names(rows: list[list[str]], keys: set[str]) -> int:
-    """The most expected names that one of the first rows holds."""
-    return max(len(keys.intersection(map(name_key, row))) for row in rows[:_HEADER_ROWS])
 
 
 def _most_regular(marks: list[str], splits: _Splits, name: str) -> str:

@@ -82,7 +82,7 @@ def _columns(records: list[Any], source: str, prefix: str = "") -> dict[str, pa.
     """Each key's cells. The keys of an object inside a record become columns such as ``address.city``."""
     keys = dict.fromkeys(key for record in records for key in record)
     limits.check_columns(len(keys), source)
-    columns = {}
+    columns: dict[str, pa.StringArray] = {}
     for key in keys:
         cells = [record.get(key) for record in records]
         kinds = set(map(type, cells)) - {type(None)}

@@ -7,7 +7,10 @@ from contextlib import suppress
 from functools import cache
 
 from logitkit.tables.reading.cells import PADDING
+from logitkit.tables.reading.limits import MAX_COLUMNS
 
+# A line with more is refused in any case. To split all of a huge cell at its spaces would take seconds.
+_MOST_CELLS = MAX_COLUMNS + 1
 _INSIDE = r'(?:[^"]++|"")*+'
 _INSIDE_WITH_BACKSLASHES = r'(?:[^"\\]++|\\.)*+'
 
@@ -36,7 +39,9 @@ _patterns = cache(_Patterns)
 
 def split_plainly(line: str, delimiter: str) -> list[str]:
     """Split a line with no regard for quotes."""
-    return re.split("[ \t]+", line.strip(" \t")) if delimiter == " " else line.split(delimiter)
+    if delimiter == " ":
+        return re.split("[ \t]+", line.strip(" \t"), maxsplit=_MOST_CELLS)
+    return line.split(delimiter, _MOST_CELLS)
 
 
 def split_records(text: str, delimiter: str, multiline: bool = True) -> Iterator[tuple[int, list[str]]]:
@@ -83,6 +88,10 @@ def _quoted_record(text: str, start: int, stop: int, patterns: _Patterns, multil
         position = found.end()
         if found["more"] is None:
             return cells, position
+        if len(cells) == _MOST_CELLS:
+            end = text.find("\n", position, stop)
+            end = stop if end < 0 else end
+            return [*cells, text[position:end]], end
 
 
 def regular_grammar(delimiter: str) -> str:

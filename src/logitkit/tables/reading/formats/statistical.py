@@ -53,7 +53,7 @@ def statistical_tables(
     yield Table(pa.table(arrays, schema=pa.schema(fields)), np.arange(len(frame)) + 1, origin)
 
 
-def _read(file: BinaryIO, kind: str, encoding: str | None) -> Any:
+def _read(file: Any, kind: str, encoding: str | None) -> Any:
     """A DataFrame and its metadata."""
     import pyreadstat
 

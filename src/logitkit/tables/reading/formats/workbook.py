@@ -13,7 +13,8 @@ from python_calamine import CalamineError, CalamineWorkbook, MergedCellsNotSuppo
 
 from logitkit.errors import InputError, option
 from logitkit.tables.reading import limits
-from logitkit.tables.reading.formats.layout import SAMPLE_ROWS, data_rows, find_layout
+from logitkit.tables.reading.formats.extra_rows import data_rows
+from logitkit.tables.reading.formats.layout import SAMPLE_ROWS, find_layout
 from logitkit.tables.reading.formats.records import is_blank
 from logitkit.tables.reading.names import listed, name_key, shown
 from logitkit.tables.reading.origin import CellFormat, Origin
@@ -45,7 +46,9 @@ def workbook_tables(file: BinaryIO, origin: Origin, expected: Sequence[str]) -> 
     rows = [list(map(_as_text, row)) for row in typed]
     numbers = top + skipped + 1 + np.arange(len(rows))
     layout = find_layout(rows[:SAMPLE_ROWS], numbers.tolist(), origin, expected)
-    typed, rows, numbers = (by_row[layout.first_row :] for by_row in (typed, rows, numbers))
+    typed = typed[layout.first_row :]
+    rows = rows[layout.first_row :]
+    numbers = numbers[layout.first_row :]
     blank = np.array([is_blank(row) for row in rows], dtype=bool)
     if blank.all():
         return
@@ -60,7 +63,7 @@ def workbook_tables(file: BinaryIO, origin: Origin, expected: Sequence[str]) -> 
         if any(isinstance(cell, float) and not cell.is_integer() for cell in column):
             origin.formats[name] = CellFormat("number", decimal=".")  # A stored 1.234 is in no doubt.
     cells = pa.table([pa.array(column, pa.string()) for column in zip(*rows, strict=True)], names=layout.names)
-    yield from data_rows([Table(cells.filter(~blank), numbers[~blank], origin)], layout)
+    yield from data_rows([Table(cells.filter(~blank), numbers[~blank], origin)], layout.header)
 
 
 def _merged_ranges(workbook: CalamineWorkbook, sheet: str) -> list[_Range]:

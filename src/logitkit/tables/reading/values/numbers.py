@@ -1,5 +1,7 @@
 """Read a column as numbers, in one convention and one unit."""
 
+import re
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,7 +15,7 @@ from logitkit.tables.reading.raw_column import RawColumn
 from logitkit.tables.reading.value_labels import unanswered_codes
 from logitkit.tables.reading.values.clock import look_like_times, read_hours
 from logitkit.tables.reading.values.decimal_mark import decimal_mark
-from logitkit.tables.reading.values.number_spellings import EITHER_WAY, OTHER_MARK, PLAIN_NUMBER, Spellings
+from logitkit.tables.reading.values.number_spellings import EITHER_WAY, OTHER_MARK, Spellings
 from logitkit.tables.reading.values.units import CLOCK, is_measure, is_scaling, is_suffix
 
 Parsed = tuple[Floats, CellFormat]
@@ -57,20 +59,30 @@ def read_plain(column: RawColumn) -> Parsed | None:
             return None
         strings = pc.replace_substring(strings, ",", ".")
     head = strings.slice(0, _HEAD_ROWS)
-    # A cast that fails is slow, so the first rows vouch for the rest.
-    is_tidy = bool(matches(head, PLAIN_NUMBER).all())
-    if not is_tidy:
-        head = tidy(head).drop_null()
-        if not matches(head, PLAIN_NUMBER).all():
+    # A cast is slow to fail, so the first rows vouch for the rest.
+    numbers = _cast(head)
+    if numbers is None:
+        head = tidy(head)
+        if _cast(head) is None:
             return None
-    if decimal is None and pc.match_substring(strings, ".").true_count:
-        if not (matches(head, r".*\..*") & ~matches(head, EITHER_WAY)).any():
-            return None
+    elif len(head) < len(strings):
+        numbers = _cast(strings)
+    if decimal is None and _proves_a_point(head):
         decimal = "."
-    numbers = _cast(strings) if is_tidy else None
+    if decimal is None and pc.match_substring(strings, ".").true_count:
+        return None
     if numbers is None:
         numbers = _cast(tidy(strings))
     return None if numbers is None else (numbers, CellFormat("number", decimal))
+
+
+def _proves_a_point(cells: pa.StringArray) -> bool:
+    """Whether one of these plain numbers has a point that cannot separate thousands."""
+    # In a table of many short columns, most of the time would go on Arrow's compiling the patterns.
+    if any(cell and "." in cell and not re.fullmatch(EITHER_WAY, cell) for cell in cells.slice(0, 8).to_pylist()):
+        return True
+    pointed = cells.filter(pc.match_substring(cells, "."))
+    return len(pointed) > 0 and not matches(pointed, EITHER_WAY).all()
 
 
 def _cast(strings: pa.StringArray) -> Floats | None:
