@@ -86,7 +86,7 @@ def nested_search_with_scikit_learn(path, strengths):
 
 
 def adult(data, scratch):
-    from logitkit.tables.training.search import strength_grid
+    from logitkit.tables.training.linear import strength_grid
 
     fit_adult(data / "adult.data", scratch)  # compiles the kernels, if they are not yet cached
     ours = fit_adult(data / "adult.data", scratch)

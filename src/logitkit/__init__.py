@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from logitkit.evaluation import threshold_table as threshold_table
     from logitkit.inference import infer as infer
     from logitkit.tables.model import load as load
-    from logitkit.tables.training.pipeline import train as train
+    from logitkit.tables.training.api import train as train
     from logitkit.textbook import logistic_gradient as logistic_gradient
     from logitkit.textbook import logistic_loss as logistic_loss
     from logitkit.textbook import sigmoid as sigmoid
@@ -49,7 +49,7 @@ _HOMES = {
     "logistic_path": "estimators.path",
     "sigmoid": "textbook",
     "threshold_table": "evaluation",
-    "train": "tables.training.pipeline",
+    "train": "tables.training.api",
 }
 __all__ = [*_HOMES, "plot"]
 

@@ -42,7 +42,7 @@ def folder():
 def test_from_a_raw_file_to_a_scored_one(run):
     code, out, err = run(*FIT, "--cost", "miss=5,false-alarm=1", "--out", "new.json", "--report", "churn.html")
     assert (code, err) == (0, "Wrote new.json\nWrote churn.html\n")
-    parts = "named like an id", "each +10", "Majority baseline", "Log-loss", "ROC AUC", "class is Churn = Yes", "0.167"
+    parts = "named like an id", "falls", "Majority baseline", "Log-loss", "ROC AUC", "class is Churn = Yes", "0.167"
     assert [part for part in parts if part not in out] == []
     assert load("new.json").file.coefficients == load("churn.json").file.coefficients
     assert run("predict", "new.json", "churn.csv", "--out", "scored.csv")[:2] == (0, "")

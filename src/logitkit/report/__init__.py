@@ -10,7 +10,7 @@ from logitkit.tables.saving.output import PathLike, write_text
 from logitkit.tables.scoring.assessment import Assessment
 
 if TYPE_CHECKING:
-    from logitkit.tables.training.pipeline import TrainedModel
+    from logitkit.tables.training.api import TrainedModel
 
 
 def write_report(result: "TrainedModel | Assessment", path: PathLike) -> None:

@@ -1,36 +1,73 @@
-"""Rows that are copies of other rows, as a join, a double export or oversampling leaves them.
+"""How to recognise a copy of a row, as a join, a double export or oversampling leaves them.
 
 A copy on both sides of a test lets a model pass it from memory. But where the columns have few values, different cases
 look alike by chance, and are a fair test of each other. Only rows too unusual for that count as copies.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from logitkit.arrays import Array, Bools, Floats, Ints
-from logitkit.tables.columns.fields import Bag, Fields, Levels, Values
+from logitkit.tables.columns.fields import Bag, FieldName, Fields, Levels, Values
 
-BY_CHANCE = 0.01  # the most look-alikes that a row may expect, were the columns independent
-_LEAST_COPIES = 0.01  # as a share of the rows; fewer cannot move a figure
-LARGEST_FAMILY = 0.05  # as a share of the rows; a larger one is a kind of case, told by columns that overlap
-LEAST_AGREEMENT = 0.9
+_BY_CHANCE = 0.01  # the most look-alikes that an unusual row may expect, were the columns independent
+_MOST_LISTED = 1000  # values of a field: out of core, the lists travel with every task
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
-def find_copies(fields: Fields, y: Ints) -> Ints | None:
-    """For each row, the first of its copies or else itself; None if there are too few copies to matter."""
-    rows, prints = np.arange(len(y)), fingerprints(fields)
-    if np.count_nonzero(np.diff(np.sort(prints)) == 0) < _LEAST_COPIES * len(y):
-        return None
-    _, first, family, sizes = np.unique(prints, return_index=True, return_inverse=True, return_counts=True)
-    is_small = sizes[family] <= max(3, LARGEST_FAMILY * len(y))
-    originals = np.where(is_small & _are_unusual(fields), first[family], rows)
-    copies = originals != rows
-    # Copies share their label too. Look-alikes that often differ in it are separate cases.
-    if copies.sum() < _LEAST_COPIES * len(y) or (y == y[originals])[copies].mean() < LEAST_AGREEMENT:
-        return None
-    return originals if len(y) - copies.sum() >= 3 else None
+class _ValueShares(NamedTuple):
+    """The logs of the shares of a field's commonest values or words, and last an upper limit for any other."""
+
+    common: Array  # sorted hashes
+    logs: Floats
+
+    @classmethod
+    def learn(cls, values: Values, n_rows: int) -> "_ValueShares":
+        distinct, counts = np.unique(_item_hashes(values), return_counts=True)
+        commonest_first = np.argsort(-counts, kind="stable")
+        n_listed = min(np.count_nonzero(counts > 1), _MOST_LISTED)
+        listed = np.sort(commonest_first[:n_listed])
+        most_of_any_other = counts[commonest_first[n_listed:]].max(initial=1)
+        return cls(distinct[listed], np.log(np.append(counts[listed], most_of_any_other) / n_rows))
+
+    def of_rows(self, values: Values) -> Floats:
+        logs: Floats = self.logs[places_in(self.common, _item_hashes(values))]
+        if not isinstance(values, Bag):
+            return logs
+        words = np.diff(values.matrix.indptr)
+        row_of_word = np.repeat(np.arange(len(words)), words)
+        return np.asarray(np.bincount(row_of_word, logs, len(words)), np.float64)
+
+
+@dataclass(frozen=True)
+class Rarity:
+    """Tells the rows that are too unusual to have a look-alike by chance."""
+
+    shares: dict[FieldName, _ValueShares]
+    log_limit: float
+
+    @classmethod
+    def learn(cls, sample: Fields, n_rows: int) -> "Rarity":
+        """From a sample of `n_rows` rows, which may be all of them."""
+        log_limit = float(np.log(_BY_CHANCE / n_rows))
+        log_chance = np.zeros(sample.n_rows)
+        shares = {}
+        for name, values in sample.values.items():
+            if name.part not in ("value", "time"):  # the other parts of a date follow from its time
+                continue
+            shares[name] = _ValueShares.learn(values, sample.n_rows)
+            log_chance += shares[name].of_rows(values)
+            if log_chance.max() < 2 * log_limit:  # every row is far past the limit, and more fields only add to that
+                break
+        return cls(shares, log_limit)
+
+    def are_unusual(self, fields: Fields) -> Bools:
+        log_chance = np.zeros(fields.n_rows)
+        for name, shares in self.shares.items():
+            log_chance += shares.of_rows(fields.values[name])
+        return log_chance < self.log_limit
 
 
 @dataclass(frozen=True)
@@ -41,7 +78,8 @@ class KnownRows:
 
     @classmethod
     def of(cls, fields: Fields, y: Ints) -> "KnownRows":
-        return cls((fingerprints(fields) + y.astype(np.uint64))[_are_unusual(fields)])
+        are_unusual = Rarity.learn(fields, fields.n_rows).are_unusual(fields)
+        return cls((fingerprints(fields) + y.astype(np.uint64))[are_unusual])
 
     def count_among(self, fields: Fields, y: Ints) -> int:
         """How many of these rows are known."""
@@ -57,31 +95,32 @@ def fingerprints(fields: Fields) -> Array:
 
 
 def hashes(values: Values) -> Array:
+    """64 bits for each row's value in one field."""
     from pandas.util import hash_array
 
     if isinstance(values, Levels):
         return np.asarray(hash_array(np.array(values.keys, dtype=object))[values.codes])
     if isinstance(values, Bag):
-        matrix = values.matrix
-        terms = hash_array(np.array(list(map(str, values.terms)), dtype=object))
-        running = np.cumsum(np.append(np.uint64(0), hash_array(terms[matrix.indices] + hash_array(matrix.data))))
-        return np.asarray(np.diff(running[matrix.indptr]))
-    return np.asarray(hash_array(np.nan_to_num(values, nan=np.inf) + 0.0))
+        entries = hash_array(_item_hashes(values) + hash_array(values.matrix.data))
+        running = np.cumsum(np.append(np.uint64(0), entries))
+        return np.asarray(np.diff(running[values.matrix.indptr]))
+    # Blanks and zeros each have several bit patterns, which must hash alike.
+    return np.asarray(hash_array(np.where(np.isnan(values), np.inf, values + 0.0)))
 
 
-def _are_unusual(fields: Fields) -> Bools:
-    log_chance = np.zeros(fields.n_rows)
-    for name, values in fields.values.items():
-        if name.part in ("value", "time"):  # the other parts of a date follow from its time
-            log_chance += _log_shares(values)
-    return np.asarray(log_chance < np.log(BY_CHANCE / fields.n_rows))
+def places_in(ordered: Array, wanted: Array) -> Ints:
+    """Where each of `wanted` stands among sorted hashes, or -1."""
+    if not len(ordered):
+        return np.full(len(wanted), -1)
+    places = np.minimum(np.searchsorted(ordered, wanted), len(ordered) - 1)
+    return np.where(ordered[places] == wanted, places, -1)
 
 
-def _log_shares(values: Values) -> Floats:
-    """The log of the share of rows that have each row's value, or each of its words."""
+def _item_hashes(values: Values) -> Array:
+    """A hash for each row's value, or for each word of each row."""
+    from pandas.util import hash_array
+
     if isinstance(values, Bag):
-        matrix = values.matrix.copy()
-        matrix.data = np.log(np.bincount(matrix.indices)[matrix.indices] / matrix.shape[0])
-        return np.asarray(matrix.sum(axis=1))
-    codes = values.codes if isinstance(values, Levels) else np.unique(values, return_inverse=True)[1]
-    return np.asarray(np.log(np.bincount(codes)[codes] / len(codes)))
+        terms = np.array(list(map(str, values.terms)), dtype=object)
+        return np.asarray(hash_array(terms)[values.matrix.indices])
+    return hashes(values)

@@ -1,16 +1,78 @@
-"""Which rows fit, which tune and which test."""
+"""Each row's fold, and which folds fit, tune and test."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from logitkit.arrays import Array, Ints
-from logitkit.errors import InputError
+from logitkit.arrays import Array, Floats, Ints
+from logitkit.tables.columns.copies import places_in
 
 N_FOLDS = 5
+FEWEST_FOLDS = 3  # to fit, tune and test on
 MOST_ROWS_TO_NEST = 50_000
-_ENOUGH_OF_RAREST_CLASS = 5_000
+_MOST_SCORES_TO_NEST = 500_000  # rows times classes
+_ENOUGH_TO_TUNE = 5_000  # rows outside the commonest class
+
+
+def uniform(values: Array, seed: int, purpose: int) -> Floats:
+    """A number from 0 to 1 that depends only on the value, so that every pass and every worker draws the same."""
+    salt = np.random.SeedSequence([seed, purpose]).generate_state(1, np.uint64)
+    return np.asarray(pd.util.hash_array(pd.util.hash_array(values) ^ salt) / 2.0**64)
+
+
+@dataclass(frozen=True)
+class FoldRule:
+    """Gives any row its fold from that row alone, so it serves a table in memory and each part of a large file.
+
+    A unit is what stays whole: a group, a row with its copies, or one row. The units of the sample are dealt round the
+    folds, and any other is drawn by lot. With `cutoffs`, folds are runs of time instead.
+    """
+
+    units: Array  # sorted
+    folds: Ints
+    seed: int
+    cutoffs: Floats | None = None
+
+    @classmethod
+    def dealt(cls, units: Array, y: Ints, seed: int) -> "FoldRule":
+        """Seeded folds that spread each class, and the large units, evenly."""
+        codes, distinct = pd.factorize(units)
+        commonest_first = np.argsort(-np.bincount(y)[y], kind="stable")
+        rarest_class = np.empty(len(distinct), y.dtype)
+        rarest_class[codes[commonest_first]] = y[commonest_first]  # the last assignment stands
+        size_class = np.ceil(np.log2(np.bincount(codes)))
+        shuffled = np.random.default_rng(seed).permutation(len(distinct))
+        folds = np.empty(len(distinct), np.int8)
+        folds[np.lexsort((shuffled, size_class, rarest_class))] = np.arange(len(distinct)) % N_FOLDS
+        order = np.argsort(distinct)
+        return cls(distinct[order], folds[order], seed)
+
+    @classmethod
+    def by_time(cls, times: Floats, units: Array | None) -> "FoldRule":
+        """Even runs of time. Rows of one time stay together, and each of the `units` goes where it began."""
+        moments, counts = np.unique(times, return_counts=True)
+        middles = (np.cumsum(counts) - counts / 2) / len(times)
+        fold_of_moment = (middles * N_FOLDS).astype(int)
+        if len(np.unique(fold_of_moment)) < FEWEST_FOLDS:  # one moment holds most of the rows
+            fold_of_moment = np.arange(len(moments)) * FEWEST_FOLDS // len(moments)
+        cutoffs = moments[1:][np.diff(fold_of_moment) > 0]
+        if units is None:
+            return cls(np.empty(0, np.uint64), np.empty(0, np.int8), 0, cutoffs)
+        earliest_first = np.argsort(times, kind="stable")
+        distinct, firsts = np.unique(units[earliest_first], return_index=True)
+        began = times[earliest_first[firsts]]
+        return cls(distinct, np.searchsorted(cutoffs, began, side="right").astype(np.int8), 0, cutoffs)
+
+    def assign(self, units: Array, times: Floats | None) -> Ints:
+        if self.cutoffs is not None and times is not None:
+            folds = np.searchsorted(self.cutoffs, times, side="right").astype(np.int8)
+        else:
+            folds = (uniform(units, self.seed, purpose=1) * N_FOLDS).astype(np.int8) % N_FOLDS
+        places = places_in(self.units, units)
+        folds[places >= 0] = self.folds[places[places >= 0]]
+        return folds
 
 
 class Split(NamedTuple):
@@ -31,61 +93,38 @@ class Plan:
     fold_of_row: Ints
     tuning: list[Split]
     tests: dict[Split, list[Split]]
-    description: str
+
+    @classmethod
+    def shuffled(cls, fold_of_row: Ints, y: Ints, is_streamed: bool) -> "Plan":
+        """Every fold is tested in turn, unless there are so many rows that one says enough."""
+        outer = _leave_one_out(frozenset(range(fold_of_row.max() + 1)))
+        class_counts = np.bincount(y)
+        is_small = len(y) <= MOST_ROWS_TO_NEST and len(y) * len(class_counts) <= _MOST_SCORES_TO_NEST
+        if is_small and not is_streamed:
+            return cls(fold_of_row, outer, {split: _leave_one_out(split.train) for split in outer})
+        # With many classes each row informs many coefficients' common strength, so fewer rows settle it.
+        informative_rows = (len(y) - class_counts.max()) * np.log2(len(class_counts))
+        needed = int(np.ceil(_ENOUGH_TO_TUNE * len(outer) / informative_rows))
+        tuning = _leave_one_out(outer[0].train)[:needed]
+        return cls(fold_of_row, tuning, {outer[0]: tuning})
+
+    @classmethod
+    def forwards(cls, fold_of_row: Ints) -> "Plan":
+        """Each run of time is scored by a fit on the earlier ones, and the last is the test."""
+        splits = [Split(frozenset(range(fold)), fold) for fold in range(1, fold_of_row.max() + 1)]
+        return cls(fold_of_row, splits[-3:], {splits[-1]: splits[:-1]})
+
+    @property
+    def all_folds(self) -> frozenset[int]:
+        """Out of core a row may draw a fold that no row of the sample has."""
+        return frozenset(range(N_FOLDS))
+
+    @property
+    def splits(self) -> set[Split]:
+        return {*self.tuning, *self.tests, *(split for inner in self.tests.values() for split in inner)}
 
     def rows(self, *folds: int) -> Ints:
         return np.flatnonzero(np.isin(self.fold_of_row, folds))
-
-
-def plan_by_row(y: Ints, seed: int) -> Plan:
-    """Seeded folds with the same mix of classes."""
-    return _shuffled_plan(_deal(np.random.default_rng(seed).permutation(len(y)), y), y, "")
-
-
-def plan_by_group(y: Ints, groups: Ints, kept_whole: str, seed: int) -> Plan:
-    """Seeded folds that keep each group whole, and spread large groups and the rarest class evenly."""
-    groups = np.unique(groups, return_inverse=True)[1]
-    sizes = np.bincount(groups)
-    if len(sizes) < 3:
-        raise InputError(f"--group needs at least 3 groups, to fit, tune and test on, and there are {len(sizes)}.")
-    has_rarest = np.bincount(groups, y == np.bincount(y).argmin()) > 0
-    fold_of_group = _deal(np.random.default_rng(seed).permutation(len(sizes)), np.ceil(np.log2(sizes)), has_rarest)
-    return _shuffled_plan(fold_of_group[groups], y, f", keeping {kept_whole} in one fold")
-
-
-def plan_by_time(times: Array, name: str) -> Plan:
-    """Runs of time, each scored by a fit on the earlier ones. Rows of the same time stay together."""
-    moment, counts = np.unique(times, return_inverse=True, return_counts=True)[1:]
-    middles = (np.cumsum(counts) - counts / 2) / len(times)
-    folds = np.unique((middles * N_FOLDS).astype(int), return_inverse=True)[1]
-    if len(counts) < 3:
-        raise InputError(
-            f"--time needs at least 3 different times, to fit, tune and test on; {name} has {len(counts)}."
-        )
-    if folds.max() < 2:  # one moment holds most of the rows
-        folds = np.arange(len(counts)) * 3 // len(counts)
-    splits = [Split(frozenset(range(fold)), fold) for fold in range(1, folds.max() + 1)]
-    share = np.mean(folds[moment] == folds.max())
-    description = f"the latest {share:.0%} of the rows by {name}, with the fit and the tuning on earlier rows only"
-    return Plan(folds[moment], splits[-3:], {splits[-1]: splits[:-1]}, description)
-
-
-def _deal(shuffled: Ints, *strata: Array) -> Ints:
-    """Sort by the strata, with ties in shuffled order, and deal the items round the folds like cards."""
-    folds = np.empty(len(shuffled), np.int8)
-    folds[np.lexsort((shuffled, *strata))] = np.arange(len(shuffled)) % N_FOLDS
-    return folds
-
-
-def _shuffled_plan(folds: Ints, y: Ints, detail: str) -> Plan:
-    everything = frozenset(range(folds.max() + 1))
-    outer = _leave_one_out(everything)
-    if len(y) <= MOST_ROWS_TO_NEST:
-        tests = {split: _leave_one_out(split.train) for split in outer}
-        return Plan(folds, outer, tests, f"nested {len(outer)}-fold cross-validation{detail}")
-    needed = int(np.ceil(_ENOUGH_OF_RAREST_CLASS * len(outer) / np.bincount(y).min()))
-    tuning = _leave_one_out(outer[0].train)[:needed]
-    return Plan(folds, tuning, {outer[0]: tuning}, f"a held-out {np.mean(folds == 0):.0%} of the rows{detail}")
 
 
 def _leave_one_out(folds: frozenset[int]) -> list[Split]:

@@ -1,63 +1,73 @@
 """Warn of a column that is too good to be true, by fitting again with it alone and without it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
-from logitkit.arrays import Floats
+from logitkit.errors import option
 from logitkit.evaluation import Evaluation, evaluate_probabilities
-from logitkit.tables.columns.schema import ColumnRole
 from logitkit.tables.reading import shown
 from logitkit.tables.scoring.assessment import entropy, has_signal
+from logitkit.tables.scoring.drivers import Driver
 from logitkit.tables.training.folds import Split
-from logitkit.tables.training.search import Search
+from logitkit.tables.training.trainer import Trainer
 
 _SUSPECTS = 3
 _ENOUGH_OF_RAREST_CLASS = 200
 _ALMOST_PERFECT_AUC = 0.99
+_WORTH_TRYING_ALONE = 0.97  # the whole model's AUC
+_WORTH_TRYING_WITHOUT = 1 / 3  # the strongest column's share of the variance of the log-odds
 # A column dominates if, without it, half the model's gain in log-loss is gone and it ranks much worse.
 _DOMINANT_SHARE = 0.5
 _DOMINANT_AUC = 0.1
-_ADVICE = "If it is known only after the outcome, these figures are too good: leave it out with --ignore."
 
 
-def leak_warnings(
-    search: Search, alphas: Mapping[Split, float], columns: Sequence[ColumnRole], strongest_first: Sequence[str]
-) -> list[str]:
-    """Check the strongest columns on the test folds of `alphas`, or on as many of them as settle the matter."""
-    used = {column.name: column for column in columns if column.is_used}
-    suspects = [name for name in strongest_first if name in used][:_SUSPECTS]
-    if len(used) == 1 and any(column.role == "text" for column in used.values()):
+def leak_warnings(trainer: Trainer, tests: Mapping[Split, Sequence[Split]], drivers: Sequence[Driver]) -> list[str]:
+    """Check the strongest columns on the `tests`, each with its tuning, or on as many as settle the matter."""
+    examples = trainer.examples
+    used = {column.name: column for column in examples.columns if column.is_used}
+    drivers = [driver for driver in drivers if driver.column in used]
+    if not drivers or [column.role for column in used.values()] == ["text"]:
         return []  # words that give the class away are the very job of a text classifier
-    splits: list[Split] = []
-    for split in alphas:
-        splits.append(split)
-        y = np.concatenate([search.y[search.plan.rows(split.test)] for split in splits])
-        counts = np.bincount(y, minlength=search.n_classes)
-        if counts.min() >= _ENOUGH_OF_RAREST_CLASS:
-            break
+    splits = _enough_splits(trainer, list(tests))
+    rows = np.concatenate([trainer.plan.rows(split.test) for split in splits])
 
-    def using(names: Sequence[str] | None) -> Evaluation:
-        probabilities: Floats = np.vstack([search.held_out(split, alphas[split], names) for split in splits])
-        return evaluate_probabilities(y, probabilities, classes=np.arange(search.n_classes))
+    def using(names: Collection[str] | None) -> Evaluation:
+        probabilities = np.vstack([trainer.held_out(split, tests[split], names) for split in splits])
+        classes = np.arange(trainer.n_classes)
+        weights = examples.weights_of(rows)
+        return evaluate_probabilities(examples.y[rows], probabilities, classes=classes, sample_weight=weights)
 
     whole = using(None)
-    if not suspects or not has_signal(whole):
+    if not has_signal(whole):
         return []
-    if whole.roc_auc >= _ALMOST_PERFECT_AUC - 0.02:
-        alone = {name: using([name]).roc_auc for name in suspects}
+    advice = f"If it is known only after the outcome, these figures are too good: leave it out with {option('ignore')}."
+    if whole.roc_auc >= _WORTH_TRYING_ALONE:
+        alone = {driver.column: using([driver.column]).roc_auc for driver in drivers[:_SUSPECTS]}
         if perfect := [name for name, auc in alone.items() if auc >= _ALMOST_PERFECT_AUC]:
             return [
-                f"Column {shown(name)} alone predicts the target almost perfectly (AUC {alone[name]:.3f}). {_ADVICE}"
+                f"Column {shown(name)} alone predicts the target almost perfectly (AUC {alone[name]:.3f}). {advice}"
                 for name in perfect
             ]
-    if len(used) < 3:  # of two columns, one is nearly always the larger half
+    variances = np.square([driver.weight for driver in drivers])
+    # Of two columns, one is nearly always the larger half.
+    if len(used) < 3 or variances[0] < _WORTH_TRYING_WITHOUT * variances.sum():
         return []
-    without = using([name for name in used if name != suspects[0]])
-    gain = entropy(counts) - whole.log_loss
+    strongest = drivers[0].column
+    without = using(used.keys() - {strongest})
+    gain = entropy(examples.class_totals(rows)) - whole.log_loss
     if without.log_loss - whole.log_loss < _DOMINANT_SHARE * gain or whole.roc_auc - without.roc_auc < _DOMINANT_AUC:
         return []
     return [
-        f"Column {shown(suspects[0])} dominates all the others: without it, AUC falls from about {whole.roc_auc:.2f} "
-        f"to {without.roc_auc:.2f}. {_ADVICE}"
+        f"Column {shown(strongest)} dominates all the others: without it, AUC falls from about {whole.roc_auc:.2f} "
+        f"to {without.roc_auc:.2f}. {advice}"
     ]
+
+
+def _enough_splits(trainer: Trainer, splits: list[Split]) -> list[Split]:
+    counts = np.zeros(trainer.n_classes)
+    for number, split in enumerate(splits, 1):
+        counts += np.bincount(trainer.examples.y[trainer.plan.rows(split.test)], minlength=trainer.n_classes)
+        if counts.min() >= _ENOUGH_OF_RAREST_CLASS:
+            return splits[:number]
+    return splits

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from numbers import Real
 
-from logitkit.errors import InputError
+from logitkit.errors import InputError, option
 from logitkit.tables.reading import ReadOptions, limits
 from logitkit.tables.reading.file_names import Found
 from logitkit.tables.reading.file_set import FileSet, can_be_streamed
@@ -19,10 +19,10 @@ def open_files(
 ) -> tuple[FileSet | None, str | None]:
     """The files as a set, unless they are one that is read whole, and the reason for going out of core, if any."""
     if memory is not None and not (isinstance(memory, Real) and memory > 0):
-        raise InputError(f"--memory must be a number of gigabytes above zero, not {memory!r}.")
+        raise InputError(f"{option('memory')} must be a number of gigabytes above zero, not {memory!r}.")
     if found is None:
         if scheduler is not None:
-            raise InputError("scheduler= needs files that the workers can read. Save the DataFrame as Parquet.")
+            raise InputError(f"{option('scheduler')} needs files that the workers can read. Save the table as Parquet.")
         return None, None
     is_one = len(found.paths) == 1 and not found.skipped
     if is_one and scheduler is None:

@@ -12,12 +12,12 @@ import pytest
 from logitkit import load, train
 from logitkit.cli import main
 from logitkit.errors import InputError
-from logitkit.tables import cluster as connection
 from logitkit.tables.reading import file_set
 from logitkit.tables.training import memory
 
 pytest.importorskip("distributed")
-from logitkit.tables.training import sampling
+from logitkit.tables.training.streaming import batches, sampling
+from logitkit.tables.training.streaming import cluster as connection
 
 pytestmark = pytest.mark.filterwarnings("ignore::logitkit.tables.model.DataWarning")
 
@@ -97,14 +97,15 @@ def test_with_a_small_sample_the_fit_and_the_figures_use_all_rows(table, folder,
 def test_held_out_rows_are_whole_groups_or_the_latest_and_teach_the_tested_model_nothing(
     table, folder, monkeypatch, split
 ):
-    held, holds = set(), sampling.Holdout.holds
+    held = set()
+    held_out_rows = batches.Parser.held_out_rows
 
     def recording(self, rows, *rest):
-        answer = holds(self, rows, *rest)
-        held.update(rows.column("row").numbers()[answer].astype(int))
+        answer = held_out_rows(self, rows, *rest)
+        held.update(rows.column("row").numbers()[answer.is_held_out].astype(int))
         return answer
 
-    monkeypatch.setattr(sampling.Holdout, "holds", recording)
+    monkeypatch.setattr(batches.Parser, "held_out_rows", recording)
     numbered = table.dropna(subset="left").assign(row=lambda frame: frame.index)
     numbered.to_parquet("all.parquet", row_group_size=1000)
     model = train("all.parquet", "left", C=1, ignore="row", **split, **OUT_OF_CORE)

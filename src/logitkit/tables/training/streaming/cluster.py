@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from logitkit.errors import InputError
+from logitkit.errors import InputError, option
 
 CONNECT_SECONDS = 5
 WORKER_SECONDS = 20
@@ -26,7 +26,7 @@ def connected(address: str | None) -> Iterator[None]:
 
     advice = "Check the address that `dask scheduler` printed, such as tcp://10.0.0.5:8786."
     if not address.strip():  # Dask would start a cluster of its own
-        raise InputError(f"--scheduler is empty. {advice}")
+        raise InputError(f"{option('scheduler')} is empty. {advice}")
     try:
         client = Client(address, timeout=CONNECT_SECONDS)
     except (OSError, ValueError) as error:

@@ -8,7 +8,7 @@ from logitkit import train
 
 pytest.importorskip("distributed")
 from logitkit.tables.reading import file_set
-from logitkit.tables.training import sampling
+from logitkit.tables.training.streaming import dataset, sampling
 
 pytestmark = pytest.mark.filterwarnings("ignore::logitkit.tables.model.DataWarning")
 
@@ -80,3 +80,66 @@ def test_rare_flags_and_a_lone_code_are_not_lost_with_the_rows_that_the_sample_m
     assert (model.columns["flag"], model.columns["same"]) == ("numeric", "unused")
     assert model.predict_proba(frame[is_rare])[:, 1].min() > 0.9
     assert any("'x' has the value 999999" in warning for warning in model.warnings)
+
+
+def curved(n_rows, seed):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame({"x": rng.uniform(-2, 2, n_rows), "z": rng.normal(size=n_rows)})
+    shop = rng.integers(400, size=n_rows)
+    frame["shop"] = [f"s{number}" for number in shop]
+    score = frame["x"] ** 2 - 1.5 + frame["z"] + np.random.default_rng(0).normal(size=400)[shop]
+    return frame.assign(y=score > rng.logistic(size=n_rows))
+
+
+def test_the_additive_model_is_the_in_memory_one_if_the_sample_has_every_row(tmp_path):
+    frame = curved(3000, seed=1)
+    model = train(saved(tmp_path, frame[:1000], frame[1000:]), "y", memory=1e-6)
+    assert model.file.training.kind == "additive"
+    np.testing.assert_allclose(model.predict_proba(frame), train(frame, "y").predict_proba(frame), atol=1e-3)
+
+
+def test_curves_from_a_sample_are_fitted_on_every_row_with_every_level(tmp_path, monkeypatch):
+    monkeypatch.setattr(sampling, "SAMPLE_ROWS", 1500)
+    frame, later = curved(12_000, seed=1), curved(6000, seed=2)
+    model = train(saved(tmp_path, frame[:5000], frame[5000:]), "y", monotone={"z": "up"}, memory=1e-6)
+    assert model.file.columns[2].reason.startswith("400 levels")
+    assert model.coef_table().index.str.startswith("shop = ").sum() == 400
+    assert model.assessment.log_loss_saved_by_curves.low > 0.05
+    assert model.evaluate(later).metrics["log_loss"] < 1.01 * train(frame, "y").evaluate(later).metrics["log_loss"]
+
+
+@pytest.mark.parametrize("options", [{}, {"C": 1}], ids=["additive", "linear"])
+def test_weights_and_a_base_rate_reach_every_part(tmp_path, monkeypatch, options):
+    monkeypatch.setattr(sampling, "SAMPLE_ROWS", 1000)
+    frame = curved(4000, seed=1).drop(columns="shop")
+    frame["w"] = np.where(frame["y"], 1, 9)
+    folder = saved(tmp_path, frame[:1500], frame[1500:])
+    rate = np.average(frame["y"], weights=frame["w"])
+    for asked in {"weight": "w"}, {"base_rate": rate, "ignore": "w"}:
+        model = train(folder, "y", memory=1e-6, **asked, **options)
+        assert np.average(model.predict_proba(frame)[:, 1], weights=frame["w"]) == pytest.approx(rate, rel=0.05)
+        assert model.metrics["baseline_accuracy"] == pytest.approx(1 - rate, abs=0.015)
+
+
+def test_a_group_is_found_in_the_sample_and_kept_whole_in_every_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(sampling, "SAMPLE_ROWS", 500)
+    rng = np.random.default_rng(0)
+    person = rng.permutation(np.repeat(np.arange(500), 8))
+    frame = pd.DataFrame(rng.normal(size=(500, 150))[person] + 0.1 * rng.normal(size=(4000, 150))).add_prefix("x")
+    frame = frame.assign(email=[f"u{number}@example.org" for number in person], y=rng.integers(2, size=500)[person])
+    model = train(saved(tmp_path, frame[:2000], frame[2000:]), "y", C=1, memory=1e-6)
+    assert "'email'" in model.assessment.split_reason
+    assert model.assessment.evaluation.rows % 8 == 0
+    assert model.metrics["roc_auc"] < 0.62
+
+
+def test_a_group_called_na_is_a_group(tmp_path):
+    frame = curved(900, seed=1).assign(shop=np.resize(["NA", "EU", "AS", "SA", "AF", "OC"], 900))
+    frame.to_csv(tmp_path / "a.csv", index=False)
+    assert train(tmp_path / "a.csv", "y", group="shop", C=1, memory=1e-6).assessment.evaluation.rows in (150, 300)
+
+
+def test_a_test_fold_too_large_to_rank_is_thinned(tmp_path, monkeypatch):
+    monkeypatch.setattr(dataset, "MOST_SCORED", 400)
+    model = train(saved(tmp_path, curved(4000, seed=1)), "y", C=1, memory=1e-6)
+    assert model.assessment.evaluation.rows == pytest.approx(200, rel=0.25)

@@ -1,0 +1,157 @@
+"""Columns whose values repeat: a group, which a test must keep whole, or a category, which a model may learn.
+
+The evidence decides, and not the name. Rows of one patient share their outcome, so a model that has seen some of them
+knows the rest. Rows of one store vary, and the store's own rate is worth learning.
+"""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+import pyarrow.compute as pc
+
+from logitkit.arrays import Floats, Ints
+from logitkit.tables.columns.fields import BLANK, FieldName, Fields, Levels, read_levels
+from logitkit.tables.columns.schema import ColumnRole
+from logitkit.tables.training.examples import Examples
+from logitkit.tables.training.splitting.agreement import Agreement
+
+_FEWEST_KEYS = 10
+_MANY_KEYS = 20  # with fewer, an ordinary category may nearly settle the outcome, so a group's must be unanimous
+_UNANIMOUS = 0.99
+_FEWEST_KEYS_A_SIDE = 4  # with the commonest class, and with another
+_LARGEST_GROUP = 0.25  # as a share of the rows
+_LEAST_REPEATS = 0.05  # likewise
+_ROWS_OF_A_CATEGORY = 5  # for each value; an id with fewer has little to teach
+_KEYS_IF_LEFT_OUT = 50
+_FEW_CHANGES = 0.5
+_MUCH_CLOSER = 0.5
+_COLUMNS_COMPARED = 20
+
+
+@dataclass(frozen=True)
+class Key:
+    """A column whose repeats agree beyond chance. `is_label` if it only names its rows, and measures nothing."""
+
+    column: str
+    is_group: bool
+    is_label: bool
+    repeats: int
+    n_values: int
+
+
+def label_keys(examples: Examples, n_rows: int, chosen: Collection[str]) -> Iterator[Key]:
+    """Keys among the ids, the categories, the text and the columns left out. `chosen` have the user's own roles."""
+    for column in examples.columns:
+        if column.role in ("numeric", "date") or (column.name in chosen and column.is_used):
+            continue
+        if column.name == examples.weight:
+            continue
+        levels = _levels(examples, column)
+        if levels is None:
+            continue
+        is_filled = np.array(levels.keys, object) != BLANK
+        rows = np.flatnonzero(is_filled[levels.codes])
+        codes = levels.codes[rows]
+        agreement = _agreement(codes, examples.y[rows], len(examples.y), n_rows)
+        if agreement is None:
+            continue
+        is_group = _is_group(agreement, codes, examples.y[rows])
+        if column.role == "unused":  # often left out because the target was made from it, as a pass is from a mark
+            is_group = is_group and is_filled.sum() >= _KEYS_IF_LEFT_OUT
+            is_group = is_group and not _is_measurement(
+                examples.fields, FieldName(column.name), rows, codes, examples.y
+            )
+        if not is_group and column.role == "id":
+            is_group = _rows_a_value(codes, n_rows / len(examples.y)) < _ROWS_OF_A_CATEGORY
+        yield Key(column.name, is_group, column.role != "text", agreement.repeats, int(is_filled.sum()))
+
+
+def number_keys(fields: Fields, y: Ints, n_rows: int, chosen: Collection[str]) -> Iterator[Key]:
+    """Groups among the numbers and dates."""
+    for name, values in fields.values.items():
+        if not isinstance(values, np.ndarray) or name.column in chosen:
+            continue
+        repeats = np.count_nonzero(np.diff(np.sort(values)) == 0)
+        if not repeats or len(values) - repeats < _FEWEST_KEYS:
+            continue
+        rows = np.flatnonzero(~np.isnan(values))
+        distinct, codes = np.unique(values[rows], return_inverse=True)
+        agreement = _agreement(codes, y[rows], len(y), n_rows)
+        if agreement and _is_group(agreement, codes, y[rows]) and not _is_measurement(fields, name, rows, codes, y):
+            is_label = name.part == "value" and _is_numbering(distinct, len(y) / n_rows)
+            yield Key(name.column, True, is_label, agreement.repeats, len(distinct))
+
+
+def _levels(examples: Examples, column: ColumnRole) -> Levels | None:
+    parsed = examples.fields.values.get(FieldName(column.name))
+    if isinstance(parsed, Levels):
+        return parsed
+    source = examples.table.column(column.name)
+    if source.stored.type.num_fields:  # lists and records have no text
+        return None
+    cells = source.text()
+    n_distinct = pc.count_distinct(cells).as_py()
+    return read_levels(cells) if _FEWEST_KEYS <= n_distinct < len(cells) - cells.null_count else None
+
+
+def _agreement(codes: Ints, y: Ints, n_sampled: int, n_rows: int) -> Agreement | None:
+    """None unless there are enough keys and repeats to matter, and the repeats agree beyond chance."""
+    n_keys = np.count_nonzero(np.bincount(codes))
+    # A sample of a tenth of the rows has a hundredth of the pairs.
+    if n_keys < _FEWEST_KEYS or len(codes) - n_keys < _LEAST_REPEATS * n_sampled**2 / n_rows:
+        return None
+    agreement = Agreement.of(codes, y)
+    return agreement if agreement.is_beyond_chance else None
+
+
+def _is_group(agreement: Agreement, codes: Ints, y: Ints) -> bool:
+    """A code that gives the answer away, such as a reason for leaving, has one value for a whole class: no group."""
+    if not agreement.is_shared:
+        return False
+    sizes = np.bincount(codes)
+    if np.count_nonzero(sizes) < _MANY_KEYS and agreement.correlation < _UNANIMOUS:
+        return False
+    class_counts = np.bincount(y)
+    is_commonest = y == class_counts.argmax()
+    keys_a_side = min(len(np.unique(codes[side])) for side in (is_commonest, ~is_commonest))
+    return bool(keys_a_side >= _FEWEST_KEYS_A_SIDE and sizes.max() <= _LARGEST_GROUP * len(y))
+
+
+def _rows_a_value(codes: Ints, rows_per_sampled: float) -> float:
+    """How many rows of the whole file have a typical row's value."""
+    others = np.bincount(codes)[codes].mean() - 1
+    return float(1 + others * rows_per_sampled)
+
+
+def _is_measurement(fields: Fields, key: FieldName, rows: Ints, codes: Ints, y: Ints) -> bool:
+    """A measurement that settles the outcome does so for the next value too. A subject's number does not.
+
+    Subjects may be numbered by outcome, cases first. Their rows then give them away by being alike.
+    """
+    shuffled = np.random.default_rng(0).permutation(len(rows))  # or a sorted file would make the rows of a value alike
+    rows = rows[shuffled]
+    codes = codes[shuffled]
+    outcomes = y[rows[np.unique(codes, return_index=True)[1]]]
+    changes_by_chance = 1 - np.sum((np.bincount(outcomes) / len(outcomes)) ** 2)
+    is_smooth = np.mean(outcomes[1:] != outcomes[:-1]) <= _FEW_CHANGES * changes_by_chance
+    return bool(is_smooth) and not _marks_alike_rows(fields, key, rows, codes)
+
+
+def _marks_alike_rows(fields: Fields, key: FieldName, rows: Ints, codes: Ints) -> bool:
+    """Whether rows of one value are much closer, in the other numbers, than rows of neighbouring values."""
+    by_value = np.argsort(codes, kind="stable")
+    is_same = np.diff(codes[by_value]) == 0
+    others = (values for name, values in fields.values.items() if isinstance(values, np.ndarray) and name != key)
+    closer = []
+    for values in islice(others, _COLUMNS_COMPARED):
+        steps = np.nan_to_num(np.abs(np.diff(values[rows[by_value]])))
+        closer.append(steps[is_same].mean() < _MUCH_CLOSER * steps[~is_same].mean())
+    return 2 * sum(closer) > len(closer)
+
+
+def _is_numbering(distinct: Floats, sampled_share: float) -> bool:
+    """Whole numbers with few gaps, as subjects are numbered. An income that is one to a person is still an income."""
+    is_whole = bool((distinct == np.rint(distinct)).all())
+    return is_whole and 2 * len(distinct) > (distinct[-1] - distinct[0]) * sampled_share

@@ -1,0 +1,192 @@
+"""Whether a model's errors run on in time, so that a shuffled test would let it copy from neighbouring rows.
+
+A date alone is no evidence: independent rows have dates too, and trends and seasons that a model can learn. What counts
+is that the errors of a plain model are still correlated along the date.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from logitkit.arrays import Array, Floats, Ints
+from logitkit.errors import InputError
+from logitkit.tables.columns.fields import FieldName, Fields
+from logitkit.tables.columns.schema import ColumnRole
+from logitkit.tables.reading import CellFormat, Table, shown
+from logitkit.tables.training.examples import Examples
+from logitkit.tables.training.folds import N_FOLDS
+from logitkit.tables.training.linear import rough_probabilities
+
+_TIME_NAME = re.compile(r"(?<![a-z])(t|time|timestamp|date|hour|day|week|month|quarter|year|period|step)(?![a-z])")
+_BIRTH_NAME = re.compile(r"birth|born|(?<![a-z])dob(?![a-z])")  # an age, which new rows do not have later
+_FEWEST_ROWS = 50
+_MOST_ROWS = 200_000
+_MOST_BLANK = 0.05
+_MOST_CLASSES = 5  # the rarer ones count as one
+_WINDOWS = (1, 10, 100)  # rows; a slow drift among many noisy rows shows only over a long one
+_STANDARD_ERRORS = 4.0
+_LEAST_CORRELATION = 0.02
+_LEAST_WITHOUT_A_DATE = 0.1
+_TREND_DEGREE = 3
+_BLOCKS = 20
+_COLUMN_RUNS_ON = 0.5
+_COLUMNS_CHECKED = 50
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """A column of dates or numbers that puts rows in order, or with None the order of the file."""
+
+    column: str | None = None
+    written: CellFormat | None = None
+
+    @property
+    def name(self) -> str:
+        return "their order in the file" if self.column is None else shown(self.column)
+
+    def times(self, table: Table, positions: Ints) -> Floats:
+        """NaN for a blank."""
+        if self.column is None or self.written is None:
+            return positions.astype(np.float64)
+        column = table.column(self.column)
+        if self.written.kind == "number":
+            return column.numbers(self.written)
+        dates = column.dates(self.written)
+        return np.where(np.isnat(dates), np.nan, dates.astype(np.float64))
+
+
+class _Candidate(NamedTuple):
+    timeline: Timeline
+    order: Ints  # of the rows under study
+
+
+def find_timeline(examples: Examples, rows: Ints) -> Timeline | None:
+    """The order along which errors run on the most, if any. `rows` has one row of each group or set of copies."""
+    if len(rows) < _FEWEST_ROWS:
+        return None
+    rows = rows[:: 1 + len(rows) // _MOST_ROWS]
+    y = _commonest_classes(examples.y[rows])
+    outcomes = np.eye(y.max() + 1)[y]
+    candidates = [
+        candidate
+        for candidate in _candidates(examples, rows)
+        if _can_test_forwards(y, candidate) and _serial_correlation(outcomes[candidate.order]) > 0
+    ]
+    if not candidates:  # the outcomes do not run on, so there is no need to fit
+        return None
+    errors = outcomes - rough_probabilities(examples.fields.take(rows), y)
+    found = {}
+    for timeline, order in candidates:
+        if timeline.column is None:
+            correlation = _serial_correlation(_within_blocks(errors[order]))
+            least = _LEAST_WITHOUT_A_DATE
+        else:
+            correlation = _serial_correlation(_without_trend(errors[order]))
+            least = _LEAST_CORRELATION
+        if correlation >= least:
+            found[timeline] = correlation
+    return max(found, key=lambda timeline: (timeline.column is not None, found[timeline]), default=None)
+
+
+def _candidates(examples: Examples, rows: Ints) -> Iterator[_Candidate]:
+    """Dates. Also numbers named like a time, and the file's order, where something else suggests a series."""
+    # Rows of one date are often sorted by class, which must not pass for a run.
+    ties = np.random.default_rng(0).permutation(len(rows))
+    for column in examples.columns:
+        timeline = _timeline_of(examples.table, column)
+        if timeline is None or timeline.written is None:
+            continue
+        times = timeline.times(examples.table, examples.table.positions)[rows]
+        n_known = np.count_nonzero(~np.isnan(times))
+        if n_known < (1 - _MOST_BLANK) * len(rows) or len(np.unique(times)) < N_FOLDS:
+            continue
+        order = np.lexsort((ties, times))[:n_known]
+        is_date = column.role == "date" or timeline.written.kind == "date"
+        is_sorted = not (np.diff(times) < 0).any()
+        if is_date or is_sorted or _columns_run_on(examples.fields, rows[order], besides=column.name):
+            yield _Candidate(timeline, order)
+    if _columns_run_on(examples.fields, rows):
+        yield _Candidate(Timeline(), np.arange(len(rows)))
+
+
+def _timeline_of(table: Table, column: ColumnRole) -> Timeline | None:
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column.name).lower()
+    if _BIRTH_NAME.search(name) or table.matrix is not None:
+        return None
+    is_named_so = bool(_TIME_NAME.search(name))
+    if column.role == "date":
+        is_known = column.format is not None and column.format.kind == "date"
+        return Timeline(column.name, column.format if is_known else CellFormat("date"))
+    if column.role == "numeric":
+        return Timeline(column.name, column.format) if is_named_so else None
+    if column.role == "unused" or (column.role == "id" and is_named_so):
+        try:
+            written = table.column(column.name).detect()
+        except InputError:  # a column that is left out may hold anything
+            return None
+        if written.kind == "date" or (written.kind == "number" and is_named_so):
+            return Timeline(column.name, written)
+    return None
+
+
+def _columns_run_on(fields: Fields, order: Ints, besides: str | None = None) -> bool:
+    """Whether the numbers of neighbouring rows are close. It takes two columns, as a file may be sorted by one."""
+    numbers = (
+        values
+        for name, values in fields.values.items()
+        if isinstance(values, np.ndarray) and name == FieldName(name.column) and name.column != besides
+    )
+    runs_on = []
+    for values in islice(numbers, _COLUMNS_CHECKED):
+        known = values[order][~np.isnan(values[order])]
+        # Half the mean squared step is the variance times one less the correlation between neighbours.
+        runs_on.append(len(known) > 1 and np.mean(np.diff(known) ** 2) / 2 < (1 - _COLUMN_RUNS_ON) * known.var())
+    return bool(runs_on) and sum(runs_on) >= min(2, len(runs_on))
+
+
+def _can_test_forwards(y: Ints, candidate: _Candidate) -> bool:
+    """A file that is sorted by class is no series, and would leave a class with nothing to learn from."""
+    earlier, latest = np.split(y[candidate.order], [len(candidate.order) * (N_FOLDS - 1) // N_FOLDS])
+    if candidate.timeline.column is not None:
+        return len(np.unique(earlier)) > 1
+    return len(np.unique(latest)) > 1 and bool(np.isin(latest, earlier).all())
+
+
+def _serial_correlation(series: Floats) -> float:
+    """The largest correlation between a row and those just before it, or 0 if chance could explain it.
+
+    Without dependence each product has mean zero given the earlier rows, so their sum over the root of the sum of their
+    squares is about standard normal, however the variance differs between rows.
+    """
+    series = series - series.mean(axis=0)
+    totals = np.cumsum(np.vstack([np.zeros_like(series[0]), series]), axis=0)
+    largest = 0.0
+    for window in _WINDOWS:
+        if _BLOCKS * window > len(series):
+            break
+        recent = (totals[window:-1] - totals[: -window - 1]) / window
+        products = np.sum(series[window:] * recent, axis=1)
+        if products.sum() > _STANDARD_ERRORS * np.linalg.norm(products):
+            largest = max(largest, float(products.sum() / np.sum(series**2)))
+    return largest
+
+
+def _without_trend(errors: Floats) -> Floats:
+    """A smooth bend is a curve to be learned, and not a run of errors."""
+    powers = np.vander(np.linspace(-1, 1, len(errors)), _TREND_DEGREE + 1)
+    return np.asarray(errors - powers @ np.linalg.lstsq(powers, errors, rcond=None)[0])
+
+
+def _within_blocks(errors: Floats) -> Floats:
+    """A file may be sorted by anything, so only runs that are short beside its length count."""
+    return np.vstack([block - block.mean(axis=0) for block in np.array_split(errors, _BLOCKS)])
+
+
+def _commonest_classes(y: Ints) -> Array:
+    _, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
+    ranks = np.argsort(np.argsort(-counts, kind="stable"))
+    return np.asarray(np.minimum(ranks, _MOST_CLASSES - 1)[codes])

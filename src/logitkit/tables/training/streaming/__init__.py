@@ -1,0 +1,1 @@
+"""Rows that are too many for memory, read in parts on Dask."""

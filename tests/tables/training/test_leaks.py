@@ -1,0 +1,30 @@
+import numpy as np
+import pytest
+from tables.customers import customers
+
+from logitkit import train
+from logitkit.tables.model import DataWarning
+
+pytestmark = pytest.mark.filterwarnings("ignore::logitkit.tables.model.DataWarning")
+PLAIN = ["tenure", "charges", "contract", "Churn"]
+
+
+@pytest.mark.parametrize(
+    "leak",
+    [
+        lambda left: np.where(left, "gone", "here"),
+        lambda left: left * 100 + np.arange(len(left)) % 7,
+        lambda left: np.where(left, "2024-05-01", None),
+    ],
+)
+def test_a_column_that_gives_the_answer_away_is_named(leak):
+    frame = customers(300)[PLAIN]
+    with pytest.warns(DataWarning, match="'closed' alone predicts the target almost perfectly"):
+        train(frame.assign(closed=leak((frame["Churn"] == "Yes").to_numpy())), "Churn")
+
+
+def test_a_column_that_dominates_is_named():
+    frame = customers()[PLAIN]
+    hint = 2.5 * (frame["Churn"] == "Yes") + np.random.default_rng(0).normal(size=len(frame))
+    with pytest.warns(DataWarning, match="'duration' dominates all the others"):
+        train(frame.assign(duration=hint), "Churn")
