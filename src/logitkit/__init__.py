@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from logitkit.errors import InputError as InputError
     from logitkit.errors import SeparationError as SeparationError
     from logitkit.errors import SeparationWarning as SeparationWarning
+    from logitkit.estimators.additive import AdditiveLogisticRegression as AdditiveLogisticRegression
     from logitkit.estimators.cv import LogisticRegressionCV as LogisticRegressionCV
     from logitkit.estimators.logistic import LogisticRegression as LogisticRegression
     from logitkit.estimators.path import logistic_path as logistic_path
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
 
 # Each name is imported on first use, so that `logitkit --help` loads no numerical library.
 _HOMES = {
+    "AdditiveLogisticRegression": "estimators.additive",
     "InputError": "errors",
     "LogisticRegression": "estimators.logistic",
     "LogisticRegressionCV": "estimators.cv",

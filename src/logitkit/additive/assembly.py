@@ -1,16 +1,16 @@
-"""From the engine's coefficients to terms that can be read: pairs purified, and main effects centred."""
+"""From the engine's coefficients to terms that can be read: each averages zero over the training rows."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
-from logitkit.additive.design import Design
-from logitkit.additive.lines import LineRidge
+from logitkit.additive.design import LearnedTerm
+from logitkit.additive.lines import LineTerm
 from logitkit.additive.priors import interpolation
-from logitkit.additive.purifying import additive_part, average_slices
-from logitkit.additive.ridges import BlockRidge, CellRidge, Ridge
-from logitkit.additive.smooths import Smooth
+from logitkit.additive.purifying import average_slices
+from logitkit.additive.shrunken import BlockTerm, CellTerm, LevelTerm
+from logitkit.additive.smooths import CurveSmooth, Smooth
 from logitkit.additive.terms import (
     AdditiveFit,
     Axis,
@@ -23,53 +23,65 @@ from logitkit.additive.terms import (
     find,
 )
 from logitkit.arrays import Floats
-from logitkit.data.binned import BandedGram
 
 _ROUNDING = 1e-9  # log-odds
 
 MainTerm = Curve | LevelEffects
 
 
-def assemble(
-    design: Design,
-    row_grams: Sequence[BandedGram],
-    column_means: Floats,
-    covariances: Mapping[Smooth | Ridge, Floats],
-    unmodelled: Sequence[Floats],
-    monotone: Collection[int],
-    converged: bool,
-) -> AdditiveFit:
-    """`row_grams` and `unmodelled` go with the design's smooths. The Grams' weights add up to one."""
-    mains: dict[int, MainTerm] = {}
-    pairs: list[PairGrid | PairCells] = []
-    linear_coef = np.empty((len(design.intercept), 0))
-    for smooth, gram, extra in zip(design.smooths, row_grams, unmodelled, strict=True):
-        if len(smooth.columns) == 1:
-            mains[smooth.columns[0]] = _curve(smooth, gram.totals(), covariances[smooth], extra)
-    for term, span in design.spans():
-        if isinstance(term, BlockRidge):
-            linear_coef = term.coef
-        elif isinstance(term, LineRidge):
-            mains |= {curve.columns[0]: curve for curve in term.curves(np.sqrt(covariances[term]))}
-        elif isinstance(term, CellRidge):
-            pairs.append(PairCells((term.columns[0], term.columns[1]), term.cells, term.coef, column_means[span]))
-        elif isinstance(term, Ridge):
-            errors = _level_errors(covariances[term], column_means[span])
-            mains[term.columns[0]] = LevelEffects((term.columns[0],), term.coef, errors, column_means[span])
-    for smooth, gram in zip(design.smooths, row_grams, strict=True):
-        if len(smooth.columns) == 2:
-            pairs.append(_purified(smooth, gram, mains, any(position in monotone for position in smooth.columns)))
-    intercept = design.intercept + sum(main.values @ main.shares for main in mains.values())
-    centred = [_centred(mains[position]) for position in sorted(mains)]
-    return AdditiveFit([*centred, *pairs], intercept, linear_coef, converged)
+class Assembly:
+    """Takes the terms one at a time. A pair comes after its two main effects."""
 
+    def __init__(self, intercept: Floats, covariances: Mapping[LearnedTerm, Floats]) -> None:
+        self._intercept = intercept
+        self._covariances = covariances
+        self._mains: dict[int, MainTerm] = {}
+        self._pairs: list[PairGrid | PairCells] = []
+        self._linear_coef = np.empty((len(intercept), 0))
 
-def _curve(smooth: Smooth, shares: Floats, covariance: Floats, unmodelled: Floats) -> Curve:
-    [axis] = smooth.axes
-    assert isinstance(axis, NumberAxis)
-    basis = smooth.basis - shares @ smooth.basis
-    variances = covariance @ basis.T**2 if covariance.ndim == 2 else ((basis @ covariance) * basis).sum(axis=2)
-    return Curve((smooth.columns[0],), axis, smooth.values, np.sqrt(np.maximum(variances, 0) + unmodelled), shares)
+    def add_curve(self, smooth: CurveSmooth, shares: Floats, unmodelled: Floats) -> None:
+        basis = smooth.basis - shares @ smooth.basis
+        covariance = self._covariances[smooth]
+        variances = covariance @ basis.T**2 if covariance.ndim == 2 else ((basis @ covariance) * basis).sum(axis=2)
+        errors = np.sqrt(np.maximum(variances, 0) + unmodelled)
+        [position] = smooth.columns
+        self._mains[position] = Curve((position,), smooth.axis, smooth.values, errors, shares)
+
+    def add_shrunken(self, term: LearnedTerm, column_means: Floats) -> None:
+        covariance = self._covariances[term]
+        if isinstance(term, BlockTerm):
+            self._linear_coef = term.coef
+        elif isinstance(term, LineTerm):
+            self._mains |= {curve.columns[0]: curve for curve in term.curves(np.sqrt(covariance))}
+        elif isinstance(term, CellTerm):
+            self._pairs.append(PairCells((term.columns[0], term.columns[1]), term.cells, term.coef, column_means))
+        elif isinstance(term, LevelTerm):
+            [position] = term.columns
+            errors = _level_errors(covariance, column_means)
+            self._mains[position] = LevelEffects((position,), term.coef, errors, column_means)
+
+    def add_grid(self, smooth: Smooth, slot_shares: Floats) -> None:
+        first, second = smooth.axes
+        grid = smooth.values.reshape(-1, first.size, second.size).copy()
+        shares = slot_shares.reshape(first.size, second.size)
+        if smooth.is_bounded is not None:  # a monotone pair has an additive part, unlike any other
+            parts = average_slices(grid, shares)
+            grid -= parts[0][:, :, None] + parts[1][:, None, :]
+            for position, axis, part in zip(smooth.columns, smooth.axes, parts, strict=True):
+                main = self._mains[position]
+                self._mains[position] = replace(main, values=main.values + _on_slots_of(main, axis, part))
+        means = (grid * shares).sum(axis=(1, 2))
+        self._intercept = self._intercept + means
+        grid -= means[:, None, None]
+        # The last slot is for blanks or other levels. If training had none, they get the average effect.
+        grid[:, -1] *= shares[-1].any()
+        grid[:, :, -1] *= shares[:, -1].any()
+        self._pairs.append(PairGrid((smooth.columns[0], smooth.columns[1]), (first, second), grid, shares))
+
+    def finished(self, converged: bool) -> AdditiveFit:
+        intercept = self._intercept + sum(main.values @ main.shares for main in self._mains.values())
+        centred = [_centred(self._mains[position]) for position in sorted(self._mains)]
+        return AdditiveFit([*centred, *self._pairs], intercept, self._linear_coef, converged)
 
 
 def _level_errors(covariance: Floats, shares: Floats) -> Floats:
@@ -79,22 +91,6 @@ def _level_errors(covariance: Floats, shares: Floats) -> Floats:
     else:
         own, with_average = np.einsum("kii->ki", covariance), covariance @ shares
     return np.asarray(np.sqrt(np.maximum(own - 2 * with_average + (with_average @ shares)[:, None], 0)))
-
-
-def _purified(smooth: Smooth, gram: BandedGram, mains: dict[int, MainTerm], is_monotone: bool) -> PairGrid:
-    """The pair without its additive part, which is added to `mains`."""
-    first, second = smooth.axes
-    grid = smooth.values.reshape(-1, first.size, second.size)
-    shares = gram.totals().reshape(first.size, second.size)
-    parts = average_slices(grid, shares) if is_monotone else additive_part(grid, gram)
-    for position, axis, part in zip(smooth.columns, smooth.axes, parts, strict=True):
-        main = mains[position]
-        mains[position] = replace(main, values=main.values + _on_slots_of(main, axis, part))
-    pure = grid - parts[0][:, :, None] - parts[1][:, None, :]
-    # The last slot is for blanks or other levels. If training had none, they get the average effect.
-    pure[:, -1] *= shares[-1].any()
-    pure[:, :, -1] *= shares[:, -1].any()
-    return PairGrid((smooth.columns[0], smooth.columns[1]), (first, second), pure, shares)
 
 
 def _on_slots_of(main: MainTerm, axis: Axis, values: Floats) -> Floats:

@@ -17,9 +17,12 @@ OTHER = "(other)"
 
 
 def effect_of(
-    term: Term, names: Sequence[Any], level_names: Mapping[int, Sequence[str]], classes: Sequence[Any]
+    term: Term,
+    names: Sequence[Any] | Mapping[int, Any],
+    level_names: Mapping[int, Sequence[str]],
+    classes: Sequence[Any],
 ) -> MainEffect | PairEffect:
-    """`names` has every column's name, and `level_names` each category's levels by code. `classes` has every class."""
+    """`names` goes by position, and `level_names` by position and then code. `classes` has every class."""
     shown = list(classes[1:] if len(term.values) == 1 else classes)
     titles = [str(names[position]) for position in term.columns]
     if isinstance(term, Curve):

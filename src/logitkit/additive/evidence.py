@@ -9,15 +9,19 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import lapack
 
 from logitkit.arrays import Floats
 
-_DECADES = np.arange(-5, 2.6, 0.25)
+_DECADES = np.arange(-5, 2.1, 0.25)
 VARIANCES = np.concatenate([[0.0], 10**_DECADES])
-_WIDTH = 1.2  # decades: how unsure of a variance we are before any data
-_BLUR = 0.5  # decades: how closely one term's variance foretells another's
+_WIDTH = 1.0  # decades: how unsure of a variance we are before any data
+_BLUR = 0.4  # decades: how closely one term's variance foretells another's
 _PRIOR_TERMS = 3.0  # the starting beliefs count for as much as this many terms
-CUT = 0.5
+# The likelihood is flatter beyond its peak than a quadratic is, and holding the other terms fixed counts twice the
+# parameters that correlated terms share. Both understate a variance.
+_CORRECTION = 1.5
+_IMPOSSIBLE = 1e-300
 
 
 class Belief(NamedTuple):
@@ -31,14 +35,25 @@ _BELIEFS = {
     "slope": Belief(0.1, 0.0),
     "blank": Belief(0.3, 0.0),
     "levels": Belief(0.1, 0.0),
-    "trend": Belief(0.1, 0.75),
-    "bend": Belief(0.05, 0.6),
-    "rough": Belief(0.02, 0.8),
-    "spike": Belief(0.5, 0.6),
+    "curved": Belief(0.1, 0.6),
+    "trend": Belief(0.1, 0.0),
+    "bend": Belief(0.05, 0.0),
+    "rough": Belief(0.02, 0.6),
+    "spike": Belief(0.3, 0.6),
     "repeat": Belief(0.1, 0.8),
     "pair": Belief(0.05, 0.0),
     "product": Belief(0.03, 0.5),
 }
+
+
+def typical_variance(kind: str) -> float:
+    return _BELIEFS[kind].typical_variance
+
+
+def eigen(symmetric: Floats) -> tuple[Floats, Floats]:
+    """Eigenvalues, increasing and not negative, and their vectors. For small matrices LAPACK is best called bare."""
+    values, vectors, _ = lapack.dsyevd(symmetric)
+    return np.maximum(values, 0), vectors
 
 
 def _bell(centres: Floats, width: float) -> Floats:
@@ -77,10 +92,9 @@ class Evidence(NamedTuple):
         return float(VARIANCES[self.log_factors.argmax()])
 
 
-class Choice(NamedTuple):
-    variance: float  # zero for a component that is more likely absent than not
-    averaged: float  # the variance that allows for that doubt
-    log_factor: float  # the evidence for the component, over all its variances
+class ChosenVariance(NamedTuple):
+    variance: float  # it allows for the chance that the component is absent
+    is_present: bool  # more likely than not
 
 
 class VarianceChooser:
@@ -99,15 +113,14 @@ class VarianceChooser:
         present = self._starts[kind][1:]
         return float(np.logaddexp.reduce(evidence.log_factors[1:] + np.log(present / present.sum())))
 
-    def choose(self, term: Hashable, kind: str, evidence: Evidence) -> Choice:
+    def choose(self, term: Hashable, kind: str, evidence: Evidence) -> ChosenVariance:
         """The variance that gives as many effective parameters as the posterior expects."""
-        others = np.maximum(self._totals[kind] - self._posteriors.get((term, kind), 0.0), 0)
-        with np.errstate(divide="ignore"):
-            logs = np.log(others) + evidence.log_factors
+        others = np.maximum(self._totals[kind] - self._posteriors.get((term, kind), 0.0), _IMPOSSIBLE)
+        logs = np.log(others) + evidence.log_factors
         posterior = np.exp(logs - logs.max())
         posterior /= posterior.sum()
         self._posteriors[term, kind] = posterior @ _BLURRING
         self._totals[kind] = others + self._posteriors[term, kind]
         averaged = float(np.interp(posterior @ evidence.freedom, evidence.freedom, VARIANCES))
-        variance = 0.0 if posterior[0] > CUT else max(averaged, VARIANCES[1])
-        return Choice(variance, averaged, self.log_factor(kind, evidence))
+        is_present = bool(posterior[0] < 0.5 or not _BELIEFS[kind].chance_absent)
+        return ChosenVariance(max(averaged, VARIANCES[1]) * _CORRECTION, is_present)

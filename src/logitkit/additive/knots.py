@@ -1,6 +1,7 @@
 """Where a number's knots go, and which of its values stand apart from the curve."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import ndimage
@@ -21,7 +22,7 @@ _BY_ROWS, _BY_VALUES, _BY_RANGE = 0.6, 0.25, 0.15
 
 
 @dataclass(frozen=True, eq=False)
-class Distribution:
+class NumberSummary:
     """A numeric column's training values."""
 
     values: Floats  # distinct and increasing, without the codes
@@ -34,12 +35,10 @@ class Distribution:
     has_blanks: bool
 
     @classmethod
-    def of(cls, numbers: Floats, weights: Floats | None) -> "Distribution | None":
-        """None for a column that is the same in every row."""
+    def of(cls, numbers: Any, weights: Floats | None) -> "NumberSummary":
+        """Of a column that has some number."""
         values, counts = _distinct(numbers, weights)
         has_blanks = bool(np.isnan(numbers).any())
-        if len(values) + has_blanks < 2:
-            return None
         ordinary = _without_codes(values, counts)
         codes = np.delete(values, ordinary)
         values, counts = values[ordinary], counts[ordinary]

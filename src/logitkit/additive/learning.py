@@ -4,87 +4,109 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, softmax
 
-from logitkit.additive.design import Binning, Design
+from logitkit.additive.design import Binning, LearnedTerm, TermSet
 from logitkit.additive.evidence import Outputs, VarianceChooser
-from logitkit.additive.ridges import Features, Linearisation, Ridge, ridge_matrix
+from logitkit.additive.shrunken import Linearisation, Predictors, ShrunkenTerm, shrunken_matrix
 from logitkit.additive.smooths import Smooth
 from logitkit.arrays import Floats
 from logitkit.data.matrix import Matrix
 from logitkit.data.rows import Block, MemoryRows
 from logitkit.data.targets import Targets
-from logitkit.solvers.newton import Settings
-from logitkit.solvers.solve import solve
+from logitkit.objective.losses import Binomial, Multinomial
+from logitkit.solvers.newton import minimise
+from logitkit.solvers.selection import StepSelector
+from logitkit.solvers.termination import Settings
 
-_CLOSE_ENOUGH = 0.1  # in log-likelihood: far less than any evidence that would change a choice
+_CLOSE_ENOUGH = 0.2  # in log-likelihood: far less than any evidence that would change a choice
+_LOOSEST_TOL = 1e-3
 _MOST_STEPS = 60
 _LEAST_CURVATURE = 1e-9
+_TINY = 1e-100
 
 
 class Learner:
-    """A design in the making, with the rows that it is learned from."""
+    """A model in the making, with the rows that it is learned from."""
 
-    def __init__(self, features: Features, targets: Targets, n_classes: int, threads: int) -> None:
-        self.features = features
+    def __init__(self, predictors: Predictors, targets: Targets, n_classes: int, threads: int) -> None:
+        self.predictors = predictors
         self.targets = targets
         self.n_classes = n_classes
-        self.weights = targets.weighted(np.ones(features.n_rows))
-        self.binning = Binning(features, room=2 * len(features.columns))
+        self.weights = targets.weighted(np.ones(predictors.n_rows))
+        self.binning = Binning(predictors, room=2 * len(predictors.columns))  # an axis for a curve, and one for pairs
         self.chooser = VarianceChooser()
         self._threads = threads
         self._class_totals = targets.class_totals(n_classes)
-        logs = np.log(self._class_totals)
-        self.design = Design(intercept=logs[1:] - logs[0] if n_classes == 2 else logs - logs.mean())
-        self.outputs = len(self.design.intercept)
-        self._encoded: dict[Ridge, Any] = {}
-        self._ridge_columns: Matrix | None = None
-        self.near = self._linearise(np.repeat(self.design.intercept[:, None], features.n_rows, axis=1))
+        self._loss = Binomial() if n_classes == 2 else Multinomial(n_classes)
+        self.outputs = self._loss.outputs
+        self.terms = TermSet(intercept=self._loss.null_intercepts(self._class_totals))
+        self._encoded: dict[ShrunkenTerm, Any] = {}
+        self._shrunken_columns: Matrix | None = None
+        self.near = self._linearise(np.repeat(self.terms.intercept[:, None], predictors.n_rows, axis=1))
 
-    def add(self, terms: Sequence[Smooth | Ridge]) -> None:
-        self.design.smooths += [term for term in terms if isinstance(term, Smooth)]
-        if ridges := [term for term in terms if isinstance(term, Ridge)]:
-            self.design.ridges += ridges
-            self._ridge_columns = ridge_matrix(self.design.ridges, self.features)
+    def add(self, terms: Sequence[LearnedTerm]) -> None:
+        """They must be judged before the next fit."""
+        self.terms.smooths += [term for term in terms if isinstance(term, Smooth)]
+        if shrunken := [term for term in terms if isinstance(term, ShrunkenTerm)]:
+            self.terms.shrunken += shrunken
+            self._shrunken_columns = shrunken_matrix(self.terms.shrunken, self.predictors, self._columns_of)
 
-    def judge(self, terms: Sequence[Smooth | Ridge]) -> None:
-        """Choose these terms' variances. Those in the design need a `refit` afterwards."""
+    def start(self, terms: Sequence[LearnedTerm]) -> None:
+        """Add terms, and fit them with the variances that they have."""
+        if terms:
+            self.add(terms)
+            self._renew_smooths(terms, chooser=None, in_detail=False)
+            self._refit()
+
+    def improve(self, terms: Sequence[LearnedTerm], in_detail: bool = True) -> None:
+        if terms:
+            self.judge(terms, in_detail)
+            self._refit()
+
+    def judge(self, terms: Sequence[LearnedTerm], in_detail: bool) -> None:
+        """Choose these terms' variances. They need not be in the model."""
+        self._renew_smooths(terms, self.chooser, in_detail)
+        for term in terms:
+            if isinstance(term, ShrunkenTerm):
+                term.choose_variance(self._columns_of(term), self.near, self.chooser)
+
+    def _columns_of(self, term: ShrunkenTerm) -> Any:
+        if term not in self._encoded:
+            self._encoded[term] = term.encode(self.predictors)
+        return self._encoded[term]
+
+    def _renew_smooths(self, terms: Sequence[LearnedTerm], chooser: VarianceChooser | None, in_detail: bool) -> None:
+        residuals, curvatures, outputs = self.near
         smooths = [term for term in terms if isinstance(term, Smooth)]
         binned = self.binning.matrix(smooths)
-        grams = binned.slot_grams(self.near.curvatures)
-        for smooth, gram, sums in zip(smooths, grams, binned.slot_sums(self.near.residuals), strict=True):
-            self.design.intercept = self.design.intercept + smooth.update(gram, sums, self.near.outputs, self.chooser)
-        for ridge in (term for term in terms if isinstance(term, Ridge)):
-            if ridge not in self._encoded:
-                self._encoded[ridge] = ridge.encode(self.features)
-            ridge.update(self._encoded[ridge], self.near, self.chooser)
+        for smooth, gram, sums in zip(smooths, binned.slot_grams(curvatures), binned.slot_sums(residuals), strict=True):
+            if chooser:
+                smooth.choose_variances(gram, sums, outputs, chooser, in_detail)
+            self.terms.intercept = self.terms.intercept + smooth.renew_basis(gram, sums, outputs)
 
-    def rows(self) -> MemoryRows:
-        block = Block(self.design.matrix(self.binning, self._ridge_columns), self.targets)
-        return MemoryRows(block, self.n_classes, self._threads, self._class_totals)
-
-    def refit(self) -> None:
+    def _refit(self) -> None:
         """Move the coefficients near enough to their optimum to judge the terms by."""
-        rows = self.rows()
-        problem = self.design.problem(rows)
-        settings = Settings(min(_CLOSE_ENOUGH / problem.null_value, 1e-3), _MOST_STEPS, needs_proof=False)
-        theta = solve(problem, settings, self.design.theta()).theta
-        self.design.set_theta(theta)
-        self.near = self._linearise(rows.whole.matrix.scores(theta))
-
-    def judge_all(self) -> None:
-        self.judge([*self.design.smooths, *self.design.ridges])
+        matrix = self.terms.matrix(self.binning, self._shrunken_columns)
+        rows = MemoryRows(Block(matrix, self.targets), self.n_classes, self._threads, self._class_totals)
+        problem = self.terms.problem(rows)
+        settings = Settings(min(_CLOSE_ENOUGH / problem.null_value, _LOOSEST_TOL), _MOST_STEPS, needs_proof=False)
+        with np.errstate(all="ignore"):  # a trial that overflows is no better, and is turned down
+            point = problem.at(self.terms.theta())
+            # The bases make the diagonal exact within each term, so a rough answer comes long before a Hessian would.
+            selector = StepSelector(problem, None, point, first="l-bfgs")
+            theta = minimise(problem, point, selector, settings, may_run_away=False).theta
+        self.terms.set_theta(theta)
+        self.near = self._linearise(matrix.scores(theta))
 
     def _linearise(self, scores: Floats) -> Linearisation:
-        if self.n_classes == 2:
-            risks = expit(scores)
-            curvatures = np.maximum(risks[0] * (1 - risks[0]), _LEAST_CURVATURE) * self.weights
-            return Linearisation((self.targets.labels - risks) * self.weights, curvatures, Outputs(1, 1, 1.0))
-        risks = softmax(scores, axis=0)
-        by_class = np.maximum(risks * (1 - risks), _LEAST_CURVATURE) * self.weights
-        totals = by_class.sum(axis=1)
-        balance = float(totals.sum() ** 2 / (self.n_classes * (totals @ totals)))
-        residuals = ((self.targets.labels == np.arange(self.n_classes)[:, None]) - risks) * self.weights
-        # The Hessian's trace is shared among the directions that change some probability, which are one fewer.
+        by_class = self._loss.curvatures(scores, self.targets)
+        row_losses, gradients = self._loss.evaluate(scores, self.targets)
+        # A softmax's curvature is shared among the directions that change some probability, which are one fewer.
         free = self.n_classes - 1
-        return Linearisation(residuals, by_class.sum(axis=0) / free, Outputs(self.n_classes, free, balance))
+        # A row that is confidently wrong has no curvature, so a quadratic would promise any gain from mending it. With
+        # this much curvature, the most that it can promise is the row's whole loss.
+        least = np.square(gradients).sum(axis=0) / (2 * free * np.maximum(row_losses, _TINY))
+        curvatures = np.maximum(by_class.sum(axis=0) / free, np.maximum(least, _LEAST_CURVATURE * self.weights))
+        totals = by_class.sum(axis=1) + _TINY
+        balance = float(totals.sum() ** 2 / (self.outputs * (totals @ totals)))
+        return Linearisation(-gradients, curvatures, Outputs(self.outputs, free, balance))

@@ -6,16 +6,18 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from logitkit.additive.ridges import CorrelatedRidge, Features
+from logitkit.additive.shrunken import CorrelatedTerm, Predictors
 from logitkit.additive.terms import Curve, NumberAxis
 from logitkit.arrays import Floats
 
+_FIRST_TOTAL_VARIANCE = 4.0  # of the log-odds
 
-class LineRidge(CorrelatedRidge):
+
+class LineTerm(CorrelatedTerm):
     """A standardised column for each number, flat beyond its range, and then an indicator for each that has blanks."""
 
-    def __init__(self, columns: Sequence[int], features: Features, weights: Floats, outputs: int) -> None:
-        numbers = _stacked(columns, features)
+    def __init__(self, columns: Sequence[int], predictors: Predictors, weights: Floats, outputs: int) -> None:
+        numbers = _stacked(columns, predictors)
         is_blank = np.isnan(numbers)
         self._low = np.fmin.reduce(numbers, axis=1)
         self._high = np.fmax.reduce(numbers, axis=1)
@@ -28,9 +30,10 @@ class LineRidge(CorrelatedRidge):
         variances = np.where(is_blank, 0.0, places - self._means[:, None]) ** 2 @ weights / known_weights
         self._scales = np.sqrt(np.where(variances > 0, variances, 1.0))
         super().__init__(tuple(columns), len(columns) + len(self._with_blanks), outputs)
+        self.variance = min(self.variance, _FIRST_TOTAL_VARIANCE / len(columns))
 
-    def encode(self, features: Features) -> Any:
-        numbers = _stacked(self.columns, features).T
+    def encode(self, predictors: Predictors) -> Any:
+        numbers = _stacked(self.columns, predictors).T
         is_blank = np.isnan(numbers)
         places = (numbers.clip(self._low, self._high) - self._low) / self._ranges
         standardised = np.where(is_blank, 0.0, (places - self._means) / self._scales)
@@ -58,5 +61,5 @@ class LineRidge(CorrelatedRidge):
         return curves
 
 
-def _stacked(columns: Sequence[int], features: Features) -> Floats:
-    return np.array([features.columns[position] for position in columns], np.float64)
+def _stacked(columns: Sequence[int], predictors: Predictors) -> Floats:
+    return np.array([predictors.columns[position] for position in columns], np.float64)

@@ -31,6 +31,9 @@ class Options:
         return position if self.sources is None else self.sources[position]
 
 
+DEFAULTS = Options()
+
+
 def resolve_options(
     names: Sequence[Hashable],
     is_category: Sequence[bool],
@@ -101,7 +104,7 @@ def _resolve_monotone(names: Sequence[Hashable], is_category: Sequence[bool], mo
         raise InputError(
             f"{option('monotone')} must map columns to 'up' or 'down', as in {{'age': 'up'}}, not {monotone!r}."
         )
-    resolved = {}
+    resolved: dict[int, Direction] = {}
     for name, direction in monotone.items():
         position = position_of(names, name, option("monotone"))
         if not isinstance(direction, str) or direction not in ("up", "down"):
@@ -112,4 +115,4 @@ def _resolve_monotone(names: Sequence[Hashable], is_category: Sequence[bool], mo
                 "Turn the levels into numbers, or leave the column out of it."
             )
         resolved[position] = "up" if direction == "up" else "down"
-    return resolved  # type: ignore[return-value]
+    return resolved

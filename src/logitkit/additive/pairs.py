@@ -1,164 +1,112 @@
-"""Finding the pairs of columns that the data supports.
+"""Learning the pairs: those that were named, or those that a search finds."""
 
-Every pair is screened on a few smooth shapes, which one matrix product does for them all. The best are then judged in
-full, and admitted one at a time, so that two pairs cannot both claim the same pattern in the residuals.
-"""
-
-import heapq
 import math
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
-from logitkit.additive.evidence import Evidence
+from logitkit.additive import priors
+from logitkit.additive.design import LearnedTerm
+from logitkit.additive.knots import NumberSummary
 from logitkit.additive.learning import Learner
-from logitkit.additive.options import Options, Pair
-from logitkit.additive.priors import PairSide, pair_components
-from logitkit.additive.smooths import Smooth, eigen
+from logitkit.additive.options import Options
+from logitkit.additive.pair_search import PairSearch, pair_smooth
+from logitkit.additive.priors import PairSide
+from logitkit.additive.shrunken import CellTerm, LevelTerm, Predictors, codes_of
+from logitkit.additive.smooths import CurveSmooth, PairSmooth
+from logitkit.additive.terms import Axis, Categories
 from logitkit.arrays import Floats
-from logitkit.data.binned import Binned
 
-MOST_PAIRS = 40
-_MOST_MONOTONE_PAIRS = 6  # each has about a hundred bounded coefficients
-_SCREEN_SHAPES = 4
-_SCREEN_CLASSES = 4
-_SCREEN_VARIANCES = (0.003, 0.03, 0.3, 3.0)
-_SCREEN_CELLS = 1 << 19  # of one run of rows
-_SHORTLIST = 40
-_LEAST_SCREEN_SCORE = 1.0
-_FIRST_PAIR_DOUBT = 3.0  # in log odds, against there being any pair at all
-_LATER_PAIR_DOUBT = 0.0
-PURE = 0
+_MOST_PAIRS = 40
+_OUTPUTS_AT_MOST_PAIRS = 4  # with more classes than this there are fewer pairs, since each costs a pass a class
+_MOST_SCREENED_COLUMNS = 100
+_ROUNDS = 3
+_PAIRS_A_ROUND = 16
+_FINE_SHAPES = 160
+_FREEDOM_FOR_FINE_SHAPES = 16  # a pair with this many effective parameters can use more shapes than it was found with
+_SIGNAL = 5.0  # the log marginal likelihood that main effects must gain to show that the labels are not noise
 
 
-class Candidate(NamedTuple):
-    """A pair's smooth, in directions that are uncorrelated under the present fit."""
-
-    smooth: Smooth
-    matrix: Binned
-    information: Floats
-
-
-class PairSearch:
-    def __init__(self, learner: Learner, sides: Mapping[int, PairSide], options: Options) -> None:
-        self._learner = learner
-        self._sides = sides
-        self._options = options
-        self._positions = sorted(sides)
-        sources = np.array([options.source(position) for position in self._positions])
-        self._is_open = np.triu(sources[:, None] != sources, 1)
-        self._possible = int(self._is_open.sum())
-        self._smooths: dict[Pair, Smooth] = {}
-        self.admitted: list[Smooth] = []
-
-    def admit(self, most: int, needs_evidence: bool) -> list[Smooth]:
-        """Up to `most` more pairs, best first."""
-        near = self._learner.near
-        residuals = near.residuals.copy()
-        candidates = [self._candidate(pair) for pair in self._shortlist(max(_SHORTLIST, most), needs_evidence)]
-        # A pair's evidence seldom grows as others enter, so only the one that seems best needs judging again.
-        queue = [(-self._log_factor(candidate, residuals), index) for index, candidate in enumerate(candidates)]
-        heapq.heapify(queue)
-        before = len(self.admitted)
-        while queue and len(self.admitted) < before + most:
-            _, index = heapq.heappop(queue)
-            smooth, matrix, information = candidate = candidates[index]
-            if self._has_too_many_monotone(smooth):
-                continue
-            log_factor = self._log_factor(candidate, residuals)
-            if queue and log_factor < -queue[0][0]:
-                heapq.heappush(queue, (-log_factor, index))
-                continue
-            if needs_evidence and log_factor < self._evidence_needed():
-                break
-            scores = matrix.transposed(residuals)
-            variance = Evidence.of(information, np.square(scores).sum(axis=0), near.outputs).likeliest_variance
-            moves = np.zeros(residuals.shape)
-            matrix.add_scores(scores * variance / (1 + variance * information), moves)
-            residuals -= moves * near.curvatures
-            first, second = (self._positions.index(position) for position in smooth.columns)
-            self._is_open[first, second] = False
-            self.admitted.append(smooth)
-        return self.admitted[before:]
-
-    def _evidence_needed(self) -> float:
-        """The log odds against one more pair, if every number of pairs was equally likely beforehand."""
-        found = len(self.admitted)
-        doubt = _LATER_PAIR_DOUBT if found else _FIRST_PAIR_DOUBT
-        return max(math.log((self._possible - found) / (found + 1)), 0.0) + doubt
-
-    def _has_too_many_monotone(self, smooth: Smooth) -> bool:
-        def is_monotone(pair: Smooth) -> bool:
-            return any(position in self._options.monotone for position in pair.columns)
-
-        return is_monotone(smooth) and sum(map(is_monotone, self.admitted)) >= _MOST_MONOTONE_PAIRS
-
-    def _log_factor(self, candidate: Candidate, residuals: Floats) -> float:
-        squared_scores = np.square(candidate.matrix.transposed(residuals)).sum(axis=0)
-        evidence = Evidence.of(candidate.information, squared_scores, self._learner.near.outputs)
-        return self._learner.chooser.log_factor("pair", evidence)
-
-    def _candidate(self, pair: Pair) -> Candidate:
-        learner = self._learner
-        if pair not in self._smooths:
-            self._smooths[pair] = pair_smooth(pair, self._sides, learner)
-        smooth = self._smooths[pair]
-        lines = [[learner.binning.line(*side) for side in zip(pair, smooth.axes, strict=True)]]
-        [gram] = Binned(learner.binning.bins, lines).slot_grams(learner.near.curvatures)
-        shapes = smooth.centred_shapes(gram)
-        information, rotation = eigen(shapes.T @ gram.times(shapes))
-        return Candidate(smooth, Binned(learner.binning.bins, lines, [shapes @ rotation]), information)
-
-    def _shortlist(self, most: int, needs_evidence: bool) -> list[Pair]:
-        scores = np.where(self._is_open, self._screen(), -np.inf)
-        best = np.argsort(-scores, axis=None, kind="stable")[:most]
-        best = best[scores.flat[best] > (_LEAST_SCREEN_SCORE if needs_evidence else -np.inf)]
-        places = zip(*np.unravel_index(best, scores.shape), strict=True)
-        return [(self._positions[first], self._positions[second]) for first, second in places]
-
-    def _screen(self) -> Floats:
-        """Each pair's log marginal likelihood, as if the products of its columns' shapes were uncorrelated."""
-        near, count = self._learner.near, len(self._positions)
-        matrix, variances = self._leading_shapes([self._sides[position] for position in self._positions])
-        classes = np.argsort(-np.square(near.residuals).sum(axis=1))[:_SCREEN_CLASSES]
-        size = matrix.shape.columns
-        scores, information = np.zeros((len(classes), size, size)), np.zeros((size, size))
-        for span, part in matrix.windows(max(_SCREEN_CELLS // size, 256)):
-            shapes = part.to_host().astype(np.float32)
-            for total, residuals in zip(scores, near.residuals[classes, span].astype(np.float32), strict=True):
-                total += (shapes.T * residuals) @ shapes
-            squares = np.square(shapes) * np.sqrt(near.curvatures[span, None]).astype(np.float32)
-            information += squares.T @ squares
-        squared_scores = np.square(scores).sum(axis=0)
-        best = np.full((count, count), -np.inf)
-        for scale in _SCREEN_VARIANCES:
-            prior = scale * np.outer(variances, variances)
-            doubled = squared_scores * prior / (1 + prior * information) - len(classes) * np.log1p(prior * information)
-            best = np.maximum(best, doubled.reshape(count, _SCREEN_SHAPES, count, -1).sum(axis=(1, 3)) / 2)
-        return best
-
-    def _leading_shapes(self, sides: Sequence[PairSide]) -> tuple[Binned, Floats]:
-        """The same number of shapes for every column, with zeros for one that has fewer."""
-        bases = [np.zeros((side.axis.size, _SCREEN_SHAPES)) for side in sides]
-        variances = np.zeros((len(sides), _SCREEN_SHAPES))
-        for side, basis, own in zip(sides, bases, variances, strict=True):
-            count = min(len(side.variances), _SCREEN_SHAPES)
-            basis[:, :count] = side.shapes[:, :count]
-            own[:count] = side.variances[:count]
-        binning = self._learner.binning
-        lines = [[binning.line(position, side.axis)] for position, side in zip(self._positions, sides, strict=True)]
-        return Binned(binning.bins, lines, bases), variances.ravel()
+def learn_pairs(
+    learner: Learner, distributions: Mapping[int, NumberSummary], options: Options, all_rows: Predictors
+) -> None:
+    """`all_rows` holds every combination of levels that the model will be fitted to."""
+    mains = [term for term in learner.terms.all if isinstance(term, CurveSmooth | LevelTerm)]
+    if options.straight or not options.pairs or len(mains) < 2:
+        return
+    if options.named_pairs:
+        named = {position for pair in options.named_pairs for position in pair}
+        sides = _sides(learner, [term for term in mains if term.columns[0] in named], distributions, options)
+        found = _start_named_pairs(learner, sides, options, all_rows)
+    else:
+        strongest = sorted(mains, key=lambda term: -term.gain)[:_MOST_SCREENED_COLUMNS]
+        sides = _sides(learner, strongest, distributions, options)
+        found = _search(learner, sides, options, has_signal=strongest[0].gain > _SIGNAL)
+    if found:
+        _refine(learner, sides)
+        learner.improve(learner.terms.all)
 
 
-def pair_smooth(pair: Pair, sides: Mapping[int, PairSide], learner: Learner) -> Smooth:
-    first, second = (sides[position] for position in pair)
-    smooth = Smooth(pair, (first.axis, second.axis), pair_components(first, second), learner.outputs)
-    if PURE:
-        from logitkit.additive.purifying import additive_part
+def _sides(
+    learner: Learner,
+    mains: Sequence[CurveSmooth | LevelTerm],
+    distributions: Mapping[int, NumberSummary],
+    options: Options,
+) -> dict[int, PairSide]:
+    """Each column as it enters pairs, unless that leaves it constant."""
 
-        [gram] = learner.binning.matrix([smooth]).slot_grams(learner.weights if PURE == 1 else learner.near.curvatures)
-        grid = smooth.shapes.T.reshape(-1, first.axis.size, second.axis.size)
-        a, b = additive_part(grid, gram)
-        smooth.shapes = (grid - a[:, :, None] - b[:, None, :]).reshape(len(grid), -1).T.copy()
-    return smooth
+    def shares_on(position: int, axis: Axis) -> Floats:
+        [sums] = learner.binning.on_axes([[(position, axis)]]).slot_sums(learner.weights[None])
+        return np.asarray(sums[0] / sums.sum())
+
+    sides = {}
+    for term in mains:
+        [position] = term.columns
+        if isinstance(term, CurveSmooth):
+            knots = priors.number_side(distributions[position], term.axis, position in options.monotone)
+            sides[position] = priors.number_shapes(distributions[position], knots, shares_on(position, knots))
+        else:
+            levels = priors.level_side(np.bincount(codes_of(learner.predictors.columns[position]), learner.weights))
+            sides[position] = priors.level_shapes(levels, shares_on(position, levels))
+    return {position: side for position, side in sides.items() if len(side.variances)}
+
+
+def _start_named_pairs(learner: Learner, sides: Mapping[int, PairSide], options: Options, all_rows: Predictors) -> bool:
+    terms: list[LearnedTerm] = []
+    for pair in options.named_pairs:
+        if not all(position in sides for position in pair):
+            continue
+        both = (all_rows.columns[position] for position in pair)
+        levels = [column.n_levels for column in both if isinstance(column, Categories)]
+        if len(levels) == 2 and math.prod(levels) > _FINE_SHAPES:
+            terms.append(CellTerm(pair, all_rows, learner.outputs))
+        else:
+            terms.append(pair_smooth(pair, sides, learner))
+    learner.start(terms)
+    learner.improve(terms)
+    return bool(terms)
+
+
+def _search(learner: Learner, sides: Mapping[int, PairSide], options: Options, has_signal: bool) -> bool:
+    if len(sides) < 2:
+        return False
+    search = PairSearch(learner, sides, options, has_signal)
+    affordable = _MOST_PAIRS // math.ceil(learner.outputs / _OUTPUTS_AT_MOST_PAIRS)
+    most = options.pairs if isinstance(options.pairs, int) else affordable
+    for rounds_left in range(_ROUNDS, 0, -1):
+        room = most - len(search.admitted)
+        found = search.admit(min(room, max(_PAIRS_A_ROUND, math.ceil(room / rounds_left))))
+        if not found:
+            break
+        learner.add(found)
+        learner.improve([term for term in learner.terms.smooths if isinstance(term, PairSmooth)])
+    return bool(search.admitted)
+
+
+def _refine(learner: Learner, sides: Mapping[int, PairSide]) -> None:
+    smooths = learner.terms.smooths
+    for index, coarse in enumerate(smooths):
+        if isinstance(coarse, PairSmooth) and coarse.freedom > _FREEDOM_FOR_FINE_SHAPES:
+            smooths[index] = pair_smooth(coarse.columns, sides, learner, shapes=_FINE_SHAPES)
+            smooths[index].variances = coarse.variances
+            smooths[index].values = coarse.values

@@ -8,17 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logitkit.additive.knots import Distribution
+from logitkit.additive.knots import NumberSummary
 from logitkit.additive.terms import Axis, LevelAxis, NumberAxis
 from logitkit.arrays import Floats
 
 _FEWEST_KNOTS, _MOST_KNOTS = 10, 32
-_FEWEST_PAIR_KNOTS, _MOST_PAIR_KNOTS = 6, 12
+_FEWEST_PAIR_KNOTS, _MOST_PAIR_KNOTS = 6, 16
 _PAIR_SPIKE_SHARE = 0.02
-MOST_PAIR_LEVELS = 24
-_MOST_PAIR_SHAPES = 64
+_MOST_PAIR_LEVELS = 24
 _NEGLIGIBLE = 1e-10
-POWER = 1.0
 
 
 class Component(NamedTuple):
@@ -34,7 +32,7 @@ class PairSide(NamedTuple):
     variances: Floats  # their shares of the prior's variance
 
 
-def curve_axis(column: Distribution, is_monotone: bool, is_straight: bool) -> NumberAxis:
+def curve_axis(column: NumberSummary, is_monotone: bool, is_straight: bool) -> NumberAxis:
     """A monotone curve has no special values, since it must hold at every number: its codes are knots."""
     most = int(np.clip(2.5 * np.cbrt(column.counts.sum()), _FEWEST_KNOTS, _MOST_KNOTS))
     knots = column.knots(most)
@@ -45,40 +43,42 @@ def curve_axis(column: Distribution, is_monotone: bool, is_straight: bool) -> Nu
     return NumberAxis(knots, np.sort(np.concatenate([column.codes, column.spikes, column.repeated])))
 
 
-def curve_components(column: Distribution, axis: NumberAxis, is_straight: bool) -> list[Component]:
-    """In the order in which they get to explain the data: the simplest first."""
-    points = np.concatenate([axis.knots, axis.specials, [np.nan]])
+def curve_components(column: NumberSummary, axis: NumberAxis, is_straight: bool) -> list[Component]:
+    """In the order in which they get to explain the data. A line comes after the shapes that level off in the tails."""
     spread = _spread_over_slots(column, axis)
     weights = _knot_shares(column, axis.knots)
-    ranks = np.interp(axis.knots, column.values, column.ranks)
-    components = []
+    on_knots = {}
+    can_bend = not is_straight and len(column.values) > 2
+    if can_bend:
+        on_knots |= _bends(np.interp(axis.knots, column.values, column.ranks), weights)
     if len(column.values) > 1:
         line = axis.knots.clip(column.values[0], column.values[-1]).clip(*column.limits)
-        line = (line - line[0]) / (line[-1] - line[0])
-        components.append(Component("slope", spread @ _standardised(line[:, None], weights)))
-    apart = np.isin(points, column.codes)
-    apart[-1] = column.has_blanks
-    if apart.any():
-        components.append(Component("blank", np.eye(axis.size)[:, apart]))
-    if is_straight or len(column.values) < 3:
-        return components
-    inner = np.unique(ranks)
-    widths = np.sqrt(np.diff(inner))
-    hinges = np.maximum(ranks[:, None] - inner[1:-1], 0) * np.sqrt(inner[2:] - inner[:-2])
-    steps = (ranks[:, None] >= inner[1:]) * widths
+        on_knots["slope"] = _standardised((line[:, None] - line[0]) / (line[-1] - line[0]), weights)
+    components = [Component(kind, spread @ shapes) for kind, shapes in on_knots.items()]
+    is_special = np.arange(axis.size) >= len(axis.knots)
+    points = np.concatenate([axis.knots, axis.specials, [np.nan]])
+    own_slots = {"blank": np.isin(points, column.codes) | (np.isnan(points) & column.has_blanks)}
+    if can_bend:
+        own_slots["spike"] = is_special & np.isin(points, column.spikes)
+        own_slots["repeat"] = is_special & np.isin(points, column.repeated)
+    return components + [Component(kind, np.eye(axis.size)[:, own]) for kind, own in own_slots.items() if own.any()]
+
+
+def _bends(ranks: Floats, weights: Floats) -> dict[str, Floats]:
+    """A trend along the ranks, random changes in its slope, and random steps."""
+    distinct = np.unique(ranks)
     trend = _standardised(ranks[:, None], weights)
-    components.append(Component("trend", spread @ trend))
-    for kind, shapes in (("bend", hinges), ("rough", steps)):
-        beyond_trend = shapes - trend @ ((trend.T * weights) @ shapes)
-        components.append(Component(kind, spread @ _standardised(beyond_trend, weights)))
-    for kind, values in (("spike", column.spikes), ("repeat", column.repeated)):
-        own = np.flatnonzero(np.isin(axis.specials, values)) + len(axis.knots)
-        if len(own):
-            components.append(Component(kind, np.eye(axis.size)[:, own]))
-    return components
+    hinges = np.maximum(ranks[:, None] - distinct[1:-1], 0) * np.sqrt(distinct[2:] - distinct[:-2])
+    steps = (ranks[:, None] >= distinct[1:]) * np.sqrt(np.diff(distinct))
+    beyond_trend = np.eye(len(ranks)) - trend @ (trend.T * weights)
+    return {
+        "trend": trend,
+        "bend": _standardised(beyond_trend @ hinges, weights),
+        "rough": _standardised(beyond_trend @ steps, weights),
+    }
 
 
-def _spread_over_slots(column: Distribution, axis: NumberAxis) -> Floats:
+def _spread_over_slots(column: NumberSummary, axis: NumberAxis) -> Floats:
     """(slots, knots): a special value starts from the curve at that value, but a code or a blank from zero."""
     on_curve = interpolation(NumberAxis(axis.knots, np.empty(0)), np.concatenate([axis.knots, axis.specials, [np.nan]]))
     on_curve[len(axis.knots) + np.flatnonzero(np.isin(axis.specials, column.codes))] = 0
@@ -94,7 +94,7 @@ def interpolation(axis: NumberAxis, numbers: Floats) -> Floats:
     return out[:, :-1]
 
 
-def _knot_shares(column: Distribution, knots: Floats) -> Floats:
+def _knot_shares(column: NumberSummary, knots: Floats) -> Floats:
     nearest = np.searchsorted(column.values, (knots[1:] + knots[:-1]) / 2)
     totals = np.concatenate([[0], np.cumsum(column.counts)])[[0, *nearest, len(column.values)]]
     return np.asarray(np.diff(totals) / totals[-1])
@@ -106,7 +106,7 @@ def _standardised(shapes: Floats, weights: Floats) -> Floats:
     return np.asarray(centred / np.sqrt(max(float((weights @ centred**2).sum()), _NEGLIGIBLE)))
 
 
-def number_side(column: Distribution, curve: NumberAxis, is_monotone: bool) -> NumberAxis:
+def number_side(column: NumberSummary, curve: NumberAxis, is_monotone: bool) -> NumberAxis:
     """A pair's knots and special values are some of its curve's, so that the curve can hold any function of them."""
     most = int(np.clip(0.6 * np.cbrt(column.counts.sum()), _FEWEST_PAIR_KNOTS, _MOST_PAIR_KNOTS))
     knots = np.setdiff1d(curve.knots, column.codes)
@@ -117,7 +117,7 @@ def number_side(column: Distribution, curve: NumberAxis, is_monotone: bool) -> N
     return NumberAxis(knots, np.union1d(column.codes, spikes))
 
 
-def number_shapes(column: Distribution, axis: NumberAxis, shares: Floats) -> PairSide:
+def number_shapes(column: NumberSummary, axis: NumberAxis, shares: Floats) -> PairSide:
     """A random walk along the ranks, and a departure from it for each special value and for a blank."""
     ranks = np.interp(axis.knots, column.values, column.ranks)
     steps = np.tri(len(ranks), k=-1)[:, :-1] * np.sqrt(np.diff(ranks))
@@ -127,7 +127,7 @@ def number_shapes(column: Distribution, axis: NumberAxis, shares: Floats) -> Pai
 
 
 def level_side(counts: Floats) -> LevelAxis:
-    commonest = np.argsort(-counts, kind="stable")[:MOST_PAIR_LEVELS]
+    commonest = np.argsort(-counts, kind="stable")[:_MOST_PAIR_LEVELS]
     return LevelAxis(np.sort(commonest[counts[commonest] > 0]))
 
 
@@ -140,13 +140,13 @@ def _principal_shapes(axis: Axis, shapes: Floats, shares: Floats) -> PairSide:
     variances, rotation = np.linalg.eigh((centred.T * shares) @ centred)
     kept = np.flatnonzero(variances > _NEGLIGIBLE)[::-1]
     variances = variances[kept]
-    return PairSide(axis, centred @ rotation[:, kept] / np.sqrt(variances), variances**POWER / (variances**POWER).sum())
+    return PairSide(axis, centred @ rotation[:, kept] / np.sqrt(variances), variances / variances.sum())
 
 
-def pair_components(first: PairSide, second: PairSide) -> list[Component]:
-    """Products of the two columns' shapes: the smoothest one alone, and then the likeliest of all of them."""
+def pair_components(first: PairSide, second: PairSide, most: int) -> list[Component]:
+    """Products of the two columns' shapes: the `most` likeliest together, and the smoothest one alone."""
     variances = np.outer(first.variances, second.variances)
-    likeliest = np.argsort(-variances, axis=None, kind="stable")[:_MOST_PAIR_SHAPES]
+    likeliest = np.argsort(-variances, axis=None, kind="stable")[:most]
     down, across = np.unravel_index(likeliest, variances.shape)
     products = (first.shapes[:, None, down] * second.shapes[None, :, across]).reshape(-1, len(likeliest))
     whole = Component("pair", products * np.sqrt(variances[down, across]))

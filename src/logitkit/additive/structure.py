@@ -1,24 +1,24 @@
 """What was learned about a model, ready to be fitted to any number of rows."""
 
-import copy
 from collections.abc import Sequence
 from typing import Any
 
-from logitkit.additive.assembly import assemble
+from logitkit.additive.assembly import Assembly
 from logitkit.additive.bands import coefficient_covariances, unmodelled_variances
-from logitkit.additive.design import Binning
+from logitkit.additive.design import Binning, axes_of
 from logitkit.additive.learning import Learner
+from logitkit.additive.monotone import constrain
 from logitkit.additive.options import Options
-from logitkit.additive.ridges import Features, ridge_matrix
-from logitkit.additive.terms import AdditiveFit, Categories, Column
+from logitkit.additive.shrunken import Predictors, shrunken_matrix
+from logitkit.additive.smooths import CurveSmooth
+from logitkit.additive.terms import AdditiveFit, Column, row_count
 from logitkit.data import costs
 from logitkit.data.matrix import Matrix
 from logitkit.data.rows import Rows
 from logitkit.data.threads import serial_blas
 from logitkit.objective import sums
-from logitkit.solvers.solve import settings_for, solve
+from logitkit.solvers.solve import DEFAULT_TOL, settings_for, solve
 
-_TOLERANCE = 1e-8
 _MOST_STEPS = 1000
 
 
@@ -26,37 +26,51 @@ class Structure:
     """The terms with their knots, bases and variances. It holds no rows, and pickles."""
 
     def __init__(self, learner: Learner, options: Options, weight_per_row: float) -> None:
-        smooths = learner.design.smooths
-        binned = learner.binning.matrix(smooths)
-        self._row_grams = binned.slot_grams(learner.weights / learner.weights.sum())
-        curvature_grams = binned.slot_grams(learner.near.curvatures)
-        self._unmodelled = [unmodelled_variances(*own) for own in zip(smooths, curvature_grams, strict=True)]
-        self._design = learner.design
-        self._options = options
+        self._terms = learner.terms
+        self._has_joint_bands = options.bands
         self._weight_per_row = weight_per_row
+        smooths = learner.terms.smooths
+        binned = learner.binning.matrix(smooths)
+        self._shares = [own[0] for own in binned.slot_sums(learner.weights[None] / learner.weights.sum())]
+        self._unmodelled = {
+            smooth.columns[0]: unmodelled_variances(smooth, gram)
+            for smooth, gram in zip(smooths, binned.slot_grams(learner.near.curvatures), strict=True)
+            if isinstance(smooth, CurveSmooth)
+        }
+        for smooth, shares in zip(smooths, self._shares, strict=True):
+            if any(position in options.monotone for position in smooth.columns):
+                self._terms.intercept = self._terms.intercept + smooth.values @ shares
+                constrain(smooth, shares, options.monotone)
 
     def matrix(self, columns: Sequence[Column], linear_block: Any = None) -> Matrix:
         """The design matrix of any rows. Its centre is zero."""
-        first = columns[0] if columns else linear_block
-        features = Features(columns, linear_block, (first.codes if isinstance(first, Categories) else first).shape[0])
-        axes = {side for smooth in self._design.smooths for side in zip(smooth.columns, smooth.axes, strict=True)}
-        return self._design.matrix(Binning(features, len(axes)), ridge_matrix(self._design.ridges, features))
+        n_rows = row_count(columns[0]) if columns else linear_block.shape[0]
+        return self.matrix_of(Predictors(columns, linear_block, n_rows))
+
+    def matrix_of(self, predictors: Predictors, binning: Binning | None = None) -> Matrix:
+        """`binning` has these rows' places, if they have been worked out already."""
+        axes = {axis for smooth in self._terms.smooths for axis in axes_of(smooth)}
+        shrunken = shrunken_matrix(self._terms.shrunken, predictors, lambda term: term.encode(predictors))
+        return self._terms.matrix(binning or Binning(predictors, room=len(axes)), shrunken)
 
     def finish(self, rows: Rows) -> AdditiveFit:
         """The optimum over `rows`, whose blocks hold what `matrix` gives. Their weights must not be rescaled."""
-        design = copy.deepcopy(self._design)
-        problem = design.problem(rows, strength=self._weight_per_row)
+        terms = self._terms.copy()
+        problem = terms.problem(rows, strength=self._weight_per_row)
+        if not terms.all:
+            return AdditiveFit([], problem.null_theta[:, -1], problem.null_theta[:, :-1], converged=True)
         with serial_blas:
-            solution = solve(problem, settings_for(rows, _TOLERANCE, _MOST_STEPS), design.theta())
-            design.set_theta(solution.theta)
-            covariances = coefficient_covariances(design, problem, self._weight_per_row, self._options.bands)
+            solution = solve(problem, settings_for(rows, DEFAULT_TOL, _MOST_STEPS), terms.theta())
+            terms.set_theta(solution.theta)
+            covariances = coefficient_covariances(terms, problem, self._weight_per_row, self._has_joint_bands)
             totals = rows.reduce(sums.weighted_moments, seconds=2 * costs.pass_seconds(rows.shape, 1))[0, 0]
-            return assemble(
-                design,
-                self._row_grams,
-                totals / totals[-1],
-                covariances,
-                self._unmodelled,
-                self._options.monotone,
-                solution.converged,
-            )
+        assembly = Assembly(terms.intercept, covariances)
+        for smooth, shares in zip(terms.smooths, self._shares, strict=True):
+            if isinstance(smooth, CurveSmooth):
+                assembly.add_curve(smooth, shares, self._unmodelled[smooth.columns[0]])
+        for term, span in terms.spans():
+            assembly.add_shrunken(term, totals[span] / totals[-1])
+        for smooth, shares in zip(terms.smooths, self._shares, strict=True):
+            if not isinstance(smooth, CurveSmooth):
+                assembly.add_grid(smooth, shares)
+        return assembly.finished(solution.converged)

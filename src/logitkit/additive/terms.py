@@ -24,6 +24,10 @@ class Categories(NamedTuple):
 Column = Floats | Categories  # numbers have NaN for a blank
 
 
+def row_count(column: Column) -> int:
+    return len(column.codes if isinstance(column, Categories) else column)
+
+
 def take_rows(column: Column, rows: Ints | slice) -> Column:
     if isinstance(column, Categories):
         return Categories(column.codes[rows], column.n_levels)
@@ -96,8 +100,8 @@ class Curve:
     def scores(self, columns: Sequence[Column]) -> Floats:
         """(rows, outputs)"""
         slots, fractions = self.axis.locate(columns[self.columns[0]])
-        following = self.values.take(slots + 1, axis=1, mode="clip")
-        return np.asarray((self.values[:, slots] * (1 - fractions) + following * fractions).T)
+        rises = np.diff(self.values, append=0.0)
+        return np.asarray((self.values[:, slots] + fractions * rises[:, slots]).T)
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,20 +3,35 @@
 import numpy as np
 import pandas as pd
 
-from logitkit.additive.ridges import Features
+from logitkit.additive.shrunken import Predictors
 from logitkit.additive.terms import Categories
 from logitkit.arrays import Floats, Ints
+from logitkit.data.targets import Targets
 
 _SHARED_WEIGHT = 0.5  # grouped counts have most of their weight in rows that come again with another label
+_LARGEST_MEAN_COUNT = 30
 
 
-def weight_per_row(features: Features, labels: Ints, weights: Floats) -> float:
+def may_be_counts(targets: Targets) -> bool:
+    """Whether the weights could count each row's repeats: small whole numbers that do not just follow the class."""
+    is_counted = targets.weights > 0
+    weights = targets.weights[is_counted]
+    if not weights.size or (weights != np.rint(weights)).any() or weights.mean() > _LARGEST_MEAN_COUNT:
+        return False
+    labels = targets.labels[is_counted]
+    of_class = np.zeros(labels.max() + 1)
+    of_class[labels] = weights
+    return bool(weights.min() == weights.max() or (weights != of_class[labels]).any())
+
+
+def weight_per_row(predictors: Predictors, targets: Targets) -> float:
     """The weight that carries one row's worth of evidence: one for counts of rows, and else a design effect.
 
     A sampled row with a weight of 500 is still one row. Taken for 500, its noise would pass for bends and pairs.
     The gradient's variance is the sum of (weight * residual)^2, where counts would make it weight * residual^2.
     """
-    if (weights == np.rint(weights)).all() and _are_grouped(features, labels, weights):
+    labels, weights = targets.labels, targets.weights
+    if (weights == np.rint(weights)).all() and _are_grouped(predictors, labels, weights):
         return 1.0
     shares = np.bincount(labels, weights) / weights.sum()
     squared_residuals = (1 - 2 * shares + shares @ shares)[labels]
@@ -26,10 +41,10 @@ def weight_per_row(features: Features, labels: Ints, weights: Floats) -> float:
     return float(weights.max() * (relative**2 @ squared_residuals) / (relative @ squared_residuals))
 
 
-def _are_grouped(features: Features, labels: Ints, weights: Floats) -> bool:
+def _are_grouped(predictors: Predictors, labels: Ints, weights: Floats) -> bool:
     """Whether the rows are a frequency table: a pattern of values has at most one row a class, and most have more."""
     keys = np.zeros(len(labels), np.uint64)
-    for column in features.columns:
+    for column in predictors.columns:
         values = column.codes if isinstance(column, Categories) else column
         keys = pd.util.hash_array(keys) + pd.util.hash_array(np.asarray(values))
     _, patterns, sizes = np.unique(keys, return_inverse=True, return_counts=True)

@@ -1,26 +1,30 @@
 """Terms whose coefficients are independent before the data, with one variance: levels, cells and linear columns."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
 
-from logitkit.additive.evidence import VARIANCES, Evidence, Outputs, VarianceChooser
-from logitkit.additive.terms import Categories, Column, cell_keys, find
+from logitkit.additive.evidence import VARIANCES, Evidence, Outputs, VarianceChooser, typical_variance
+from logitkit.additive.terms import Categories, Column, cell_keys, find, take_rows
 from logitkit.arrays import Floats, Ints
 from logitkit.data.matrix import Matrix
 from logitkit.data.sparse import Sparse
 
 
-class Features(NamedTuple):
+class Predictors(NamedTuple):
     """Some rows of everything that a model is given."""
 
     columns: Sequence[Column]
     linear_block: Any  # a CSR array, or None
     n_rows: int
+
+    def take(self, rows: Ints) -> "Predictors":
+        block = None if self.linear_block is None else self.linear_block[rows]
+        return Predictors([take_rows(column, rows) for column in self.columns], block, len(rows))
 
 
 class Linearisation(NamedTuple):
@@ -31,11 +35,11 @@ class Linearisation(NamedTuple):
     outputs: Outputs
 
 
-class Ridge(ABC):
+class ShrunkenTerm(ABC):
     def __init__(self, columns: tuple[int, ...], width: int, outputs: int) -> None:
         self.columns = columns
         self.coef = np.zeros((outputs, width))
-        self.variance = 1.0
+        self.variance = typical_variance("levels")
         self.gain = 0.0  # in log marginal likelihood, from having this term
 
     @property
@@ -46,28 +50,28 @@ class Ridge(ABC):
         self.coef = coef
 
     @abstractmethod
-    def encode(self, features: Features) -> Any:
+    def encode(self, predictors: Predictors) -> Any:
         """The term's columns, as a CSR array."""
 
     @abstractmethod
-    def update(self, encoded: Any, near: Linearisation, chooser: VarianceChooser) -> None:
+    def choose_variance(self, encoded: Any, near: Linearisation, chooser: VarianceChooser) -> None:
         """Choose the variance with the other terms held fixed."""
 
 
-class IndicatorRidge(Ridge):
+class IndicatorTerm(ShrunkenTerm):
     """Each row has at most one of the term's columns, so their information is diagonal, whatever their number."""
 
     @abstractmethod
-    def places(self, features: Features) -> Ints:
+    def places(self, predictors: Predictors) -> Ints:
         """Each row's column, or the width where it has none."""
 
-    def encode(self, features: Features) -> Any:
-        places = self.places(features)
+    def encode(self, predictors: Predictors) -> Any:
+        places = self.places(predictors)
         has_one = places < self.width
         starts = np.concatenate([[0], np.cumsum(has_one)])
         return sparse.csr_array((np.ones(starts[-1]), places[has_one], starts), shape=(len(places), self.width))
 
-    def update(self, encoded: Any, near: Linearisation, chooser: VarianceChooser) -> None:
+    def choose_variance(self, encoded: Any, near: Linearisation, chooser: VarianceChooser) -> None:
         places = encoded.indices  # the rows that a term is learned from have one each
         information = np.bincount(places, near.curvatures, self.width)
         seen = np.flatnonzero(information)
@@ -81,45 +85,41 @@ class IndicatorRidge(Ridge):
         left = shrinkage @ information
         doubled = np.square(shrinkage @ scores.T).sum(axis=1) / left - near.outputs.free * np.log(left / left[0])
         evidence = Evidence(log_factors + near.outputs.balance * doubled / 2, freedom)
-        choice = chooser.choose(self.columns, "levels", evidence)
-        self.variance = choice.variance
-        self.gain = choice.log_factor
+        self.variance = chooser.choose(self.columns, "levels", evidence).variance
+        self.gain = chooser.log_factor("levels", evidence)
 
 
-class LevelRidge(IndicatorRidge):
-    def places(self, features: Features) -> Ints:
-        return np.maximum(codes_of(features.columns[self.columns[0]]), 0)  # a new level has no weight in a fit
+class LevelTerm(IndicatorTerm):
+    def places(self, predictors: Predictors) -> Ints:
+        return np.maximum(codes_of(predictors.columns[self.columns[0]]), 0)  # a new level has no weight in a fit
 
 
-class CellRidge(IndicatorRidge):
-    """The combinations of two categories that `features` holds."""
+class CellTerm(IndicatorTerm):
+    """The combinations of two categories that `predictors` holds."""
 
-    def __init__(self, columns: tuple[int, ...], features: Features, outputs: int) -> None:
-        first, second = (codes_of(features.columns[position]) for position in columns)
+    def __init__(self, columns: tuple[int, ...], predictors: Predictors, outputs: int) -> None:
+        first, second = (codes_of(predictors.columns[position]) for position in columns)
         self._keys, rows = np.unique(cell_keys(first, second), return_index=True)
         self.cells = np.column_stack([first[rows], second[rows]])
         super().__init__(columns, len(rows), outputs)
 
-    def places(self, features: Features) -> Ints:
-        return find(self._keys, cell_keys(*(codes_of(features.columns[position]) for position in self.columns)))
+    def places(self, predictors: Predictors) -> Ints:
+        return find(self._keys, cell_keys(*(codes_of(predictors.columns[position]) for position in self.columns)))
 
 
-class CorrelatedRidge(Ridge):
+class CorrelatedTerm(ShrunkenTerm):
     """Columns that share rows, such as words. There may be far more of them than rows."""
 
     _PROBES = 2
     _LEAST_FREEDOM = 1e-3
+    _OVERSHOOT = 1.5
     _LONGEST_STRIDE = 30.0  # the most that one update multiplies or divides the variance by
 
-    def update(self, encoded: Any, near: Linearisation, chooser: VarianceChooser) -> None:
+    def choose_variance(self, encoded: Any, near: Linearisation, chooser: VarianceChooser) -> None:
         """MacKay's rule: at the best variance, the squared coefficients add up to it times their effective number."""
-        if not self.coef.any():
-            mean_square = float(near.curvatures @ encoded.power(2).sum(axis=1) / near.curvatures.sum())
-            self.variance = 1 / mean_square if mean_square else 1.0
-            return
         freedom = near.outputs.free * max(self._freedom(encoded, near.curvatures), self._LEAST_FREEDOM)
-        # The rule creeps where the data is weak, and nearly separable data is weak in every direction: go twice as far.
-        ratio = (float(np.square(self.coef).sum()) / freedom / self.variance) ** 1.5
+        # The rule creeps where the data is weak, and nearly separable data is weak in every direction: go further.
+        ratio = (float(np.square(self.coef).sum()) / freedom / self.variance) ** self._OVERSHOOT
         self.variance *= float(np.clip(ratio, 1 / self._LONGEST_STRIDE, self._LONGEST_STRIDE))
 
     def _freedom(self, encoded: Any, curvatures: Floats) -> float:
@@ -139,11 +139,18 @@ class CorrelatedRidge(Ridge):
         return float(np.mean([probe @ solution for probe, solution in zip(probes, solutions, strict=True)]))
 
 
-class BlockRidge(CorrelatedRidge):
+class BlockTerm(CorrelatedTerm):
     """The caller's own linear columns."""
 
-    def encode(self, features: Features) -> Any:
-        return features.linear_block
+    _FIRST_VARIANCE = 4.0
+
+    def __init__(self, block: Any, outputs: int) -> None:
+        super().__init__((), block.shape[1], outputs)
+        # To begin with, a typical row's sum over the block has that variance.
+        self.variance = self._FIRST_VARIANCE * block.shape[0] / (float(block.power(2).sum()) or 1.0)
+
+    def encode(self, predictors: Predictors) -> Any:
+        return predictors.linear_block
 
 
 def codes_of(column: Column) -> Ints:
@@ -151,17 +158,18 @@ def codes_of(column: Column) -> Ints:
     return column.codes
 
 
-def ridge_matrix(ridges: Sequence[Ridge], features: Features) -> Matrix | None:
+def shrunken_matrix(
+    terms: Sequence[ShrunkenTerm], predictors: Predictors, encode: Callable[[ShrunkenTerm], Any]
+) -> Matrix | None:
     """The terms' columns side by side."""
-    if not ridges:
+    if not terms:
         return None
-    levels = [ridge for ridge in ridges if isinstance(ridge, LevelRidge)]
-    if len(levels) == len(ridges):
-        return Sparse.from_codes([ridge.places(features) for ridge in levels], [ridge.width for ridge in levels])
-    stacked = sparse.hstack([ridge.encode(features) for ridge in ridges], format="csr", dtype=np.float64)
+    levels = [term for term in terms if isinstance(term, LevelTerm)]
+    if len(levels) == len(terms):
+        return Sparse.from_codes([term.places(predictors) for term in levels], [term.width for term in levels])
+    stacked = sparse.hstack(list(map(encode, terms)), format="csr", dtype=np.float64)
     matrix = Sparse.from_csr(stacked, np.zeros(stacked.shape[1]))
-    ends = np.cumsum([ridge.width for ridge in ridges]).tolist()
-    matrix.level_groups = [
-        slice(end - ridge.width, end) for ridge, end in zip(ridges, ends, strict=True) if isinstance(ridge, LevelRidge)
-    ]
+    ends = np.cumsum([term.width for term in terms]).tolist()
+    spans = [(term, slice(end - term.width, end)) for term, end in zip(terms, ends, strict=True)]
+    matrix.level_groups = [span for term, span in spans if isinstance(term, LevelTerm)]
     return matrix
