@@ -78,12 +78,12 @@ def run(script, **options):
 
 
 LIFE_OF_A_PROCESS = """
-import contextlib, json, os, signal, threading, time, warnings
+import contextlib, hashlib, json, os, signal, threading, time, warnings
 import numpy as np
-import pandas as pd
 from threadpoolctl import threadpool_info
 from logitkit import LogisticRegression
 from logitkit.kernels.dense import fused_pass
+from logitkit.solvers import runaway
 
 warnings.simplefilter("ignore", DeprecationWarning)  # about forking with threads, which is the point
 rng = np.random.default_rng(0)
@@ -119,32 +119,36 @@ with contextlib.redirect_stderr(Pausing()):
     other.join()
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
-rng = np.random.default_rng(0)
-rare_levels = pd.DataFrame({"a": rng.zipf(1.3, 20_000) % 1500, "b": rng.integers(0, 20, 20_000)}).astype("category")
-rare_levels["x"] = rng.normal(size=20_000)
-outcomes = rare_levels["x"] + rng.logistic(size=20_000) > 0
-LogisticRegression().fit(rare_levels, outcomes)  # so that no kernel is left to compile
 
-def work_after_ctrl_c(X, y, **parameters):
-    sent = []
-    def interrupt(deadline=time.process_time() + 1.5):
-        while time.process_time() < deadline and not finished.wait(0.02):
-            pass
-        sent.append(time.process_time())
-        os.kill(os.getpid(), signal.SIGINT)
-    finished = threading.Event()
+def work_after_ctrl_c(X, y, is_time, **parameters):
+    # The processor seconds from the signal until the fit stops, or a complaint if it ended by itself.
+    sent, finished = [], threading.Event()
+    def interrupt():
+        while not finished.wait(0.02):
+            if is_time():
+                sent.append(time.process_time())
+                return os.kill(os.getpid(), signal.SIGINT)
     threading.Thread(target=interrupt).start()
     try:
         model.set_params(**parameters).fit(X, y)
-        finished.set()
-        time.sleep(60)
     except KeyboardInterrupt:
-        return None if finished.is_set() else time.process_time() - sent[0]
+        return time.process_time() - sent[0]
+    finished.set()
+    return "the fit ended before the signal"
 
 model = LogisticRegression(n_jobs=2).fit(X, y)
-report["passes"] = work_after_ctrl_c(rng.random((12_000, 900)), np.arange(12_000) % 300, multi_class="ovr", C=1e4)
+wide, classes, deadline = rng.random((12_000, 900)), np.arange(12_000) % 300, time.process_time() + 1
+report["passes"] = work_after_ctrl_c(wide, classes, lambda: time.process_time() > deadline, multi_class="ovr", C=1e4)
 report["intact"] = model.coef_.tobytes() == expected == fit() and blas() == blas_before
-report["separation"] = work_after_ctrl_c(rare_levels, outcomes, penalty=None)
+
+# Like a large linear programme, this is one native call of many seconds, which no signal can break into.
+searching = threading.Event()
+def endless_search(*arguments, **options):
+    searching.set()
+    hashlib.pbkdf2_hmac("sha512", b"", b"", 100_000_000)
+
+runaway.find_separation = endless_search
+report["separation"] = work_after_ctrl_c(X[:50, :2], X[:50, 0] > 0, searching.is_set, penalty=None)
 print(json.dumps(report), flush=True)
 os._exit(0)
 """
@@ -169,15 +173,15 @@ def test_a_forked_child_fits_the_same_bits_and_gets_its_blas_threads_back(report
 
 
 @posix_only
-def test_ctrl_c_stops_a_long_fit_and_keeps_the_earlier_one(report):
-    assert report["passes"] < 3  # processor seconds, which a busy machine does not stretch
-    assert report["intact"]
+@pytest.mark.parametrize("stage", ["passes", "separation"])
+def test_ctrl_c_stops_a_fit_that_is_still_running(report, stage):
+    assert isinstance(report[stage], float), report[stage]
+    assert report[stage] < 3  # processor seconds, which a busy machine does not stretch
 
 
 @posix_only
-def test_ctrl_c_stops_the_search_for_separation(report):
-    """None: the fit was over before the signal, so there was nothing to wait for."""
-    assert report["separation"] is None or report["separation"] < 3
+def test_ctrl_c_keeps_the_earlier_fit(report):
+    assert report["intact"]
 
 
 @posix_only
