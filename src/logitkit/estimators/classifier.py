@@ -44,7 +44,7 @@ class Classifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  # type: ig
         if layout.names is not None and all(isinstance(name, str) for name in layout.names):
             self.feature_names_in_ = np.array(layout.names, dtype=object)
         else:
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
 
     def _fitted_layout(self) -> Layout:
         if self._layout is None:  # scikit-learn's check alone would take longer than predicting a row
@@ -58,7 +58,7 @@ class Classifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  # type: ig
         """A parameter that is newer than the pickle gets its default."""
         arguments = inspect.signature(type(self)).parameters
         defaults = {name: each.default for name, each in arguments.items() if each.default is not each.empty}
-        vars(self).update(defaults | restored_state(state, self._records))
+        self.__dict__.update(defaults | restored_state(state, self._records))
 
     def _decision_threshold(self) -> float:
         return parameters.share("threshold", self.threshold)

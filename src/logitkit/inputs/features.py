@@ -9,11 +9,14 @@ from sklearn.utils.validation import check_array
 
 from logitkit.arrays import Floats, Ints
 from logitkit.data.dense import Dense, centre_of
+from logitkit.data.device import DeviceMatrix, device_centre_of
+from logitkit.data.device_rows import DeviceRows
 from logitkit.data.matrix import Matrix
 from logitkit.data.rows import Block, MemoryRows, Rows
 from logitkit.data.side_by_side import SideBySide
 from logitkit.data.sparse import Sparse, sparse_centre_of
 from logitkit.errors import InputError
+from logitkit.inputs.device_arrays import checked_device_array
 from logitkit.inputs.indices import check_sparse_indices
 from logitkit.inputs.layout import CodedColumn, Layout
 from logitkit.inputs.location import is_foreign_array, is_on_device, require_in_memory, viewed_by_numpy
@@ -93,6 +96,18 @@ class Features:
         ) from None
 
 
+class DeviceFeatures(Features):
+    def matrix(self, weights: Floats | None = None) -> DeviceMatrix:
+        X = self.numbers
+        return DeviceMatrix(X, np.zeros(X.shape[1]) if weights is None else device_centre_of(X, weights))
+
+    def rows(self, block: Block, n_classes: int, threads: int) -> Rows:
+        return DeviceRows(block, n_classes)
+
+    def worst_cell(self) -> tuple[int, int]:
+        return self.matrix().worst_cell()
+
+
 def read_features(X: Any, fitted: Layout | None = None, *, allows_blanks: bool = False) -> Features:
     """Check X's type and shape. Its values are checked by the first sum over them, which costs no pass of its own.
 
@@ -101,9 +116,8 @@ def read_features(X: Any, fitted: Layout | None = None, *, allows_blanks: bool =
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in _FLOATS:
         return Features(X, {}, Layout(X.shape[1]))
     if is_on_device(X):
-        from logitkit.inputs.device_features import read_device_features
-
-        return read_device_features(X)
+        array = checked_device_array(X)
+        return DeviceFeatures(array, {}, Layout(array.shape[1]))
     require_in_memory(X, "This method")
     names = None
     coded: dict[int, CodedColumn] = {}

@@ -12,14 +12,15 @@ from logitkit.data.rows import Rows
 from logitkit.objective.losses import loss_for
 from logitkit.objective.penalties import Penalty
 from logitkit.objective.problem import Problem
-from logitkit.solvers.newton import Settings
 from logitkit.solvers.path import PathSolver
 from logitkit.solvers.solve import Solution, solve
+from logitkit.solvers.termination import Settings
 from logitkit.tuning.choice import gaining_edges, mean_scores
 
 Key = TypeVar("Key", bound=Hashable)
 
 _COEFFICIENTS_AT_ONCE = 1 << 20  # fits wait to be scored together, since one product with X then serves them all
+_NO_STRENGTHS: Floats = np.empty(0)
 
 
 class Candidate(NamedTuple):
@@ -115,8 +116,8 @@ class StrengthSearch(Generic[Key]):
         weaker, stronger = iter(weaker), iter(stronger)
         while True:
             strong_end_gains, weak_end_gains = self.gaining(choices, alphas)
-            before = next(stronger, []) if strong_end_gains else []
-            after = next(weaker, []) if weak_end_gains else []
+            before = next(stronger, _NO_STRENGTHS) if strong_end_gains else _NO_STRENGTHS
+            after = next(weaker, _NO_STRENGTHS) if weak_end_gains else _NO_STRENGTHS
             if not len(before) and not len(after):
                 return alphas
             alphas = np.concatenate([before, alphas, after])
