@@ -1,19 +1,18 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import expit
+from study_data import make_people, make_voters
 
 
 @pytest.fixture
 def people():
-    """Two numbers, a factor, a binary outcome `y`, three classes in `kind`, and columns for every option."""
-    rng, n = np.random.default_rng(7), 300
-    x, age, group = rng.normal(size=n), rng.integers(20, 70, n), rng.choice(["a", "b", "c"], n)
-    score = 0.8 * x + 0.03 * (age - 45) + 0.7 * (group == "b")
-    kind = np.array(["high", "low", "mid"])[(np.outer(score, [1, -1, 0]) + rng.gumbel(size=(n, 3))).argmax(axis=1)]
-    columns = {"x": x, "age": age, "group": group, "y": (rng.random(n) < expit(score)).astype(int), "kind": kind}
-    extras = {"count": rng.integers(0, 4, n), "site": rng.integers(0, 40, n), "shift": rng.normal(size=n) / 2}
-    return pd.DataFrame(columns | extras)
+    return make_people()
+
+
+@pytest.fixture(scope="session")
+def voters():
+    """Shared between tests, so none may change it."""
+    return make_voters()
 
 
 @pytest.fixture

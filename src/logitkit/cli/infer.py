@@ -5,59 +5,116 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from logitkit.cli.options import AsJson, Report, with_reading_options
+from logitkit.cli.options import AsJson, Files, Report, with_reading_options
 from logitkit.cli.terminal import note, progress_bar, say, say_json
 
 if TYPE_CHECKING:
     from logitkit.inference import Inference
     from logitkit.tables.reading import ReadOptions
 
+_ROWS = "What a row is"
+_DESIGN = "The study's design"
+_SURVEY = "A survey's design"
+_UNCERTAINTY = "Uncertainty"
+_JSON_ATTRIBUTES = (
+    "formula", "classes", "event", "reference_levels", "aliased", "n_observations", "n_incomplete", "n_uninformative",
+    "n_clusters", "n_groups", "random_sd", "random_sd_se", "firth", "cov", "interval", "level", "degrees_of_freedom",
+    "log_likelihood", "deviance", "null_deviance", "aic", "bic", "mcfadden_r2",
+)  # fmt: skip
 
-def _column(meaning: str) -> Any:
-    return typer.Option(metavar="COLUMN", help=meaning)
+
+def _value(panel: str, meaning: str, metavar: str = "COLUMN") -> Any:
+    return typer.Option(metavar=metavar, help=meaning, rich_help_panel=panel)
+
+
+def _switch(panel: str, flag: str, meaning: str) -> Any:
+    return typer.Option(flag, help=meaning, rich_help_panel=panel)
 
 
 @with_reading_options
 def infer_command(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="The table: delimited text, Parquet or a workbook.")],
+    files: Files,
     formula: Annotated[str, typer.Argument(metavar="FORMULA", help='Such as "y ~ a + C(b)". It is run as code.')],
     *,
-    firth: Annotated[bool, typer.Option("--firth", help="Firth's method, for separation and small samples.")] = False,
-    cov: Annotated[str | None, typer.Option(metavar="HC0..HC3", help="Robust standard errors.")] = None,
-    cluster: Annotated[str | None, _column("Rows with the same value may be correlated.")] = None,
-    weights: Annotated[str | None, _column("How many times each row occurs.")] = None,
-    offset: Annotated[str | None, _column("A known part of the log-odds.")] = None,
-    trials: Annotated[str | None, _column("The outcome counts the successes among these.")] = None,
+    event: Annotated[str | None, _value(_ROWS, "The class whose odds are modelled.", "LABEL")] = None,
+    weights: Annotated[str | None, _value(_ROWS, "How many times each row occurs.")] = None,
+    frequency_weights: Annotated[str | None, _value(_ROWS, "The same, even if they look like a survey's.")] = None,
+    trials: Annotated[str | None, _value(_ROWS, "The outcome counts the successes among these.")] = None,
+    offset: Annotated[str | None, _value(_ROWS, "A known part of the log-odds.")] = None,
+    ordinal: Annotated[bool, _switch(_DESIGN, "--ordinal", "The classes are ordered: proportional odds.")] = False,
+    matched: Annotated[str | None, _value(_DESIGN, "Matched sets: the conditional likelihood.")] = None,
+    absorb: Annotated[list[str] | None, _value(_DESIGN, "Fixed effects, not shown. Repeat it for two-way.")] = None,
+    random_intercept: Annotated[str | None, _value(_DESIGN, "Groups with a normal random intercept.")] = None,
+    firth: Annotated[bool, _switch(_DESIGN, "--firth", "Firth's method, for separation and small samples.")] = False,
+    sampling_weights: Annotated[str | None, _value(_SURVEY, "Survey or inverse-probability weights.")] = None,
+    strata: Annotated[str | None, _value(_SURVEY, "The strata. Name the clusters with --cluster.")] = None,
+    fpc: Annotated[str | None, _value(_SURVEY, "The population's clusters in the row's stratum.")] = None,
+    domain: Annotated[str | None, _value(_SURVEY, 'The part to analyse, as in "age >= 18".', "CONDITION")] = None,
+    cluster: Annotated[str | None, _value(_UNCERTAINTY, "Rows with the same value may be correlated.")] = None,
+    cov: Annotated[str | None, _value(_UNCERTAINTY, "classical, or robust: HC0 to HC3.", "KIND")] = None,
     interval: Annotated[
-        str | None, typer.Option(metavar="wald|profile", help="Unset, profile for Firth and Wald otherwise.")
+        str | None, _value(_UNCERTAINTY, "Unset, profile for Firth, else Wald.", "wald|profile")
     ] = None,
-    level: Annotated[float, typer.Option(metavar="SHARE", help="The confidence level.")] = 0.95,
+    level: Annotated[float, _value(_UNCERTAINTY, "The confidence level.", "SHARE")] = 0.95,
     brief: Annotated[bool, typer.Option("--brief", help="Skip term tests, marginal effects and inflation.")] = False,
     report: Report = None,
+    publication_table: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a paper's table, as .md, .tex, .html or .docx.")
+    ] = None,
     as_json: AsJson = False,
     reading: "ReadOptions",
 ) -> None:
     """Estimate odds ratios, with intervals and tests, from a formula."""
     from logitkit.cli.file_columns import FileColumns
     from logitkit.inference import infer
+    from logitkit.inference.results.documents import check_suffix
     from logitkit.tables.reading import read_table
-    from logitkit.tables.saving.output import check_outputs, write_text
+    from logitkit.tables.saving.output import atomic_output, check_outputs, write_text
 
-    check_outputs([report], [file])
-    columns = {"cluster": cluster, "weights": weights, "offset": offset, "trials": trials}
+    check_outputs([report, publication_table], files)
+    if publication_table is not None:
+        check_suffix(publication_table)
     with progress_bar() as update:
         update("Reading", 0, None)
-        table = read_table(file, reading)
+        table = read_table(files, reading)
         update("Fitting" if firth else "Fitting, and checking for separation", 0, None)
-        result = infer(formula, FileColumns(table), firth=firth, cov=cov, interval=interval, level=level, **columns)
+        result = infer(
+            formula,
+            FileColumns(table),
+            event=event,
+            firth=firth,
+            cov=cov,
+            cluster=cluster,
+            weights=weights,
+            frequency_weights=frequency_weights,
+            offset=offset,
+            trials=trials,
+            ordinal=ordinal,
+            matched=matched,
+            absorb=absorb or None,
+            random_intercept=random_intercept,
+            sampling_weights=sampling_weights,
+            strata=strata,
+            fpc=fpc,
+            domain=domain,
+            interval=interval,
+            level=level,
+        )
         update("Testing each term (--brief skips this)", 0, None)
         summary = result.summary(brief=brief)
+        if publication_table is not None:
+            update("Fitting each term alone", 0, None)
+            content = result.publication_table().content_for(publication_table)
     for remark in table.notes:
         note(remark)
+    if publication_table is not None:
+        with atomic_output(publication_table, files) as scratch:
+            scratch.write_bytes(content)
+        note(f"Wrote the table to {publication_table}")
     if report is not None:
         from logitkit.report.inference import inference_page
 
-        write_text(report, inference_page(result, summary, table.source, table.notes), [file])
+        write_text(report, inference_page(result, summary, table.source, table.notes), files)
         note(f"Wrote the report to {report}")
     if as_json:
         say_json(_as_json(result, summary.tables) | {"notes": list(table.notes)})
@@ -66,15 +123,9 @@ def infer_command(
 
 
 def _as_json(result: "Inference", tables: dict[str, Any]) -> dict[str, Any]:
-    from logitkit.inference.results.summary import cautions
-
-    attributes = (
-        "formula", "classes", "event", "reference_levels", "aliased", "n_observations", "n_incomplete", "n_clusters",
-        "firth", "cov", "interval", "level", "log_likelihood", "deviance", "null_deviance", "aic", "bic", "mcfadden_r2",
-    )  # fmt: skip
     return {
-        "rows": len(result.sample.events),
-        **{name: getattr(result, name) for name in attributes},
+        "rows": len(result.sample),
+        **{name: getattr(result, name) for name in _JSON_ATTRIBUTES},
         **{name: table.reset_index().to_dict("records") for name, table in tables.items()},
-        "warnings": cautions(result),
+        "warnings": result.cautions,
     }

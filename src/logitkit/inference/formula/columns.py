@@ -13,9 +13,8 @@ import pandas as pd
 
 from logitkit.arrays import Bools
 from logitkit.errors import InputError
+from logitkit.inference.formula.levels import LARGEST_EXACT_INTEGER, as_categories
 from logitkit.inputs.location import require_in_memory
-
-_LARGEST_EXACT_INTEGER = 2**53
 
 
 @dataclass(frozen=True)
@@ -48,6 +47,19 @@ class Columns(ABC):
         """A column that names things, even if its names look like numbers."""
         return self.column(name)
 
+    def levels(self, name: str) -> Any:
+        """A column of categories. Among numbers a file's "None" is a missing value, but here it is a level."""
+        values = self.column(name)
+        is_blank = is_missing(values)
+        if values.dtype.kind != "f" or not is_blank.any():
+            return values
+        words = self.labels(name)[is_blank].dropna().astype(str)
+        words = words[words.str.isalpha()]
+        if words.empty:
+            return values
+        numbers = as_categories(values[~is_blank]).astype(object)
+        return pd.concat([numbers, words.astype(object)]).reindex(values.index)
+
     def adopt_spellings(self, wanted: Collection[str]) -> None:  # noqa: B027  (a DataFrame's names are exact)
         """Let a column answer to a wanted name that differs from its own only in case or spacing."""
 
@@ -58,7 +70,8 @@ class Columns(ABC):
 
 class FrameColumns(Columns):
     def __init__(self, frame: Any) -> None:
-        self._frame = frame
+        # A view of its own, so that a column added or dropped later changes nothing here.
+        self._frame = frame.copy(deep=False) if isinstance(frame, pd.DataFrame) else frame
         self.names = [str(name) for name in frame.columns]
         self.rows = RowNames(frame.index if isinstance(frame, pd.DataFrame) else pd.RangeIndex(len(frame)))
 
@@ -70,6 +83,9 @@ class FrameColumns(Columns):
         column = self._frame.get_column(name)
         # Only an Enum's order was chosen by someone.
         return (column.cast(nw.String) if column.dtype == nw.Categorical else column).to_pandas()
+
+    def levels(self, name: str) -> Any:
+        return self.column(name)
 
 
 def columns_of(data: Any) -> Columns:
@@ -108,7 +124,7 @@ def plain(column: Any) -> Any:
     kind = pd.api.types.infer_dtype(column)
     if kind == "boolean":
         return column.astype(bool)
-    if kind == "integer" and max(int(column.max()), -int(column.min())) > _LARGEST_EXACT_INTEGER:
+    if kind == "integer" and max(int(column.max()), -int(column.min())) > LARGEST_EXACT_INTEGER:
         return pd.Series(column.tolist())
     if kind in ("integer", "floating", "mixed-integer-float", "decimal"):
         return column.astype(np.float64)
@@ -117,18 +133,6 @@ def plain(column: Any) -> Any:
     if kind in ("timedelta64", "timedelta"):
         return (pd.to_timedelta(column) / pd.Timedelta(days=1)).astype(np.float64)
     return as_categories(column)
-
-
-def as_categories(column: Any) -> Any:
-    """The levels that occur: in their given order, or else sorted. Whole numbers are labelled as integers."""
-    try:
-        column = column.astype("category").cat.remove_unused_categories()
-    except TypeError as error:
-        raise InputError(f"The column {column.name!r} holds neither numbers nor labels: {error}.") from error
-    levels = column.cat.categories
-    if levels.dtype.kind == "f" and np.all((np.abs(levels) <= _LARGEST_EXACT_INTEGER) & (levels == np.round(levels))):
-        return column.cat.rename_categories(levels.astype(np.int64))
-    return column
 
 
 def is_categorical(column: Any) -> bool:

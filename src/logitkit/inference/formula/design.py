@@ -1,30 +1,24 @@
 """The design matrix of a formula, for the fitted rows and for new ones."""
 
-import math
-import warnings
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from formulaic import ModelSpec
-from formulaic.errors import DataMismatchWarning, FormulaicError
-from formulaic.materializers import PandasMaterializer
-from formulaic.transforms import TRANSFORMS
 from formulaic.transforms.contrasts import TreatmentContrasts
-from formulaic.utils.layered_mapping import LayeredMapping
-from formulaic.utils.stateful_transforms import stateful_eval
 
 from logitkit.arrays import Floats
 from logitkit.errors import InputError
-from logitkit.inference.formula.columns import RowNames, is_categorical, listed
-from logitkit.inference.formula.parsing import FUNCTIONS, ParsedFormula
+from logitkit.inference.formula.columns import RowNames
+from logitkit.inference.formula.expressions import evaluate_expression
+from logitkit.inference.formula.materializer import materialise
+from logitkit.inference.formula.parsing import ParsedFormula
 
-MOST_COEFFICIENTS = 2000
-_PROBE_ROWS = 3
 _MOST_REPEATS = 2_000_000
+# Beyond this, a column's sum of squares may overflow.
+_LARGEST_VALUE = 1e150
 
 
 @dataclass(frozen=True)
@@ -35,38 +29,33 @@ class Term:
     factors: frozenset[str]
     variables: frozenset[str]
     columns: list[int]
+    is_curve: bool  # it holds a spline or `poly`, so no column has an odds ratio of its own
 
 
 class Design:
-    """What a formula learned from the fitted rows: levels, knots, centres, and the layout of its columns."""
+    """What a formula learned from the fitted rows: levels, knots, centres, and the layout of its columns.
+
+    Attributes
+    ----------
+    names : list of str
+        Of the columns.
+    levels, references : dict
+        By the text of each categorical factor. It has a reference if it is coded as differences from one level.
+    lows, highs : ndarray
+        The range of each column in the fitted rows.
+    """
 
     def __init__(self, formula: ParsedFormula, spec: Any, frame: Any, X: Floats) -> None:
+        self.formula = formula
         self._spec = spec
+        self._frame = frame
         self.names: list[str] = [name for encoded in spec.structure for name in encoded.columns]
         if repeated := [name for name, count in Counter(self.names).items() if count > 1]:
             raise InputError(f"Two coefficients would be named {repeated[0]!r}. Rename the column of that name.")
-        self.terms: list[Term] = []
-        for term, columns in spec.term_indices.items():
-            factors = frozenset(factor.expr for factor in term.factors if factor.eval_method.value != "literal")
-            variables = frozenset(name for factor in factors for name in formula.factor_columns[factor])
-            self.terms.append(Term(str(term), factors, variables, list(columns)))
+        self.terms = [_term(term, list(columns), formula) for term, columns in spec.term_indices.items()]
         self.has_intercept = not self.terms[0].factors
-        self.levels: dict[str, list[Any]] = {}
-        self.references: dict[str, Any] = {}
-        reduced = {
-            scoped.factor.expr
-            for encoded in spec.structure
-            for term in encoded.scoped_terms
-            for scoped in term.factors
-            if scoped.reduced
-        }
-        for factor in formula.factor_columns:
-            if state := spec.encoder_state.get(factor, (None, {}))[1].get("contrasts"):
-                self.levels[factor] = list(state.levels)
-                if isinstance(state.contrasts, TreatmentContrasts) and factor in reduced:
-                    self.references[factor] = state.contrasts.get_drop_field(state.levels, reduced_rank=False)
-        probes = np.linspace(0, len(X) - 1, _PROBE_ROWS).astype(int)
-        self._probes, self._probe_values = frame.iloc[probes], X[probes]
+        self.levels, self.references = _levels_and_references(formula, spec)
+        self.lows, self.highs = _ranges(X)
         self._rows_are_independent = False
 
     def matrix(self, frame: Any, terms: Sequence[Term] | None = None) -> Floats:
@@ -74,24 +63,37 @@ class Design:
         spec = self._spec
         if terms is not None:
             spec = spec.subset([parsed for parsed, term in zip(spec.terms, self.terms, strict=True) if term in terms])
-        return _materialise(spec, frame)[0]
+        return materialise(spec, frame)[0]
+
+    def terms_with(self, variable: str) -> list[Term]:
+        return [term for term in self.terms if variable in term.variables]
 
     def require_independent_rows(self) -> None:
-        """Refuse a term such as `I(x - x.mean())`, which would mean something else on other rows."""
+        """Refuse a term such as `I(x.rank())`, which would mean something else on other rows."""
         if self._rows_are_independent:
             return
-        alone = np.vstack([self.matrix(self._probes.iloc[[row]]) for row in range(_PROBE_ROWS)])
-        differs = ~np.isclose(alone, self._probe_values, rtol=1e-9, atol=1e-12).all(axis=0)
-        if differs.any():
-            raise InputError(
-                f"The term {self.names[differs.argmax()]!r} depends on the other rows, so it cannot be computed for "
-                "new values. Use center() or scale(), or make it a column of the data."
-            )
+        for term in self.terms:
+            if term.factors - term.variables and term.columns and not self._is_computed_row_by_row(term):
+                raise InputError(
+                    f"The term {term.name!r} depends on the other rows, so it cannot be computed for new values. "
+                    "Make it a column of the data."
+                )
         self._rows_are_independent = True
 
-    def require_finite(self, X: Floats, row_name: RowNames) -> None:
-        with np.errstate(over="ignore", invalid="ignore"):
-            suspects = np.flatnonzero(~np.isfinite(np.einsum("ij,ij->j", X, X)))
+    def _is_computed_row_by_row(self, term: Term) -> bool:
+        """Alone, a row is its own rank, maximum and mean. That cannot suit both the least and the greatest value."""
+        together = self.matrix(self._frame, [term])
+        outer_columns = together[:, [0, -1]]
+        probes = sorted({*outer_columns.argmin(axis=0), *outer_columns.argmax(axis=0), len(together) // 2})
+        try:
+            alone = [self.matrix(self._frame.iloc[[row]].reset_index(drop=True), [term])[0] for row in probes]
+        except InputError:
+            return False
+        return bool(np.allclose(alone, together[probes], rtol=1e-9, atol=1e-12))
+
+    def require_finite(self, X: Floats, row_name: RowNames, ranges: tuple[Floats, Floats] | None = None) -> None:
+        lows, highs = _ranges(X) if ranges is None else ranges
+        suspects = np.flatnonzero(~(np.maximum(highs, -lows) < _LARGEST_VALUE))
         if len(suspects):
             column = X[:, suspects[0]]
             row = int(np.abs(column).argmax())
@@ -101,104 +103,50 @@ class Design:
             )
 
 
-def build_design(formula: ParsedFormula, frame: Any, weights: Floats | None) -> tuple[Design, Floats]:
+def build_design(
+    formula: ParsedFormula, frame: Any, frequencies: Floats | None, row_name: RowNames
+) -> tuple[Design, Floats]:
     """The design and its matrix, in Fortran order."""
-    for term in formula.terms:
-        for factor in term.factors:
-            if factor.eval_method.value == "lookup" and is_categorical(frame[factor.expr]):
-                _refuse_numbers_as_text(frame[factor.expr], factor.expr)
-    X, spec = _materialise(formula.terms, frame)
-    if weights is not None and spec.transform_state:
-        state = _learned_from_repeats(formula, frame, weights, spec.transform_state)
-        X, spec = _materialise(ModelSpec(formula.terms, transform_state=state), frame)
-    return Design(formula, spec, frame, X), X
+    X, spec = materialise(formula.terms, frame)
+    learners = [code for code, state in spec.transform_state.items() if state]
+    if frequencies is not None and learners:
+        state = {
+            code: _learned_from_repeats(code, frame[formula.factor_columns[code]], frequencies) for code in learners
+        }
+        X, spec = materialise(ModelSpec(formula.terms, transform_state=state), frame)
+    design = Design(formula, spec, frame, X)
+    design.require_finite(X, row_name, (design.lows, design.highs))
+    return design, X
 
 
-def _learned_from_repeats(formula: ParsedFormula, frame: Any, weights: Floats, calls: Collection[str]) -> Any:
-    """The knots, centres and scales that the `calls` would learn if each row were written out `weights` times."""
-    thinning = min(_MOST_REPEATS / weights.sum(), 1)
-    repeats = np.maximum(np.diff(np.round(np.cumsum(weights) * thinning), prepend=0), 1).astype(np.intp)
-    functions = {call.partition("(")[0] + "(" for call in calls}
-    state: dict[str, Any] = {}
-    for code, names in formula.factor_columns.items():
-        if code not in names and any(function in code for function in functions):
-            rows = frame[names].loc[frame.index.repeat(repeats)].reset_index(drop=True)
-            with np.errstate(all="ignore"):
-                scope = LayeredMapping(LayeredMapping(rows, name="data"), FUNCTIONS, TRANSFORMS)
-                stateful_eval(code, scope, None, state, None)
+def _term(parsed: Any, columns: list[int], formula: ParsedFormula) -> Term:
+    factors = frozenset(factor.expr for factor in parsed.factors if factor.eval_method.value != "literal")
+    variables = frozenset(name for factor in factors for name in formula.factor_columns[factor])
+    return Term(str(parsed), factors, variables, columns, is_curve=not factors.isdisjoint(formula.curves))
+
+
+def _levels_and_references(formula: ParsedFormula, spec: Any) -> tuple[dict[str, list[Any]], dict[str, Any]]:
+    scoped_terms = [term for encoded in spec.structure for term in encoded.scoped_terms]
+    reduced = {scoped.factor.expr for term in scoped_terms for scoped in term.factors if scoped.reduced}
+    levels, references = {}, {}
+    for factor in formula.factor_columns:
+        if state := spec.encoder_state.get(factor, (None, {}))[1].get("contrasts"):
+            levels[factor] = list(state.levels)
+            if isinstance(state.contrasts, TreatmentContrasts) and factor in reduced:
+                references[factor] = state.contrasts.get_drop_field(state.levels, reduced_rank=False)
+    return levels, references
+
+
+def _ranges(X: Floats) -> tuple[Floats, Floats]:
+    """A column at a time, so that the second look finds it in the cache."""
+    ranges = np.array([(column.min(), column.max()) for column in X.T]).reshape(-1, 2)
+    return ranges[:, 0], ranges[:, 1]
+
+
+def _learned_from_repeats(code: str, frame: Any, frequencies: Floats) -> dict[Any, Any]:
+    """The knots, centres and other statistics that `code` would learn if each row were written out that often."""
+    thinning = min(_MOST_REPEATS / frequencies.sum(), 1)
+    repeats = np.maximum(np.diff(np.round(np.cumsum(frequencies) * thinning), prepend=0), 1).astype(np.intp)
+    state: dict[Any, Any] = {}
+    evaluate_expression(code, frame.loc[frame.index.repeat(repeats)].reset_index(drop=True), state)
     return state
-
-
-def _refuse_numbers_as_text(column: Any, name: str) -> None:
-    levels = column.cat.categories
-    if len(levels) > 20 and levels.inferred_type in ("string", "mixed", "mixed-integer"):
-        is_number = np.asarray(pd.to_numeric(levels, errors="coerce").notna())
-        if is_number.mean() > 0.9:
-            cause = f" because of {listed(levels[~is_number], 3)}" if not is_number.all() else ""
-            raise InputError(
-                f"The column {name!r} holds numbers as text{cause}. Convert it to numbers, or write C({name}) if its "
-                f"{len(levels):,} values are categories."
-            )
-
-
-def _materialise(spec: Any, frame: Any) -> tuple[Floats, Any]:
-    try:
-        with warnings.catch_warnings(), np.errstate(all="ignore"):
-            warnings.simplefilter("error", DataMismatchWarning)
-            matrix = _Materializer(frame, FUNCTIONS).get_model_matrix(spec, output="numpy", na_action="ignore")
-    except InputError:
-        raise
-    except (FormulaicError, ValueError, TypeError) as error:
-        advice = " A power is written **, as in I(x**2)." if "^" in str(error) else ""
-        if "'Series' object is not callable" in str(error):
-            advice = " A column has that function's name, and hides it. Rename the column."
-        raise InputError(f"The formula cannot be computed. {error}{advice}") from error
-    return matrix.__wrapped__, matrix.model_spec
-
-
-class _Materializer(PandasMaterializer):  # type: ignore[misc]
-    """Checks sizes and levels before columns are made, and copies each column once."""
-
-    INTERFACE_EXPLICIT_OVERRIDES = False
-    _width = 0
-
-    def _is_categorical(self, values: Any) -> bool:
-        is_text = isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind in "OUS"
-        return is_text or bool(super()._is_categorical(values))
-
-    def _encode_evaled_factor(
-        self, factor: Any, spec: Any, drop_rows: Sequence[int], reduced_rank: bool = False
-    ) -> Any:
-        if factor.metadata.kind.value == "categorical":
-            levels = list(pd.Series(factor.values.__wrapped__).unique())
-            known = spec.encoder_state.get(factor.expr, (None, {}))[1].get("categories")
-            if known is not None and (new := set(levels).difference(known)):
-                raise InputError(
-                    f"{factor.expr!r} has {listed(sorted(new, key=str))}, which the fitted rows did not. "
-                    f"Its levels are {listed(known)}."
-                )
-            if len(levels) > MOST_COEFFICIENTS:
-                raise InputError(
-                    f"{factor.expr!r} has {len(levels):,} levels, and a model may have {MOST_COEFFICIENTS:,} "
-                    "coefficients. Leave it out, or pool its levels."
-                )
-            # formulaic takes such a level for a private field of its own, and drops it.
-            if hidden := [level for level in levels if str(level).startswith("__")]:
-                raise InputError(f"A level may not begin with two underscores. Rename {listed(hidden)}.")
-        return super()._encode_evaled_factor(factor, spec, drop_rows, reduced_rank)
-
-    def _get_columns_for_term(self, factors: list[dict[str, Any]], spec: Any, scale: float = 1) -> Any:
-        self._width += math.prod(len(factor) for factor in factors)
-        if self._width > MOST_COEFFICIENTS:
-            raise InputError(
-                f"The formula has more than {MOST_COEFFICIENTS:,} coefficients. Use fewer terms or levels."
-            )
-        if len(factors) == 1 and scale == 1:
-            return factors[0]
-        return super()._get_columns_for_term(factors, spec, scale)
-
-    def _combine_columns(self, cols: Sequence[tuple[str, Any]], spec: Any, drop_rows: Sequence[int]) -> Floats:
-        X = np.empty((self.nrows, len(cols)), order="F")
-        for place, (_, values) in enumerate(cols):
-            X[:, place] = getattr(values, "__wrapped__", values)
-        return X

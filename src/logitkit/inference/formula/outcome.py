@@ -1,32 +1,37 @@
 """The left of a formula: its classes, and which of them is the event or the reference."""
 
-import re
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from formulaic.transforms import TRANSFORMS
 from formulaic.transforms.contrasts import TreatmentContrasts
-from formulaic.utils.layered_mapping import LayeredMapping
-from formulaic.utils.stateful_transforms import stateful_eval
 
-from logitkit.arrays import Ints
-from logitkit.errors import InputError
-from logitkit.inference.formula.columns import as_categories, listed, plain
-from logitkit.inference.formula.parsing import FUNCTIONS, ParsedFormula
+from logitkit.arrays import Floats, Ints
+from logitkit.errors import InputError, option
+from logitkit.inference.formula.columns import is_categorical, listed, plain
+from logitkit.inference.formula.expressions import evaluate_expression
+from logitkit.inference.formula.functions import FUNCTIONS
+from logitkit.inference.formula.levels import as_categories, evident_order, has_given_order
+from logitkit.inference.formula.parsing import ParsedFormula, quoted
+from logitkit.inference.options import Options
+from logitkit.inputs.positive_class import choose_positive
 
 MOST_CLASSES = 50
-_EVENT_WORDS = {"1", "true", "t", "yes", "y", "positive", "pos", "present", "success"}
-_REFERENCE_WORDS = {"0", "false", "f", "no", "n", "negative", "neg", "absent", "failure", "none"}
 
 
-class _Ordered:
+class Outcome(NamedTuple):
+    name: str
+    values: Any  # a plain column
+    is_order_chosen: bool  # by `C(y, ...)` in the formula
+
+
+class _ChosenOrder:
     """What `C(y, ...)` gives on the left: categories whose first is the reference that the user chose."""
 
     def __init__(self, values: Any, contrasts: Any = None, *, levels: Any = None) -> None:
         self.categories = as_categories(pd.Series(values))
         found = list(self.categories.cat.categories)
-        order = found if levels is None else list(levels)
+        order = found if levels is None else [level for level in levels if level in found]
         if set(order) != set(found):
             raise ValueError(f"levels= must list {listed(found)}")
         if contrasts is not None:
@@ -35,52 +40,87 @@ class _Ordered:
             reference = contrasts.get_drop_field(order, reduced_rank=False)
             if reference not in order:
                 raise ValueError(f"{reference!r} is not one of {listed(found)}")
-            order.insert(0, order.pop(order.index(reference)))
-        self.categories = self.categories.cat.reorder_categories(order)
+            order = [reference, *(level for level in order if level != reference)]
         self.is_chosen = contrasts is not None or levels is not None
+        if self.is_chosen:
+            self.categories = self.categories.cat.reorder_categories(order, ordered=True)
 
 
-def outcome_values(formula: ParsedFormula, frame: Any) -> tuple[Any, bool]:
-    """The outcome as a plain column, and whether the formula chose the order of its classes."""
+def read_outcome(formula: ParsedFormula, frame: Any, state: dict[Any, Any]) -> Outcome:
+    """`state` keeps any statistic that the outcome uses, as in ``I(y > y.median())``."""
     code = formula.outcome.expr
     if formula.outcome.eval_method.value == "lookup":
-        return frame[code], False
-    names = LayeredMapping(
-        LayeredMapping(frame, name="data"), {"C": _Ordered, "factor": _Ordered}, FUNCTIONS, TRANSFORMS
-    )
+        return Outcome(code, frame[code], is_order_chosen=False)
     try:
-        with np.errstate(all="ignore"):
-            values = stateful_eval(code, names, None, None, None)
-        if isinstance(values, _Ordered):
-            return values.categories, values.is_chosen
+        values = evaluate_expression(code, frame, state, FUNCTIONS | {"C": _ChosenOrder, "factor": _ChosenOrder})
+        if isinstance(values, _ChosenOrder):
+            return Outcome(code, values.categories, values.is_chosen)
         values = pd.Series(values)
     except Exception as error:
         raise InputError(f"The outcome {code!r} cannot be computed: {error}.") from error
     if len(values) != len(frame) or values.isna().any():
         raise InputError(f"The outcome {code!r} must have a value for every row.")
-    return plain(values), False
+    return Outcome(code, plain(values), is_order_chosen=False)
 
 
-def outcome_classes(values: Any, name: str, is_chosen: bool) -> tuple[list[Any], Ints]:
-    """The classes with the reference first, and each row's place among them."""
-    categories = as_categories(values)
+def outcome_classes(outcome: Outcome, weights: Floats | None, options: Options) -> tuple[list[Any], Ints]:
+    """The classes with the reference, or the lowest, first; and each row's place among them."""
+    categories = as_categories(outcome.values)
     classes, labels = categories.cat.categories.tolist(), categories.cat.codes.to_numpy()
+    _check_classes(outcome, classes)
+    if len(classes) == 2 and not options.ordinal:
+        event = _event_position(outcome, categories, np.bincount(labels, weights), options.event)
+        return (classes, labels) if event == 1 else (classes[::-1], 1 - labels)
+    if options.has("event"):
+        raise InputError(
+            f"{option('event')} applies to two classes, and {outcome.name!r} has {len(classes)}. "
+            f"To model one against the rest, write I({quoted(outcome.name)} == {options.event!r}) as the outcome."
+        )
+    if options.ordinal and not (is_categorical(outcome.values) and has_given_order(categories)):
+        order = _lowest_first(outcome, classes)
+        return order, np.array([order.index(label) for label in classes])[labels]
+    return classes, labels
+
+
+def _check_classes(outcome: Outcome, classes: list[Any]) -> None:
     if len(classes) < 2:
-        raise InputError(f"The outcome {name!r} is always {listed(classes)} in the rows used. It needs two classes.")
-    if len(classes) > MOST_CLASSES or (len(classes) > 2 and values.dtype.kind == "f" and isinstance(classes[0], float)):
+        raise InputError(
+            f"The outcome {outcome.name!r} is always {listed(classes)} in the rows used. It needs two classes."
+        )
+    has_fractions = outcome.values.dtype.kind == "f" and isinstance(classes[0], float)
+    if len(classes) > MOST_CLASSES or (len(classes) > 2 and has_fractions):
         fault = f"more than the {MOST_CLASSES} classes allowed" if len(classes) > MOST_CLASSES else "with fractions"
         raise InputError(
-            f"The outcome {name!r} has {len(classes):,} different values, {fault}. "
-            "Cut it, as in I(y > 5), or if it counts successes, name the totals with trials=."
+            f"The outcome {outcome.name!r} has {len(classes):,} different values, {fault}. "
+            f"Cut it, as in I(y > 5), or if it counts successes, name the totals with {option('trials')}."
         )
-    if len(classes) == 2 and not is_chosen:
-        first, second = (str(label).strip().casefold() for label in classes)
-        is_text = isinstance(classes[0], str) or isinstance(values.dtype, pd.CategoricalDtype)
-        denies_first = re.fullmatch(rf"(no|not|non)[ _-]?{re.escape(first)}", second) is not None
-        if (
-            is_text
-            and (first in _EVENT_WORDS or second in _REFERENCE_WORDS or denies_first)
-            and (first, second) != ("1", "2")
-        ):
-            return classes[::-1], 1 - labels
-    return classes, labels
+
+
+def _event_position(outcome: Outcome, categories: Any, counts: Any, asked: Any) -> int:
+    if outcome.is_order_chosen and asked is None:
+        return 1
+    classes = categories.cat.categories.tolist()
+    choice = choose_positive(classes, counts.tolist(), asked, option_name="event")
+    if outcome.is_order_chosen and choice.position == 0:
+        raise InputError(
+            f"The formula makes {classes[0]!r} the reference, and {option('event')} makes it the event. Say it once."
+        )
+    if not choice.is_disputed:
+        return choice.position
+    if is_categorical(outcome.values) and has_given_order(categories):
+        return 1
+    raise InputError(
+        f"Which class of {outcome.name!r} is the event? {classes[0]!r} is the rarer, and R would take {classes[1]!r}, "
+        f"the later in order. The choice inverts every odds ratio, so say {option('event', classes[0])} or "
+        f"{option('event', classes[1])}."
+    )
+
+
+def _lowest_first(outcome: Outcome, classes: list[Any]) -> list[Any]:
+    order = evident_order(classes)
+    if order is None:
+        raise InputError(
+            f"The classes of {outcome.name!r} have no evident order, and the alphabet is no guide. List them from the "
+            f"lowest up on the left of the formula, as in C({quoted(outcome.name)}, levels={classes!r})."
+        )
+    return order

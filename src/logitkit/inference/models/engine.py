@@ -1,6 +1,7 @@
-"""What inference takes from the shared engine: the fit, its passes, and threaded Gram matrices."""
+"""What inference takes from the shared engine: the fit, its passes, its Hessian and its Gram matrices."""
 
 import operator
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,17 +9,19 @@ from logitkit.arrays import Array, Floats, Ints
 from logitkit.data.dense import Dense
 from logitkit.data.rows import Block, MemoryRows
 from logitkit.data.targets import NO_OFFSET, NO_WEIGHTS, Targets
-from logitkit.data.threads import fold, serial_blas, thread_count
+from logitkit.data.threads import fold, thread_count
 from logitkit.inference.formula.sample import Sample
 from logitkit.objective.losses import loss_for
+from logitkit.objective.losses.binomial import Binomial
 from logitkit.objective.penalties import elastic_net
 from logitkit.objective.problem import Problem
 from logitkit.solvers.separation import Separation
-from logitkit.solvers.solve import solve
-from logitkit.solvers.termination import Settings
+from logitkit.solvers.solve import settings_for, solve
 
-_SETTINGS = Settings(tol=1e-14, max_iter=200)
+_TOLERANCE = 1e-14
+_MOST_ITERATIONS = 200
 _BLOCK_CELLS = 1 << 17
+_GRAM_PRODUCTS = 1 << 26  # for one task: some milliseconds' work
 
 
 def blocks(X: Floats) -> list[slice]:
@@ -29,52 +32,83 @@ def blocks(X: Floats) -> list[slice]:
 
 def gram(X: Floats, weights: Floats | None = None) -> Floats:
     """X' diag(weights) X, for weights that are not negative."""
-
-    def of_block(rows: slice) -> Floats:
-        scaled = X[rows] if weights is None else X[rows] * np.sqrt(weights[rows])[:, None]
-        return scaled.T @ scaled
-
-    with serial_blas:
-        return fold(of_block, blocks(X), operator.add, thread_count(None))
+    if not X.size:
+        return np.zeros((X.shape[1], X.shape[1]))
+    by_row = np.ones(len(X)) if weights is None else np.ascontiguousarray(weights)
+    windows = list(_matrix(X).windows(max(_GRAM_PRODUCTS // (X.shape[1] + 8) ** 2, 1024)))
+    with_ones = fold(lambda window: window[1].gram(by_row[window[0]]), windows, operator.add, thread_count(None))
+    return np.asarray(with_ones[:-1, :-1])
 
 
 def single_draws(sample: Sample) -> tuple[slice | Ints, Targets]:
     """The rows with one label each. A row with both successes and failures appears once for each."""
-    rows: slice | Ints
+    rows: slice | Ints = slice(None)
     labels: Array
     if sample.trials is None:
-        rows, labels = slice(None), sample.events @ np.arange(1, len(sample.classes))
+        labels = sample.labels
         weights = NO_WEIGHTS if sample.weights is None else sample.weights
     else:
         counts = np.column_stack([sample.trials - sample.events[:, 0], sample.events])
         rows, labels = np.nonzero(counts)
-        weights = counts[rows, labels] * (1 if sample.weights is None else sample.weights[rows])
+        weights = counts[rows, labels] * sample.row_weights[rows]
     offset = NO_OFFSET if sample.offset is None else sample.offset[rows].reshape(-1, 1)
-    return rows, Targets(labels.astype(np.int32), weights, offset)
+    return rows, Targets(labels.astype(np.int32, copy=False), weights, offset)
 
 
 def problem_of(Z: Floats, sample: Sample, has_intercept: bool = False) -> Problem:
     """`has_intercept` says that Z starts with ones, which the engine then treats as its intercept."""
-    rows, targets = single_draws(sample)
-    X = np.asfortranarray(Z[rows, int(has_intercept) :])
-    block = Block(Dense(X, np.zeros(X.shape[1])), targets)
-    penalty = elastic_net(0.0, 0.0, np.ones(X.shape[1]))
-    rows = MemoryRows(block, len(sample.classes), thread_count(None))
-    return Problem(rows, loss_for(rows), penalty, has_intercept)
+    taken, targets = single_draws(sample)
+    X = np.asfortranarray(Z[taken, int(has_intercept) :])
+    rows = MemoryRows(Block(_matrix(X), targets), len(sample.classes), thread_count(None))
+    return Problem(rows, loss_for(rows), elastic_net(0.0, 0.0, np.ones(X.shape[1])), has_intercept)
 
 
 def evaluate(problem: Problem, theta: Floats) -> tuple[float, Floats]:
     """The log-likelihood and its gradient in one pass, for a problem with no intercept of its own."""
-    lines, first = np.zeros_like(problem.null_theta), int(problem.loss.ignores_common_shift)
-    lines[first:, :-1] = theta.reshape(len(lines) - first, -1)
+    lines, is_ours = _in_engine_layout(problem, theta)
     with np.errstate(all="ignore"):
         point = problem.at(lines)
-    return -point.loss, -point.gradient[first:, :-1].ravel()
+    return -point.loss, -point.gradient[is_ours]
+
+
+def information(problem: Problem, theta: Floats) -> Floats:
+    """Minus the log-likelihood's Hessian, for a problem with no intercept of its own."""
+    lines, is_ours = _in_engine_layout(problem, theta)
+    hessian = problem.hessian(lines, None, problem.hessian_seconds(problem.rows.shape))
+    return np.asarray(hessian[np.ix_(is_ours.ravel(), is_ours.ravel())])
 
 
 def fit(Z: Floats, sample: Sample, has_intercept: bool) -> tuple[Floats, Separation | None]:
-    """Coordinates against the reference class, and any separation."""
-    solution = solve(problem_of(Z, sample, has_intercept), _SETTINGS)
-    # The engine's intercept is last, and its multinomial has a line for every class.
+    """Coordinates against the reference class, and any separation among the columns after the intercept."""
+    problem = problem_of(Z, sample, has_intercept)
+    solution = solve(problem, settings_for(problem.rows, _TOLERANCE, _MOST_ITERATIONS))
     theta = np.roll(solution.theta, 1, axis=1) if has_intercept else solution.theta[:, :-1]
     return (theta[1:] - theta[0] if len(theta) > 1 else theta).ravel(), solution.separation
+
+
+class BinomialRows:
+    """The engine's loss for a model that makes its own scores."""
+
+    def __init__(self, sample: Sample) -> None:
+        self._rows, self._targets = single_draws(replace(sample, offset=None))
+        self._totals = Targets(self._targets.labels, sample.draws)
+
+    def terms(self, scores: Floats) -> tuple[float, Floats, Floats]:
+        """The log-likelihood; and by row, the successes less those expected, and the curvature."""
+        loss = Binomial()
+        losses, slopes = loss.evaluate(np.array([scores[self._rows]]), self._targets)
+        by_row = slopes[0] if isinstance(self._rows, slice) else np.bincount(self._rows, slopes[0])
+        return -float(losses.sum()), -by_row, loss.curvatures(scores[None], self._totals)[0]
+
+
+def _matrix(X: Floats) -> Dense:
+    return Dense(X, np.zeros(X.shape[1]))
+
+
+def _in_engine_layout(problem: Problem, theta: Floats) -> tuple[Floats, Array]:
+    """The engine has an intercept last, and its multinomial a line for the reference. Here those are zero."""
+    is_ours = np.zeros(problem.null_theta.shape, dtype=bool)
+    is_ours[int(len(is_ours) > 1) :, :-1] = True
+    lines = np.zeros(is_ours.shape)
+    lines[is_ours] = theta
+    return lines, is_ours

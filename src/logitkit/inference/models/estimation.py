@@ -1,4 +1,4 @@
-"""Find the estimate: by the shared engine, or by Firth's method. Refuse one that does not exist."""
+"""Find the maximum of any likelihood, and refuse one that does not exist."""
 
 from dataclasses import replace
 from functools import partial
@@ -8,144 +8,139 @@ import numpy as np
 
 from logitkit.arrays import Floats
 from logitkit.data.threads import interruptibly
-from logitkit.errors import InputError, SeparationError
+from logitkit.errors import InputError, SeparationError, option
 from logitkit.inference.formula.columns import listed
 from logitkit.inference.formula.design import Design
-from logitkit.inference.formula.sample import Sample
 from logitkit.inference.models import engine
 from logitkit.inference.models.basis import Basis
-from logitkit.inference.models.likelihood import FirthLikelihood, Likelihood, inverse_root
-from logitkit.inference.models.refits import Estimate, Point, climb, nearly_unpenalised
+from logitkit.inference.models.estimate import MaximumLikelihood
+from logitkit.inference.models.likelihood import Likelihood
+from logitkit.inference.models.logistic import Logistic
+from logitkit.inference.models.maximiser import Ascent, maximise
 from logitkit.solvers.separation import Separation, find_separation
+
+TOO_EXTREME = "The probabilities are too near 0 and 1: check the columns and any offset for extreme values."
 
 # A Newton step that moves a typical score by less than this changes the information by too little to show.
 _SETTLED = 1e-9
 # Under separation every Newton step moves some score by one or more, so a much shorter step rules it out.
 _RUNNING_AWAY = 0.1
-_SATURATED = 20.0
-_TOO_EXTREME = "The probabilities are too near 0 and 1: check the columns and any offset for extreme values."
-_MOST_NEWTON_STEPS = 20
+_SATURATED = 15.0
+_FLAT = 400.0  # the standard error of a score
+_CLEAR_LEAD = 1e-3
+_STEPS_PAST_AN_OUTLIER = 40
 _LONGEST_SEARCH = 30.0  # seconds, after the engine's own shorter search
+_MOST_COLUMNS_NAMED = 3
 
 
-def firth_estimate(basis: Basis, sample: Sample, start: Floats | None = None) -> Estimate:
-    """The maximum of the penalised likelihood, which is finite whatever the data.
-
-    The penalty peaks at zero, so the climb starts both there and near the likelihood's own maximum.
-    """
-    likelihood = FirthLikelihood(basis.Z, sample)
-    zero = np.zeros(likelihood.size)
-    starts = [zero, nearly_unpenalised(likelihood, zero, np.eye(likelihood.size))] if start is None else [start]
-    peaks = []
-    for theta in starts:
-        point = Point.at(likelihood, theta)
-        for precision in (1e-2, 1e-10):  # the curvature at the start is a rough guide, so it is renewed near the top
-            if np.isfinite(point.value):
-                point = climb(likelihood, point, likelihood.root(likelihood.scores(point.theta)), precision)
-        peaks.append(point)
-    best = max(peaks, key=lambda peak: peak.value)
-    if not np.isfinite(best.value):
-        raise InputError(f"No standard error can be computed. {_TOO_EXTREME}")
-    scores = likelihood.scores(best.theta)
-    return Estimate(likelihood, best.theta, scores, likelihood.root(scores), best.value)
+def newton_precision(likelihood: Likelihood) -> float:
+    """In standard errors, which shrink as the root of the number of draws."""
+    return float(_SETTLED * np.sqrt(likelihood.sample.draws.sum()))
 
 
-def maximum_likelihood(basis: Basis, design: Design, sample: Sample) -> Estimate:
-    """The maximum of the likelihood, or a `SeparationError`."""
-    likelihood = Likelihood(basis.Z, sample)
-    has_intercept = design.has_intercept and len(basis.kept) > 1
-    theta, separation = engine.fit(basis.Z, sample, has_intercept)
-    estimate, reach = (None, np.inf) if separation else _polished(likelihood, theta)
-    if estimate is None or reach > _RUNNING_AWAY or _has_flat_direction(estimate):
-        columns = basis.kept[int(has_intercept) :]
-        if separation is None and _splits_every_row(likelihood, theta):
-            separation = Separation(tuple(range(len(columns))), tuple(range(len(sample.classes))), complete=True)
-        elif separation is None or basis.is_mixed:
-            separation = _search(design, sample, columns, has_intercept, separation)
-        if separation:
-            _refuse(separation, [columns[column] for column in separation.columns], design, sample)
-    if estimate is None:
-        raise InputError(f"The fit did not converge. {_TOO_EXTREME}")
-    return estimate
+def maximum_likelihood(likelihood: Likelihood, basis: Basis, design: Design) -> MaximumLikelihood:
+    """The maximum, or a `SeparationError`."""
+    has_intercept = design.has_intercept and basis.kept[0] == 0 and len(basis.kept) > 1
+    columns = basis.kept[int(has_intercept) :]
+    theta, separation = likelihood.start(has_intercept)
+    if separation is not None:
+        if basis.is_mixed:
+            # It was found in the basis, so it cannot say which of the formula's columns are the cause.
+            unnamed = replace(separation, columns=tuple(range(len(columns))))
+            separation = _search(likelihood, theta, design, columns, has_intercept, unnamed) or unnamed
+        _refuse(separation, columns, design, likelihood)
+
+    precision = newton_precision(likelihood)
+    ascent = maximise(likelihood, theta, precision)
+    if _may_have_run_away(likelihood, ascent):
+        if isinstance(likelihood, Logistic) and _splits_every_row(likelihood, theta):
+            separation = Separation(tuple(range(len(columns))), tuple(range(len(likelihood.sample.classes))), True)
+        else:
+            separation = _search(likelihood, ascent.theta, design, columns, has_intercept, None)
+        if separation is not None:
+            _refuse(separation, columns, design, likelihood)
+        # The cause was an outlier. Its curvature dwarfs the others' until its score is very large, and makes the
+        # steps look short before they are.
+        onward = maximise(likelihood, ascent.theta, precision**2, _STEPS_PAST_AN_OUTLIER)
+        ascent = maximise(likelihood, onward.theta, precision)
+    if ascent.root is None:
+        raise InputError(f"The fit did not converge. {TOO_EXTREME}")
+    return MaximumLikelihood(likelihood, ascent.theta, ascent.root, ascent.value)
 
 
-def _splits_every_row(likelihood: Likelihood, theta: Floats) -> bool:
+def _may_have_run_away(likelihood: Likelihood, ascent: Ascent) -> bool:
+    if ascent.root is None:
+        return True
+    moves, scores = (likelihood.Z @ likelihood.coordinates(part) for part in (ascent.last_step, ascent.theta))
+    if np.abs(moves).max() > _RUNNING_AWAY:
+        return True
+    if np.abs(scores).max() < _SATURATED:
+        return False
+    # Rows whose probabilities have rounded to 0 or 1 could be hiding a separation from the Newton step.
+    sizes = np.tile(np.maximum(likelihood.Z.max(axis=0), -likelihood.Z.min(axis=0)), likelihood.n_outputs)
+    return bool(np.max(np.abs(ascent.root[: len(sizes)]) * sizes[:, None]) > _FLAT)
+
+
+def _splits_every_row(likelihood: Logistic, theta: Floats) -> bool:
     """Proof of complete separation that needs no programme, for a model too large for the engine's to finish."""
     rows, targets = engine.single_draws(likelihood.sample)
-    scores = np.pad(likelihood.Z @ theta.reshape(likelihood.n_outputs, -1).T, ((0, 0), (1, 0)))[rows]
+    scores = np.pad(likelihood.Z @ likelihood.coordinates(theta), ((0, 0), (1, 0)))[rows]
     leads = np.take_along_axis(scores, targets.labels[:, None], axis=1) - scores
-    return bool(np.all(np.sum(leads > 1e-3, axis=1) == likelihood.n_outputs))
+    return bool(np.all(np.sum(leads > _CLEAR_LEAD, axis=1) == likelihood.n_outputs))
 
 
 def _search(
-    design: Design, sample: Sample, columns: list[int], has_intercept: bool, known: Separation | None
+    likelihood: Likelihood,
+    theta: Floats,
+    design: Design,
+    columns: list[int],
+    has_intercept: bool,
+    known: Separation | None,
 ) -> Separation | None:
-    """Among the formula's own columns. What is `known` was found in the basis, so it cannot say which are the cause."""
-    rows, targets = engine.single_draws(sample)
-    X = design.matrix(sample.frame)[rows][:, columns]
-    known = known and replace(known, columns=tuple(range(len(columns))))
-    search = partial(find_separation, X, targets.labels, len(sample.classes), fit_intercept=has_intercept)
+    """The exact test, among the formula's own columns."""
+    own_columns = design.matrix(likelihood.sample.frame)[:, columns]
+    X, labels, n_classes, fit_intercept = likelihood.as_classification(own_columns, has_intercept, theta)
+    search = partial(find_separation, X, labels, n_classes, fit_intercept=fit_intercept, seconds=_LONGEST_SEARCH)
     try:
-        return interruptibly(partial(search, seconds=_LONGEST_SEARCH)) or known
+        return interruptibly(search)
     except TimeoutError:
         if known:
             return known
+        firth = f", or for two classes use Firth's method ({option('firth', True)})" if _suits_firth(likelihood) else ""
         raise SeparationError(
-            "Some probabilities run to 0 or 1, as they do under separation, and with "
-            f"{len(columns) * (len(sample.classes) - 1):,} coefficients the exact test did not finish in "
-            f"{_LONGEST_SEARCH:g} seconds. No odds ratio or p-value could be trusted. Use fewer terms, pool rare "
-            "levels, or for two classes use Firth's method (firth=True, or --firth on the command line)."
+            f"Some probabilities run to 0 or 1, as they do under separation, and with {likelihood.size:,} coefficients "
+            f"the exact test did not finish in {_LONGEST_SEARCH:g} seconds. No odds ratio or p-value could be trusted. "
+            f"Use fewer terms, pool rare levels{firth}."
         ) from None
 
 
-def _has_flat_direction(estimate: Estimate) -> bool:
-    """Whether rows whose probabilities have rounded to 0 or 1 could be hiding a separation from the Newton step."""
-    if np.abs(estimate.scores).max() < _SATURATED:
-        return False
-    Z = estimate.likelihood.Z
-    sizes = np.tile(np.maximum(Z.max(axis=0), -Z.min(axis=0)), estimate.likelihood.n_outputs)
-    return bool(np.max(np.abs(estimate.root) * sizes[:, None]) > _SATURATED**2)
+def _suits_firth(likelihood: Likelihood) -> bool:
+    return isinstance(likelihood, Logistic) and likelihood.sample.survey is None
 
 
-def _polished(likelihood: Likelihood, theta: Floats) -> tuple[Estimate | None, float]:
-    """Newton steps, nearly free as the information is needed anyway; and how far the last one moved any score."""
-    scores = likelihood.scores(theta)
-    # Standard errors shrink as the root of the number of draws.
-    settled = _SETTLED * np.sqrt(likelihood.draws.sum())
-    for _ in range(_MOST_NEWTON_STEPS):
-        try:
-            root = inverse_root(likelihood.information(scores))
-        except np.linalg.LinAlgError:
-            break
-        step = root.T @ likelihood.gradient(scores)
-        theta = theta + root @ step
-        before, scores = scores, likelihood.scores(theta)
-        if np.linalg.norm(step) <= settled:
-            estimate = Estimate(likelihood, theta, scores, root, likelihood.unpenalised(scores))
-            return estimate, np.abs(scores - before).max()
-    return None, np.inf
-
-
-def _refuse(separation: Separation, columns: list[int], design: Design, sample: Sample) -> NoReturn:
+def _refuse(separation: Separation, columns: list[int], design: Design, likelihood: Likelihood) -> NoReturn:
+    sample = likelihood.sample
+    causes = {columns[column] for column in separation.columns if column < len(columns)}
     names, references = [], ""
     for term in design.terms:
-        own = [design.names[column] for column in term.columns if column in columns]
-        names += [term.name] if len(own) > 3 else own
+        own = [design.names[column] for column in term.columns if column in causes]
+        names += [term.name] if len(own) > _MOST_COLUMNS_NAMED else own
         # A reference level has no column, so when it is the cause all the other levels run away together.
         if len(own) == len(term.columns) > 1 and term.name in design.references:
             references += f" The cause may be the reference level, {str(design.references[term.name])!r}."
     kind = "Complete" if separation.complete else "Quasi-complete"
-    if len(sample.classes) == 2:
-        effect = f"the outcome of {'every row' if separation.complete else 'some rows'} follows with certainty from"
-        remedy = "Use Firth's method (firth=True, or --firth on the command line), drop the term, or pool its levels."
-    else:
+    effect = f"the outcome of {'every row' if separation.complete else 'some rows'} follows with certainty from"
+    remedy = "Drop the term, or pool its levels."
+    if likelihood.n_outputs > 1:
         classes = [sample.classes[label] for label in separation.classes]
         noun = "classes" if len(classes) > 1 else "class"
         effect = f"the {noun} {listed(classes)} can be ruled in or out with certainty by"
-        remedy = (
-            "Drop the term, pool its levels or merge classes. Firth's method (firth=True, or --firth) takes two "
-            f"classes, such as I({sample.formula.outcome.expr} == {classes[0]!r})."
-        )
+        remedy = "Drop the term, pool its levels or merge classes."
+        if _suits_firth(likelihood):
+            example = f"I({sample.formula.outcome.expr} == {classes[0]!r})"
+            remedy += f" Firth's method ({option('firth', True)}) takes two classes, such as {example}."
+    elif _suits_firth(likelihood):
+        remedy = f"Use Firth's method ({option('firth', True)}), drop the term, or pool its levels."
     raise SeparationError(
         f"{kind} separation: {effect} {listed(names, 12)}.{references} No finite estimate exists, so any odds "
         f"ratio or p-value would be false. {remedy}"

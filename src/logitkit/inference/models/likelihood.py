@@ -1,127 +1,133 @@
-"""The log-likelihood and its derivatives, with or without Firth's penalty.
+"""What a model must supply to be fitted, tested and reported. Each kind of study has one such likelihood."""
 
-The reference class scores zero. `theta` holds the coordinates of each other class in turn, in one flat array.
-"""
-
-import contextlib
-from functools import cached_property
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import linalg, special
+from scipy import linalg
 
-from logitkit.arrays import Floats
+from logitkit.arrays import Floats, Ints
 from logitkit.inference.formula.sample import Sample
 from logitkit.inference.models import engine
-from logitkit.inference.models.engine import blocks, gram
-from logitkit.objective.problem import Problem
-
-# How much collinearity may inflate a standard error before each factorisation is too inexact.
-_MOST_FOR_CHOLESKY = 1e2
-_MOST_FOR_QR = 1e10
+from logitkit.solvers.separation import Separation
 
 
-def log_totals(scores: Floats) -> Floats:
-    """log(1 + sum(exp(scores))) for each row, as a column."""
-    if scores.shape[1] == 1:
-        return np.asarray(np.maximum(scores, 0) + np.log1p(np.exp(-np.abs(scores))))
-    return np.asarray(np.logaddexp(0, special.logsumexp(scores, axis=1, keepdims=True)))
+class LogOdds(NamedTuple):
+    """Of one class against all the others, in each row, with its slopes in the scores and in the extra parameters."""
+
+    values: Floats
+    by_score: Floats  # (rows, outputs)
+    by_extra: Floats  # (rows, extras)
 
 
-def probabilities_of(scores: Floats) -> Floats:
-    """The probability of each class but the reference."""
-    return np.asarray(special.expit(scores) if scores.shape[1] == 1 else np.exp(scores - log_totals(scores)))
+class Classification(NamedTuple):
+    """Labelled rows that a hyperplane can separate exactly when a likelihood has no maximum.
+
+    The first columns are the formula's, and any others are the model's own.
+    """
+
+    X: Any
+    labels: Ints
+    n_classes: int
+    fit_intercept: bool
 
 
-class Likelihood:
-    """Of the draws taken one by one: binomial coefficients, which no parameter changes, are left out."""
+class Likelihood(ABC):
+    """A log-likelihood in `theta`: the coordinates of each output in turn, and then the model's extra parameters.
+
+    Binomial coefficients, which no parameter changes, are left out.
+
+    Attributes
+    ----------
+    Z : ndarray
+        The design matrix in its well-conditioned basis.
+    n_outputs : int
+        Scores for each row: one for each class but the reference in a multinomial model, and otherwise one.
+    n_extra : int
+        Parameters that are no column's coefficient, such as cuts.
+    n_absorbed : int
+        Parameters that are maximised over within `evaluate`, and so are not in `theta`.
+    """
+
+    title: str
+    n_outputs = 1
+    n_extra = 0
+    n_absorbed = 0
 
     def __init__(self, Z: Floats, sample: Sample) -> None:
-        self.Z, self.sample = Z, sample
-        self.weights = np.ones(len(Z)) if sample.weights is None else sample.weights
-        self.trials = np.ones(len(Z)) if sample.trials is None else sample.trials
-        self.draws = self.weights * self.trials
-        self.n_outputs = sample.events.shape[1]
-        self.size = self.n_outputs * Z.shape[1]
+        self.Z = Z
+        self.sample = sample
+
+    @abstractmethod
+    def evaluate(self, theta: Floats) -> tuple[float, Floats]:
+        """The value and its gradient. Where `theta` is impossible, the value is minus infinity."""
+
+    @abstractmethod
+    def information(self, theta: Floats) -> Floats:
+        """Minus the Hessian."""
+
+    @property
+    def size(self) -> int:
+        return self.n_outputs * int(self.Z.shape[1]) + self.n_extra
+
+    def neutral(self) -> Floats:
+        """A possible `theta` at which no term has an effect."""
+        return np.zeros(self.size)
+
+    def start(self, has_intercept: bool) -> tuple[Floats, Separation | None]:
+        """Where Newton's method begins, and any separation that was found on the way there."""
+        return self.neutral(), None
+
+    def restart(self, theta: Floats) -> Floats:
+        """Where a refit that would begin at `theta` should begin."""
+        return theta
+
+    def coordinates(self, theta: Floats) -> Floats:
+        """The part of `theta` that multiplies Z: (columns, outputs)."""
+        return theta[: self.size - self.n_extra].reshape(self.n_outputs, -1).T
 
     def scores(self, theta: Floats) -> Floats:
-        scores = self.Z @ theta.reshape(self.n_outputs, -1).T
+        """(rows, outputs), with the offset and without any group's intercept."""
+        scores = self.Z @ self.coordinates(theta)
         return scores if self.sample.offset is None else scores + self.sample.offset[:, None]
 
-    def residuals(self, scores: Floats) -> Floats:
-        """Observed less expected events, for one observation of each row."""
-        return self.sample.events - self.trials[:, None] * probabilities_of(scores)
+    def submodel(self, span: Floats) -> Floats:
+        """The directions of `theta` that make up the model whose columns are ``Z @ span``."""
+        return np.asarray(linalg.block_diag(*[span] * self.n_outputs, np.eye(self.n_extra)))
 
-    def unpenalised(self, scores: Floats) -> float:
-        by_row = np.einsum("ik,ik->i", self.sample.events, scores) - self.trials * log_totals(scores)[:, 0]
-        return float(np.sum(self.weights * by_row))
+    def gradients(self, rows: Floats) -> Floats:
+        """For each output in turn, the gradient in `theta` of each of `rows` times that output's coordinates."""
+        return np.pad(np.kron(np.eye(self.n_outputs), rows), ((0, 0), (0, self.n_extra)))
 
-    def gradient(self, scores: Floats) -> Floats:
-        return np.asarray(((self.weights[:, None] * self.residuals(scores)).T @ self.Z).ravel())
+    def reported(self, names: list[str], to_coef: Floats) -> tuple[list[str], Floats]:
+        """The rows of the coefficient table, and what multiplies `theta` to give each."""
+        return names, self.gradients(to_coef)
 
-    def evaluate(self, theta: Floats) -> tuple[float, Floats]:
-        """What is maximised, and its gradient."""
-        return engine.evaluate(self._problem, theta)
+    def log_odds(self, scores: Floats, theta: Floats) -> Iterator[LogOdds]:
+        """For the event if there are two classes, and otherwise for every class."""
+        yield LogOdds(scores[:, 0], np.ones_like(scores), np.empty((len(scores), 0)))
 
-    @cached_property
-    def _problem(self) -> Problem:
-        return engine.problem_of(self.Z, self.sample)
+    def as_classification(self, X: Floats, has_intercept: bool, theta: Floats) -> Classification:
+        """`X` has the formula's own columns but the intercept, and `theta` is the end of a fit that ran away."""
+        rows, targets = engine.single_draws(self.sample)
+        return Classification(X[rows], targets.labels, len(self.sample.classes), has_intercept)
 
-    def information(self, scores: Floats) -> Floats:
-        """Minus the Hessian: for classes a and b, the Gram matrix with weights p_a ([a = b] - p_b)."""
-        if self.n_outputs == 1:
-            return gram(self.Z, self.draws * variances(scores))
-        p, width = probabilities_of(scores), self.Z.shape[1]
-        information = np.empty((self.n_outputs, width, self.n_outputs, width))
-        for a in range(self.n_outputs):
-            information[a, :, a] = gram(self.Z, self.draws * p[:, a] * (1 - p[:, a]))
-            for b in range(a):
-                information[a, :, b] = information[b, :, a] = -gram(self.Z, self.draws * p[:, a] * p[:, b])
-        return information.reshape(self.size, self.size)
-
-    def leverages(self, scores: Floats, root: Floats) -> Floats:
-        """The hat value of one observation of each row, for two classes. ``root @ root.T`` inverts the information."""
-        lengths = np.concatenate([np.square(self.Z[rows] @ root).sum(axis=1) for rows in blocks(self.Z)])
-        return np.asarray(self.trials * variances(scores) * lengths)
+    def by_row(self, theta: Floats) -> "RowLikelihood":
+        """A sum over rows with the same gradient and information at `theta`. A sandwich is made from its terms."""
+        raise NotImplementedError(f"The likelihood of a {self.title} is not a sum over rows.")
 
 
-class FirthLikelihood(Likelihood):
-    """Adds half the log-determinant of the information (Firth, 1993), whose gradient is Z' (h (1/2 - p))."""
+class RowLikelihood(Likelihood):
+    """A likelihood that is a weighted sum over rows. Both methods speak of one observation of each row."""
 
-    def evaluate(self, theta: Floats) -> tuple[float, Floats]:
-        scores = self.scores(theta)
-        try:
-            root = self.root(scores)
-        except np.linalg.LinAlgError:
-            return -np.inf, np.zeros(self.size)
-        pull = self.weights * self.leverages(scores, root) * (0.5 - probabilities_of(scores)[:, 0])
-        return self.unpenalised(scores) - np.log(np.abs(np.diag(root))).sum(), self.gradient(scores) + pull @ self.Z
+    @abstractmethod
+    def row_gradients(self, theta: Floats, rows: slice) -> Floats:
+        """(rows, size)"""
 
-    def root(self, scores: Floats) -> Floats:
-        """`inverse_root` of the information. Where few rows keep any weight, it needs the digits that QR saves."""
-        information = self.information(scores)
+    @abstractmethod
+    def information_factors(self, theta: Floats, rows: Ints, axes: Floats) -> Floats:
+        """For each row a matrix U of a few lines, for which U'U is ``axes.T @ its information @ axes``."""
 
-        def inflation(root: Floats) -> float:
-            with np.errstate(over="ignore", invalid="ignore"):
-                return float(np.max(np.abs(root) * np.sqrt(np.diag(information))[:, None]))
-
-        with contextlib.suppress(np.linalg.LinAlgError):
-            if inflation(root := inverse_root(information)) < _MOST_FOR_CHOLESKY:
-                return root
-        weights = self.draws * variances(scores)
-        heaviest_first = np.argsort(-weights)
-        triangle = np.linalg.qr((self.Z * np.sqrt(weights)[:, None])[heaviest_first], mode="r")
-        root, failure = linalg.lapack.dtrtri(triangle)
-        if failure or not inflation(root) < _MOST_FOR_QR or np.abs(root).max() > 1e150:
-            raise np.linalg.LinAlgError
-        return np.asarray(root)
-
-
-def variances(scores: Floats) -> Floats:
-    """p (1 - p) for two classes, accurate in both tails."""
-    odds = np.exp(-np.abs(scores[:, 0]))
-    return np.asarray(odds / (1 + odds) ** 2)
-
-
-def inverse_root(information: Floats) -> Floats:
-    """The upper triangle U for which U U' is the inverse of `information`."""
-    return np.asarray(linalg.lapack.dtrtri(np.linalg.cholesky(information).T)[0])
+    def by_row(self, theta: Floats) -> "RowLikelihood":
+        return self

@@ -1,99 +1,138 @@
-"""Probabilities for new rows, with intervals made on the log-odds scale so that they stay between 0 and 1."""
+"""Probabilities for rows, with intervals made on the log-odds scale so that they stay between 0 and 1."""
 
 import warnings
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from logitkit.arrays import Bools, Floats
+from logitkit.arrays import Bools, Floats, Ints
 from logitkit.errors import InputError
-from logitkit.inference.formula.columns import Columns, as_categories, columns_of, is_categorical
-from logitkit.inference.formula.design import Design
-from logitkit.inference.formula.sample import Sample, complete_rows, numbers_of, plain_frame, row_values
-from logitkit.inference.models.basis import Basis
-from logitkit.inference.models.covariance import Covariance
+from logitkit.inference.formula.columns import Columns, is_categorical
+from logitkit.inference.formula.levels import as_categories
+from logitkit.inference.formula.rows import complete_rows, formula_columns, numbers_of, plain_frame, row_values
+from logitkit.inference.models.absorbed import AbsorbedLikelihood
 from logitkit.inference.models.engine import blocks
-from logitkit.inference.models.refits import Estimate
+from logitkit.inference.models.fit import Fit
+from logitkit.inference.models.random_intercept import RandomInterceptLikelihood
+from logitkit.inference.results.coefficients import predicted_classes
+from logitkit.inference.results.group_prediction import (
+    UNKNOWN,
+    group_codes,
+    remove_fitted_groups,
+    with_absorbed_intercepts,
+    with_random_intercepts,
+)
 
 
-def predictions(
-    estimate: Estimate, design: Design, basis: Basis, covariance: Covariance, data: Any, offset: Any, z: float
-) -> Any:
-    sample = estimate.likelihood.sample
-    if data is None:
-        if offset is not None:
-            raise InputError("offset applies to new rows. Pass them as data.")
-        index, Z, scores = sample.row_name.index, basis.Z, estimate.scores
-        usable: Bools = np.ones(len(Z), dtype=bool)
-    else:
-        table = columns_of(data)
-        index = table.rows.index
-        usable, Z, offsets = _new_rows(table, offset, sample, design, basis)
-        scores = Z @ estimate.theta.reshape(estimate.likelihood.n_outputs, -1).T + offsets[:, None]
+class _Rows(NamedTuple):
+    """Those of a table's rows that can be predicted."""
 
-    columns: dict[str, Floats] = {}
-    is_binary = len(sample.classes) == 2
-    for label in [1] if is_binary else range(len(sample.classes)):
-        limits = np.full((3, len(index)), np.nan)
-        log_odds, errors = _log_odds(label, Z, scores, covariance)
-        limits[:, usable] = special.expit([log_odds, log_odds - z * errors, log_odds + z * errors])
-        suffix = "" if is_binary else f"_{sample.classes[label]}"
-        columns |= {
-            name + suffix: values for name, values in zip(("probability", "ci_low", "ci_high"), limits, strict=True)
-        }
-    return pd.DataFrame(columns, index=index)
+    usable: Bools  # of the table's rows
+    Z: Floats
+    offset: Floats
+    groups: list[Ints]  # each row's code in each of the fit's groupings
 
 
-def _log_odds(label: int, Z: Floats, scores: Floats, covariance: Covariance) -> tuple[Floats, Floats]:
-    """One class against the rest, whose gradient in the scores is 1 for it and minus their share for the others."""
-    others = np.pad(scores, ((0, 0), (1, 0)))
-    own = others[:, label].copy()
-    others[:, label] = -np.inf
-    rest = np.logaddexp.reduce(others, axis=1)
-    pull = -np.exp(others - rest[:, None])
-    pull[:, label] = 1
-    errors = np.empty(len(Z))
-    for rows in blocks(Z):
-        gradients = np.hstack([Z[rows] * share[:, None] for share in pull[rows, 1:].T])
-        errors[rows] = covariance.errors(gradients)
-    return own - rest, errors
-
-
-def _new_rows(
-    table: Columns, offset: Any, sample: Sample, design: Design, basis: Basis
-) -> tuple[Bools, Floats, Floats]:
-    """Which rows can be predicted, with their coordinates and offsets."""
-    design.require_independent_rows()
-    for name in sample.formula.predictors:
-        if name not in table.names:
-            raise InputError(table.advice(name))
-    used = {name: table.column(name) for name in sample.formula.predictors}
-    if offset is not None and sample.offset is None:
-        raise InputError("The model was fitted without an offset, so it takes none to predict.")
-    offset = sample.sources.get("offset") if offset is None else offset
-    if offset is None and sample.offset is not None:
-        raise InputError("The model was fitted with an offset. Give the new rows' with offset=.")
-    offset = row_values("offset", 0 if offset is None else offset, table)
-
-    usable = complete_rows([*used.values(), offset], len(table.rows))
-    if not usable.any():
-        return usable, basis.Z[:0], np.empty(0)
-    frame = plain_frame(used, usable)
-    for name in used:
-        if is_categorical(frame[name]) and not is_categorical(sample.frame[name]):
-            raise InputError(f"The column {name!r} held numbers in the fitted rows, but now holds labels.")
-        if is_categorical(sample.frame[name]):
-            frame[name] = as_categories(frame[name])
-    X = design.matrix(frame)
-    design.require_finite(X, table.rows.among(usable))
-    offsets = numbers_of("offset", offset, usable, table.rows)[usable]
-    estimable = basis.is_estimable(X)
-    if not estimable.all():
-        warnings.warn(
-            f"{np.sum(~estimable):,} rows get no prediction: they would need the coefficient of an aliased term.",
-            stacklevel=4,
+def predictions(fit: Fit, table: Columns | None, offset: Any, level: float) -> Any:
+    """For the rows of `table`, or else for the fitted rows."""
+    if fit.options.has("matched"):
+        raise InputError(
+            "A matched design estimates odds ratios and no risks: the share of cases in each set was chosen, and the "
+            "sets' intercepts drop out. Use contrast() to compare two settings."
         )
-        usable[usable] = estimable
-    return usable, basis.coordinates(X[estimable]), offsets[estimable]
+    if table is None and offset is not None:
+        raise InputError("offset applies to new rows. Pass them as data.")
+    rows = _fitted_rows(fit) if table is None else _new_rows(fit, table, offset)
+    half_width = fit.covariance.half_width(level)
+    classes = predicted_classes(fit)
+    columns = {}
+    for label, (log_odds, errors) in zip(classes, _log_odds(fit, rows), strict=True):
+        suffix = "" if len(classes) == 1 else f"_{label}"
+        estimates = {
+            "probability": log_odds,
+            "ci_low": log_odds - half_width * errors,
+            "ci_high": log_odds + half_width * errors,
+        }
+        for name, values in estimates.items():
+            columns[name + suffix] = np.full(len(rows.usable), np.nan)
+            columns[name + suffix][rows.usable] = special.expit(values)
+    return pd.DataFrame(columns, index=fit.sample.row_name.index if table is None else table.rows.index)
+
+
+def _log_odds(fit: Fit, rows: _Rows) -> Iterator[tuple[Floats, Floats]]:
+    """For each predicted class, with their standard errors."""
+    likelihood, theta = fit.likelihood, fit.estimate.theta
+    scores = rows.Z @ likelihood.coordinates(theta) + rows.offset[:, None]
+    if isinstance(likelihood, AbsorbedLikelihood):
+        yield with_absorbed_intercepts(fit, likelihood, rows.Z, scores[:, 0], rows.groups)
+        return
+    for values, by_score, by_extra in likelihood.log_odds(scores, theta):
+        errors = np.empty(len(scores))
+        for block in blocks(rows.Z):
+            by_output = [rows.Z[block] * slope[:, None] for slope in by_score[block].T]
+            errors[block] = fit.covariance.errors(np.hstack([*by_output, by_extra[block]]))
+        if isinstance(likelihood, RandomInterceptLikelihood):
+            known = rows.groups[0] != UNKNOWN
+            own = with_random_intercepts(fit, likelihood, rows.Z[known], scores[known, 0], rows.groups[0][known])
+            values[known], errors[known] = own
+        yield values, errors
+
+
+def _fitted_rows(fit: Fit) -> _Rows:
+    sample = fit.sample
+    offset = np.zeros(len(sample)) if sample.offset is None else sample.offset
+    return _Rows(np.ones(len(sample), dtype=bool), fit.basis.Z, offset, [groups.codes for groups in sample.groupings])
+
+
+def _new_rows(fit: Fit, table: Columns, offset: Any) -> _Rows:
+    fit.design.require_independent_rows()
+    sample = fit.sample
+    used = formula_columns(sample.formula.predictors, sample.formula, table)
+    offsets = _offset_column(fit, table, offset)
+    usable = complete_rows([*used.values(), offsets], len(table.rows))
+    groups = group_codes(fit, table)
+    if isinstance(fit.likelihood, AbsorbedLikelihood):
+        _leave_out(usable, groups[0][usable] == UNKNOWN, "their group has no finite intercept, or was not in the fit")
+    if not usable.any():
+        return _Rows(usable, fit.basis.Z[:0], np.empty(0), [codes[:0] for codes in groups])
+
+    X = fit.design.matrix(_like_fitted(plain_frame(used, usable), sample.frame))
+    fit.design.require_finite(X, table.rows.among(usable))
+    if isinstance(fit.likelihood, AbsorbedLikelihood):
+        remove_fitted_groups(fit, fit.likelihood, X, [codes[usable] for codes in groups])
+    centred = fit.basis.centred(X)
+    is_estimable = fit.basis.is_estimable(centred)
+    _leave_out(usable, ~is_estimable, "they would need the coefficient of an aliased term")
+    offset_values = numbers_of("offset", offsets, usable, table.rows)[usable]
+    return _Rows(
+        usable, fit.basis.coordinates(centred[is_estimable]), offset_values, [codes[usable] for codes in groups]
+    )
+
+
+def _offset_column(fit: Fit, table: Columns, offset: Any) -> Any:
+    if offset is not None and fit.sample.offset is None:
+        raise InputError("The model was fitted without an offset, so it takes none to predict.")
+    if offset is None and fit.sample.offset is not None:
+        offset = fit.sample.sources["offset"]
+        if offset is None:
+            raise InputError("The model was fitted with an offset. Give the new rows' with offset=.")
+    return row_values("offset", 0 if offset is None else offset, table)
+
+
+def _like_fitted(frame: Any, fitted: Any) -> Any:
+    for name in frame:
+        if is_categorical(frame[name]) and not is_categorical(fitted[name]):
+            raise InputError(f"The column {name!r} held numbers in the fitted rows, but now holds labels.")
+        if is_categorical(fitted[name]):
+            frame[name] = as_categories(frame[name])
+    return frame
+
+
+def _leave_out(usable: Bools, is_lost: Bools, reason: str) -> None:
+    """`is_lost` has an entry for each row that is still usable."""
+    if is_lost.any():
+        warnings.warn(f"{is_lost.sum():,} rows get no prediction: {reason}.", stacklevel=5)
+        usable[usable] = ~is_lost

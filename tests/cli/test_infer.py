@@ -1,12 +1,18 @@
 import json
+import shlex
 
 import pytest
-from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
+from study_data import make_people
 
 from logitkit import infer
 from logitkit.cli import main
-from logitkit.plot.odds import forest
+from logitkit.errors import command_line, option
+
+
+@pytest.fixture
+def people():
+    return make_people()
 
 
 @pytest.fixture
@@ -67,15 +73,33 @@ def test_labels_stay_text(run, people, tmp_path):
         assert "<b>" not in page
 
 
-def test_the_forest_plot_draws_the_table(people):
-    result = infer("y ~ x + group", people)
-    ax = forest(result, ax=Figure().subplots())
-    assert [label.get_text() for label in ax.get_yticklabels()] == list(result.table.index[1:])
-    assert_allclose([ends[:, 0] for ends in ax.collections[0].get_segments()], result.table[["or_low", "or_high"]][1:])
-    assert ax.get_xscale() == "log"
-
-
 def test_a_header_may_differ_from_the_formula_in_case_and_spacing(run, people):
     expected = json.loads(run("y ~ log(age) + x", "--json", "--cluster", "site")[1])
     people.columns = people.columns.str.upper() + " "
     assert json.loads(run("y ~ log(age) + x", "--json", "--cluster", "site")[1]) == expected
+
+
+@pytest.mark.parametrize(
+    ("outcome", "options"),
+    [
+        ("count", {"ordinal": True}),
+        ("y", {"matched": "site", "event": 0}),
+        ("y", {"absorb": ["site", "count"]}),
+        ("y", {"random_intercept": "site"}),
+        ("y", {"sampling_weights": "age", "strata": "group", "cluster": "site", "domain": "count > 0"}),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:The groups are short")
+def test_each_design_has_its_flags(run, people, outcome, options):
+    with command_line():
+        flags = [part for name, value in options.items() for part in shlex.split(option(name, value))]
+    printed = json.loads(run(f"{outcome} ~ x", "--json", *flags)[1])
+    expected = infer(f"{outcome} ~ x", people, **options)
+    assert_allclose([row["ci_low"] for row in printed["coefficients"]], expected.table["ci_low"], rtol=1e-6)
+    assert printed["random_sd"] == pytest.approx(expected.random_sd, abs=1e-6)
+
+
+def test_the_paper_s_table_is_written(run, people, tmp_path):
+    assert run("y ~ x + group", "--brief", "--publication-table", tmp_path / "t.md")[0] == 0
+    assert (tmp_path / "t.md").read_text("utf-8") == infer("y ~ x + group", people).publication_table().to_markdown()
+    assert "must end with" in run("y ~ x", "--publication-table", tmp_path / "t.pdf")[2]

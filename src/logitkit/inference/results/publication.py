@@ -1,0 +1,147 @@
+"""The table that a paper prints: counts, and crude and adjusted odds ratios."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from logitkit.arrays import Bools
+from logitkit.errors import InputError
+from logitkit.inference.formula.columns import suggestion
+from logitkit.inference.formula.design import Term
+from logitkit.inference.models.fit import Fit, fit_model
+from logitkit.inference.results.coefficients import compared_classes, tabulate
+from logitkit.inference.results.comparison import layout_of
+from logitkit.inference.results.documents import PublicationTable
+from logitkit.inference.results.facts import percent_level, title_of, uncertainty
+from logitkit.inference.results.ratios import REFERENCE_TEXT, RatioLine, odds_of, ratio_lines, ratio_text
+from logitkit.inference.results.terms import term_tests
+from logitkit.text import percent
+
+_NONE = "\u2014"
+_SMALLEST_P = 0.001
+
+
+def publication_table(fit: Fit, table: Any, labels: Mapping[str, str] | None) -> PublicationTable:
+    _check(fit, labels or {})
+    lines = ratio_lines(fit, dict(labels or {}))
+    terms = list({line.term.name: line.term for line in lines}.values())
+    # An interaction has no crude estimate, and a curve no odds ratio.
+    crude = {term.name: _crude_table(fit, term) for term in terms if len(term.factors) == 1 and not term.is_curve}
+    curves = [term for term in terms if term.is_curve]
+    curve_p = term_tests(fit, by_likelihood=not fit.options.is_robust, terms=curves)["p"]
+    members = _members(fit, lines)
+
+    classes, interval = compared_classes(fit), f"OR ({percent_level(fit)} CI)"
+    rows = []
+    for place, label in enumerate(classes):
+        for line, (level, is_member, is_reference) in members:
+            row = {"Outcome": str(label)} if len(classes) > 1 else {}
+            row |= {"Variable": line.variable, "Level": level, **_counts(fit, is_member, place)}
+            if is_reference:
+                cells = [REFERENCE_TEXT, REFERENCE_TEXT, ""]
+            elif line.column is None:
+                cells = [_NONE, _NONE, _p_text(curve_p[line.term.name])]
+            else:
+                key = (label, fit.design.names[line.column]) if len(classes) > 1 else fit.design.names[line.column]
+                p = _p_text(table["p"].get(key, np.nan))
+                cells = [_ratio_cell(crude.get(line.term.name), key), _ratio_cell(table, key), p]
+            rows.append(row | dict(zip([f"Crude {interval}", f"Adjusted {interval}", "p"], cells, strict=True)))
+    return PublicationTable(pd.DataFrame(rows), f"Odds ratios for {odds_of(fit)}", _notes(fit, lines))
+
+
+def _check(fit: Fit, labels: Mapping[str, str]) -> None:
+    if not fit.design.has_intercept and not fit.options.has_group_intercepts:
+        raise InputError("Without an intercept, a level's coefficient is no odds ratio. Take the 0 out of the formula.")
+    if not fit.slope_columns:
+        raise InputError("The model has only an intercept, so there is no odds ratio to list.")
+    known = [fit.design.formula.plain_name(factor) for factor in fit.design.formula.factor_columns]
+    for name in labels:
+        if name not in known:
+            raise InputError(f"labels: the table has no variable {name!r}. {suggestion(str(name), known)}")
+
+
+def _crude_table(fit: Fit, term: Term) -> Any:
+    """The term alone, in the same design and on the same rows. None if it has no estimate there."""
+    formula = fit.sample.formula
+    pairs = zip(formula.terms, fit.design.terms, strict=True)
+    alone = formula.with_terms(parsed for parsed, other in pairs if other is term or not other.factors)
+    try:
+        return tabulate(fit_model(layout_of(fit, alone), fit.options))[1]
+    except InputError:
+        return None
+
+
+def _members(fit: Fit, lines: list[RatioLine]) -> list[tuple[RatioLine, tuple[str, Bools | None, bool]]]:
+    """For each row of the table: its level, the rows of data that it counts, and whether it is the reference."""
+    frame = fit.counted.frame
+    everyone = np.ones(len(frame), dtype=bool)
+    members: list[tuple[RatioLine, tuple[str, Bools | None, bool]]] = []
+    term, is_one = None, np.empty((0, 0), dtype=bool)
+    for line in lines:
+        if line.kind in ("reference", "level", "indicator") and line.term is not term:
+            term, is_one = line.term, fit.design.matrix(frame, [line.term]) == 1
+        if line.kind == "indicator":
+            is_number = line.term.name in frame and frame[line.term.name].dtype != bool
+            absent, present = ("0", "1") if is_number else ("no", "yes")
+            members += [(line, (absent, ~is_one[:, 0], True)), (line, (present, is_one[:, 0], False))]
+        elif line.kind == "reference":
+            members.append((line, (line.level, ~is_one.any(axis=1), True)))
+        elif line.kind == "level" and line.column is not None:
+            members.append((line, (line.level, is_one[:, line.term.columns.index(line.column)], False)))
+        else:
+            is_alone = len(line.term.factors) == 1
+            level = "curve" if line.kind == "curve" else line.level or ("per unit" if is_alone else "")
+            members.append((line, (level, everyone if is_alone else None, False)))
+    return members
+
+
+def _counts(fit: Fit, is_member: Bools | None, place: int) -> dict[str, str]:
+    """A survey's counts are of the people sampled, and its percentages are of the population."""
+    sample = fit.counted
+    cells = {"N": ""} if fit.options.ordinal else {"N": "", "Events (%)": ""}
+    if is_member is None:
+        return cells
+    weights = is_member * sample.row_weights
+    counted = weights if sample.survey is None else is_member.astype(float)
+    cells["N"] = f"{counted @ sample.row_trials:,.0f}"
+    if not fit.options.ordinal and is_member.any():
+        share = float(weights @ sample.events[:, place]) / float(weights @ sample.row_trials)
+        cells["Events (%)"] = f"{counted @ sample.events[:, place]:,.0f} ({percent(share).removesuffix('%')})"
+    return cells
+
+
+def _ratio_cell(table: Any, key: Any) -> str:
+    return ratio_text(table.loc[key]) if table is not None and key in table.index else _NONE
+
+
+def _p_text(p: float) -> str:
+    if np.isnan(p):
+        return _NONE
+    return f"<{_SMALLEST_P}" if p < _SMALLEST_P else f"{p:.3f}"
+
+
+def _notes(fit: Fit, lines: list[RatioLine]) -> list[str]:
+    sample = fit.counted
+    method = f"{title_of(fit)}; {uncertainty(fit)}."
+    if sample.groupings:
+        method += f" All odds ratios are within {' and '.join(grouping.name for grouping in sample.groupings)}."
+    if sample.n_incomplete:
+        method += f" {sample.n_incomplete:,} incomplete rows were left out."
+    if len(sample) < len(fit.drawn):
+        method += f" {len(fit.drawn) - len(sample):,} rows were left out as their groups decide the outcome."
+    notes = [
+        "OR, odds ratio; CI, confidence interval. Adjusted ratios and p allow for all the variables listed.",
+        method,
+    ]
+    if sample.survey is not None:
+        notes.append("Counts are of those sampled, and percentages are weighted.")
+    if any(len(line.term.factors) > 1 for line in lines):
+        notes.append(
+            "An interaction (\u00d7) is a ratio of odds ratios. The adjusted ratio of a variable in one holds where "
+            "the others in it are zero or at their reference."
+        )
+    if any(line.kind == "curve" for line in lines):
+        notes.append("A curve has no single odds ratio. Its p tests the whole of it.")
+    return notes
