@@ -52,7 +52,7 @@ def export_command(
 ) -> None:
     """Write a saved model as SQL, ONNX or a scorecard."""
     scale = {"points": points, "odds": odds, "doubling": doubling}
-    own_options = {
+    own_options: dict[Target, dict[str, object]] = {
         Target.SQL: {"dialect": dialect, "table": table, "keep": keep or None},
         Target.SCORECARD: {**scale, "data": data},
     }

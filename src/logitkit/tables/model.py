@@ -29,7 +29,7 @@ from logitkit.tables.scoring.formula import formula_of
 from logitkit.tables.scoring.labelled import Request, assess, labelled_rows
 from logitkit.tables.scoring.rows import RowScorer, as_rows
 from logitkit.tables.scoring.scorecard import make_record, measured_again, scorecard_table
-from logitkit.tables.scoring.scorer import Scorer, copied_headings, find_drift, is_file
+from logitkit.tables.scoring.scorer import Scorer, copied_headings, find_drift, is_file, output_of_row
 from logitkit.tables.scoring.settings import read_cost
 
 if TYPE_CHECKING:
@@ -126,6 +126,11 @@ class Model:
         """
         import pandas as pd
 
+        is_plain_row = isinstance(source, Mapping) and not explain and not keep and reading is None
+        if is_plain_row and (found := self._row_scorer.probabilities([source])):
+            probabilities, concerns = found
+            warn_of(concerns)
+            return output_of_row(self.file, source, probabilities).to_pandas()
         scorer = Scorer(self.file, source, reading, allow_blanks=allow_blanks or not is_file(source))
         scored = pa.concat_tables(scorer.outputs(explain, keep)).to_pandas()
         warn_of(scorer.warnings)
@@ -231,7 +236,7 @@ class Model:
         --------
         >>> import pandas as pd
         >>> from logitkit import train
-        >>> marks = pd.DataFrame({"hours": [1, 2, 2, 3, 4, 5, 5, 6] * 20, "passed": [0, 0, 0, 1, 0, 1, 1, 1] * 20})
+        >>> marks = pd.DataFrame({"hours": [1, 2, 2, 3, 4, 5, 5, 6] * 20, "passed": [0, 0, 1, 0, 1, 0, 1, 1] * 20})
         >>> train(marks, "passed").drift(marks[marks["hours"] > 3])["status"].to_dict()
         {'score': 'large', 'hours': 'large'}
         """

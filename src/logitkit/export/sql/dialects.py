@@ -1,4 +1,4 @@
-"""What differs between databases. SQLGlot writes every name, string and function call in the target's own way."""
+"""What differs between databases. SQLGlot quotes every name and string, and translates casts and calls."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -10,6 +10,8 @@ from sqlglot import exp
 from logitkit.errors import InputError, option
 from logitkit.text import shorten
 
+_UNSEEN = {"\x01", "\t", "\n", "\r", "\xa0"}  # written by their codes, so that an editor cannot change them
+
 
 @dataclass(frozen=True)
 class Dialect:
@@ -19,6 +21,7 @@ class Dialect:
     seconds: str
     zoned_seconds: str | None = None
     greatest: str = "GREATEST"
+    character: str = "CHR"
     # Whether the planner would otherwise copy a step's expression into each place that uses it.
     materialises: bool = False
     # Whether the rows must be numbered, since a parallel scan would reorder them.
@@ -30,8 +33,8 @@ class Dialect:
         return exp.to_identifier(_checked(name), quoted=True).sql(self.name)
 
     def literal(self, value: bool | int | str) -> str:
-        if isinstance(value, str) and len(value) == 1 and ord(value) < ord(" "):
-            return self.write("CHR(:code)", code=str(ord(value)))
+        if value in _UNSEEN:
+            return f"{self.character}({ord(str(value))})"
         return exp.convert(_checked(value) if isinstance(value, str) else value).sql(self.name)
 
     def write(self, template: str, **parts: str) -> str:
@@ -49,7 +52,9 @@ class Dialect:
 
 _DIALECTS = [
     Dialect("duckdb", "EPOCH(CAST({text} AS TIMESTAMP))", "EPOCH(CAST({text} AS TIMESTAMPTZ))"),
-    Dialect("sqlite", "STRFTIME('%s', {text})", greatest="MAX", materialises=True, casts_anything=True),
+    Dialect(
+        "sqlite", "STRFTIME('%s', {text})", greatest="MAX", character="CHAR", materialises=True, casts_anything=True
+    ),
     Dialect(
         "postgres",
         "EXTRACT(EPOCH FROM CAST({text} AS TIMESTAMP))",

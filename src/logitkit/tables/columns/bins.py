@@ -15,6 +15,7 @@ from logitkit.tables.columns.schema import Record, Share
 
 BLANK_NAME = "(blank)"
 OTHER_NAME = "any other"
+_EVERY_DIGIT = 15
 _UNSEEN_KEY = " "  # no key has a space at its edge
 
 
@@ -32,7 +33,7 @@ class FieldRecord(Record):
     def title(self) -> str:
         return self.column if self.part in ("value", "time") else f"{self.column} ({self.part})"
 
-    def written(self, number: float, digits: int = 15) -> str:
+    def written(self, number: float, digits: int = _EVERY_DIGIT) -> str:
         """One of the field's numbers as people would write it."""
         if self.part == "time":
             return str(as_dates(np.array(number))).removesuffix("T00:00:00").replace("T", " ")
@@ -60,10 +61,10 @@ class NumberBins(FieldRecord):
     def counts(self, numbers: Any, weights: Floats | None = None) -> Floats:
         return np.bincount(self.codes(numbers), weights, self.size).astype(np.float64)
 
-    def labels(self) -> list[str]:
+    def labels(self, digits: int = _EVERY_DIGIT) -> list[str]:
         if not self.cuts:
             return ["any value", BLANK_NAME]
-        cuts = [self.written(cut) for cut in self.cuts]
+        cuts = [self.written(cut, digits) for cut in self.cuts]
         if self.part == "time":
             between = [f"{low} to before {high}" for low, high in pairwise(cuts)]
             return [f"before {cuts[0]}", *between, f"{cuts[-1]} or later", BLANK_NAME]
@@ -107,7 +108,7 @@ class LevelBins(FieldRecord):
     def counts(self, levels: Any, weights: Floats | None = None) -> Floats:
         return np.bincount(self.codes(levels), weights, self.size).astype(np.float64)
 
-    def labels(self) -> list[str]:
+    def labels(self, digits: int = _EVERY_DIGIT) -> list[str]:
         if not self.cuts:
             return [*self.names, OTHER_NAME]
         return [*self.names, f"others before {self.cuts[0]}", *(f"others from {cut}" for cut in self.cuts)]
@@ -133,7 +134,7 @@ class TermBins(FieldRecord):
         weight_of_use = None if weights is None else np.repeat(weights, np.diff(bag.matrix.indptr))
         return np.bincount(codes[bag.matrix.indices], weight_of_use, self.size).astype(np.float64)
 
-    def labels(self) -> list[str]:
+    def labels(self, digits: int = _EVERY_DIGIT) -> list[str]:
         return [*map(str, self.terms), OTHER_NAME]
 
 

@@ -30,6 +30,8 @@ SCORE = "score"
 _TELLING_CHANCE = 1e-3
 _LEAST_ROWS_TO_WARN = 30
 _CHANGE_WIDTH = 120
+_DIGITS = 6
+_SCORE_DIGITS = 4
 _NO_DISTRIBUTION = "A model saved in format 1 keeps only its categories' distributions. Fit it again to check the rest."
 
 
@@ -172,7 +174,7 @@ class DriftCounts:
         if self._model.positive is None:
             labels = [*(f"predicted {label}" for label in self._model.classes), ""]
         else:
-            labels = score.bins.labels()
+            labels = score.bins.labels(_SCORE_DIGITS)
         rows = self._model.training.rows
         return [Shift.between(self._score_name(), labels, np.array(score.shares), rows, self._score_counts), *shifts]
 
@@ -183,7 +185,7 @@ class DriftCounts:
     def _shift(self, name: FieldName) -> Shift:
         known = self._distributions[name]
         rows = self._model.training.rows
-        return Shift.between(name.column, known.bins.labels(), np.array(known.shares), rows, self._counts[name])
+        return Shift.between(name.column, known.bins.labels(_DIGITS), np.array(known.shares), rows, self._counts[name])
 
     def _score_name(self) -> str:
         name = SCORE
@@ -196,10 +198,7 @@ def score_distribution(probabilities: Floats, weights: Floats | None) -> Distrib
     """The tenths of the positive class's probability; or, of three or more classes, how often each is predicted."""
     score = _watched_score(probabilities)
     n_classes = probabilities.shape[1]
-    if n_classes > 2:
-        cuts = [float(position) for position in range(1, n_classes)]
-    else:
-        cuts = sorted({float(f"{cut:.4g}") for cut in decile_cuts(score)})
+    cuts = decile_cuts(score) if n_classes == 2 else [float(position) for position in range(1, n_classes)]
     return Distribution.of(NumberBins(column=SCORE, cuts=cuts), score, weights)
 
 

@@ -1,6 +1,6 @@
 """Apply a model to a later file, batch by batch. Columns are matched by name, and no row is dropped or moved."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ from logitkit.errors import InputError, option
 from logitkit.tables.columns.fields import BLANK, Fields, level_key, read_fields, read_levels
 from logitkit.tables.reading import ReadOptions, Table, iter_tables, listed, read_table
 from logitkit.tables.reading.file_names import find_files
-from logitkit.tables.reading.names import are_positional
+from logitkit.tables.reading.names import are_positional, name_key
 from logitkit.tables.saving.model_file import ModelFile
 from logitkit.tables.scoring.drift import Drift
 from logitkit.tables.scoring.inspection import Inspection
@@ -65,6 +65,21 @@ def copied_headings(model: ModelFile, columns: Sequence[str], results: Collectio
             headings[name] = f"input_{headings[name]}"
         taken.add(headings[name])
     return headings
+
+
+def output_of_row(model: ModelFile, row: Mapping[str, Any], probabilities: Floats) -> pa.Table:
+    """What `Scorer.outputs` would give for a row that has been scored by itself."""
+    cells = {name_key(str(key)): cell for key, cell in row.items()} if model.id_columns else {}
+    headings = copied_headings(model, [name for name in model.id_columns if name_key(name) in cells])
+    ids = {heading: _lone_cell(cells[name_key(name)]) for name, heading in headings.items()}
+    return pa.table(ids | result_columns(model, probabilities))
+
+
+def _lone_cell(cell: Any) -> pa.Array:
+    try:
+        return pa.array([cell], from_pandas=True)
+    except (pa.ArrowException, OverflowError):  # an id may be any object, or a number of any length
+        return pa.array([str(cell)])
 
 
 class Scorer:
