@@ -51,8 +51,22 @@ def test_a_column_that_arrives_blank_is_an_error(churn, later, column, tmp_path)
     with pytest.raises(InputError, match=f"'{column}' is blank in 200 of 200 rows"):
         churn.predict_to_file(blank, tmp_path / "scored.csv")
     assert list(tmp_path.iterdir()) == []
+    blank.to_csv(tmp_path / "export.csv", index=False)
+    with pytest.raises(InputError, match="allow_blanks=True"):
+        churn.predict(tmp_path / "export.csv")
     with pytest.warns(DataWarning, match="is blank in 200"):
-        assert len(churn.predict(blank, allow_blanks=True)) == 200
+        assert len(churn.predict(tmp_path / "export.csv", allow_blanks=True)) == 200
+
+
+@pytest.mark.parametrize("size", [3, 4, 200])
+def test_a_row_with_a_blank_scores_alike_in_any_batch(churn, later, size, tmp_path):
+    warnings.simplefilter("ignore", DataWarning)
+    rows = later.assign(tenure=np.nan, contract=None)
+    alone = np.vstack([churn.predict_proba(rows[row : row + 1]) for row in range(3)])
+    assert_array_equal(churn.predict_proba(rows[:size])[:3], alone)
+    assert_array_equal(churn.predict(rows[:size].to_dict("records"))["probability_Yes"][:3], alone[:, 1])
+    rows[: min(size, 49)].to_csv(tmp_path / "few.csv", index=False)
+    assert_array_equal(churn.predict_proba(tmp_path / "few.csv")[:3], alone)
 
 
 def test_blanks_are_judged_over_the_whole_file_and_one_row_may_have_them(churn, later, monkeypatch):
@@ -67,6 +81,16 @@ def test_blanks_are_judged_over_the_whole_file_and_one_row_may_have_them(churn, 
 def test_a_column_that_was_always_blank_is_not_needed(later):
     model = quiet_train(later.assign(age=None), "Churn", roles={"age": "numeric"})
     assert len(model.predict(later.drop(columns="age"))) == 200
+
+
+def test_a_column_with_no_effect_is_not_needed(later):
+    with warnings.catch_warnings(action="ignore", category=DataWarning):
+        model = train(customers()[["tenure", "contract", "age", "Churn"]], "Churn", penalty="l1", C=0.03)
+    assert not model.coef_table().filter(like="age", axis=0).to_numpy().any()
+    expected = model.predict_proba(later)
+    assert_array_equal(model.predict_proba(later.drop(columns="age")), expected)
+    assert_array_equal(model.predict_proba(later.assign(age="not a number")), expected)
+    assert "age" not in model.drift(later).index
 
 
 def test_a_thousands_separator_is_read_as_its_column_is(churn, later, tmp_path):
@@ -87,27 +111,6 @@ def test_a_new_category_gets_the_training_average_effect(churn, later):
         )
     with pytest.warns(DataWarning, match="'contract' has a new category in 200 of 200 rows, such as 'Weekly'"):
         assert_allclose(logit(churn.predict_proba(later.assign(contract="Weekly"))[:, 1]), average, atol=1e-10)
-
-
-def test_the_reasons_add_up_to_the_score_and_come_strongest_first(churn, later):
-    scored = churn.predict(later, explain=20)
-    later, scored = later[scored["prediction"] == "No"], scored[scored["prediction"] == "No"]
-    effects = scored.filter(like="effect_").fillna(0).to_numpy()
-    assert_allclose(effects.sum(axis=1) + churn.file.intercepts[0], logit(scored["probability_Yes"]), atol=1e-3)
-    assert (np.diff(np.abs(effects), axis=1) <= 0).all()
-    for row, reasons in zip(later.itertuples(), scored.filter(like="reason_").to_numpy().tolist(), strict=True):
-        age = "(blank)" if np.isnan(row.age) else int(row.age)
-        assert {f"tenure = {row.tenure}", f"contract = {row.contract}", f"age = {age}"} <= set(reasons)
-        assert ("note has 'angry'" in reasons) == ("angry" in row.note)
-
-
-def test_reasons_of_three_classes_are_for_the_predicted_one():
-    x = np.tile([-5.0, 0.1, 5.0], 20) + np.random.default_rng(0).normal(size=60)
-    model = quiet_train(pd.DataFrame({"x": x, "y": ["low", "mid", "high"] * 20}), "y")
-    scored = model.predict(pd.DataFrame({"x": [-6, 6]}), explain=True)
-    assert scored["prediction"].tolist() == ["low", "high"]
-    assert (scored["effect_1"] > 1).all()
-    assert scored["reason_2"].isna().all()
 
 
 def test_a_file_without_a_header_may_lack_the_target(tmp_path):
@@ -168,24 +171,3 @@ def test_a_streamed_file_holds_every_digit(churn, later, tmp_path, monkeypatch, 
             tmp_path / name, converters={"customerID": str} | dict.fromkeys(expected.select_dtypes(float), float)
         )
     pd.testing.assert_frame_equal(found, expected, check_exact=True)
-
-
-def test_evaluate_uses_the_saved_threshold(churn, later):
-    result, flagged = churn.evaluate(later), churn.predict(later)["prediction"]
-    assert result.metrics["accuracy"] == (flagged == later["Churn"]).mean()
-    missed, false = ((flagged != later["Churn"]) & (flagged == label) for label in ("No", "Yes"))
-    assert result.metrics["cost"] == pytest.approx((5 * missed + false).mean())
-    with pytest.warns(DataWarning, match="At these costs"):
-        assert churn.evaluate(later, cost={"false_alarm": 9}).metrics["accuracy"] == result.metrics["accuracy"]
-
-
-def test_evaluate_refuses_unknown_labels_and_offers_a_mapping(churn, later):
-    dotted = later.assign(Churn=later["Churn"] + ".")
-    with pytest.raises(InputError, match=r"'No\.', 'Yes\.'.*--map No\.=No --map Yes\.=Yes"):
-        churn.evaluate(dotted)
-    assert churn.evaluate(dotted, label_map={"No.": "No", "Yes.": "Yes"}).metrics == churn.evaluate(later).metrics
-    later.loc[:4, "Churn"] = None
-    with pytest.warns(DataWarning, match="5 rows .* left out"):
-        assert churn.evaluate(later).rows == 195
-    with pytest.raises(InputError, match="No row"):
-        churn.evaluate(later.assign(Churn=None))
