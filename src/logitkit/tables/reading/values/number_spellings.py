@@ -84,7 +84,8 @@ class Spellings:
 
 def _unit_keys(units: pa.StringArray) -> Array:
     coded = units.fill_null("").dictionary_encode()
-    return np.array([unit_key(unit) for unit in coded.dictionary.to_pylist()], dtype=str)[coded.indices.to_numpy()]
+    keys = np.array([unit_key(unit) for unit in coded.dictionary.to_pylist()], dtype=str)
+    return np.asarray(keys[coded.indices.to_numpy()])
 
 
 def look_like_numbers(values: pa.StringArray) -> Bools:

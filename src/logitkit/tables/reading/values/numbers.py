@@ -107,7 +107,7 @@ def _read_typed(column: RawColumn) -> Floats:
 def _read_spelled(column: RawColumn, earlier: CellFormat, trained: CellFormat | None) -> Parsed:
     distinct = Distinct.of(column.original())
     if trained is None:
-        are_times = 2 * np.count_nonzero(look_like_times(distinct.values)) > len(distinct.values)
+        are_times = 2 * int(look_like_times(distinct.values).sum()) > len(distinct.values)
     else:
         are_times = trained.unit == CLOCK
     if are_times:
