@@ -53,6 +53,8 @@ def test_dates_written_as_numbers(name, cells, unit):
         ("sales_to_date", SERIAL, "numeric"),
         ("x", RNG.integers(20_000, 60_000, N), "numeric"),
         ("time", RNG.integers(0, 50_000, N), "numeric"),
+        ("start time", RNG.integers(8 * 3600, 18 * 3600, N), "numeric"),
+        ("candidate votes", RNG.integers(9_000, 60_000, N), "numeric"),
         ("file size", UNIX, "numeric"),
         ("n", 44927 + np.arange(N), "id"),
         ("order_id", UNIX + np.arange(N), "id"),

@@ -8,9 +8,11 @@ _ROW_LABELS = re.compile(r"unnamed \d+|row ?(names?|number|num|no)?|(user|custom
 _NUMBER_WORDS = {"no", "nr", "num", "number", "key", "index", "idx", "code", "ref", "phone"}
 _COUNT_WORDS = {"no", "nr", "num", "number"}
 _POSTCODE_WORDS = {"zip", "zipcode", "postcode", "postal"}
-_DATE_WORD = re.compile(
-    r"\w*(date|datum|timestamp)|date(time)?|fecha|dt|ts|dob|birth(day)?|born|epoch|unix\w*|time|day|when|at|since|until|"
-    r"start|end|due|expiry|signup|created|updated|modified|joined|opened|closed|ordered|shipped|registered|hired"
+_DATE_WORD = re.compile(r"(?!candidate|mandate|validate)\w*(date|datum|timestamp)|datetime|fecha|dob|birth(day)?|born")
+# These suit a count of seconds or of days as well as a date.
+_MOMENT_WORD = re.compile(
+    r"dt|ts|epoch|unix\w*|time|day|when|at|since|until|start|end|due|expiry|signup|created|updated|modified|joined|"
+    r"opened|closed|ordered|shipped|registered|hired"
 )
 _QUANTITY_WORD = re.compile(
     r"amount|amt|total|sum|count|size|bytes|salary|income|pay|wages?|price|cost|revenue|sales|spend|balance|value|"
@@ -38,8 +40,13 @@ def is_named_postcode(name: str) -> bool:
 
 
 def is_named_date(name: str) -> bool:
-    """As "order_date" and "createdAt" are, and "sales to date" is not."""
+    """As "order_date" is, and "sales to date" is not."""
     return any(map(_DATE_WORD.fullmatch, _words(name))) and not is_named_quantity(name)
+
+
+def is_named_moment(name: str) -> bool:
+    """As "createdAt" and "start" are, which may well be dates."""
+    return any(map(_MOMENT_WORD.fullmatch, _words(name))) and not is_named_quantity(name)
 
 
 def is_named_quantity(name: str) -> bool:

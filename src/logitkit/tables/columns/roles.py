@@ -11,6 +11,7 @@ from logitkit.errors import InputError, option
 from logitkit.tables.columns.column_names import (
     is_named_date,
     is_named_id,
+    is_named_moment,
     is_named_number,
     is_named_postcode,
     is_named_quantity,
@@ -33,8 +34,9 @@ _TEXT_WORDS = 3  # in the average cell
 _FEWEST_TEXTS = 10
 _LEAST_DATE = 7_000  # 1920 as a serial number, the smallest way to write a date
 _COMPACT_DATES = (19_000_101, 20_991_231)
-# Numbers are dates if they all fall between these years. Without a name to say so, only a narrow span is evidence.
+# Numbers are dates if they all fall between these years. The less their name says, the narrower the span.
 _YEARS_IF_NAMED = (1920, 2100)
+_YEARS_IF_HINTED = (1990, 2050)
 _YEARS_IF_UNNAMED = (2005, 2036)
 _CONSTANT = "one value in every row"
 _BLANK = "every cell is blank"
@@ -192,6 +194,8 @@ def _date_spelling(column: Column, known: Floats, are_whole: bool) -> str | None
 
     if is_named_date(column.name):
         unit = unit_between(known, *_YEARS_IF_NAMED) or _unit_of_birthdays(known)
+    elif is_named_moment(column.name):
+        unit = unit_between(known, *_YEARS_IF_HINTED)
     elif are_whole and not is_named_quantity(column.name) and not is_named_number(column.name):
         is_counter = _are_all_different(known) and _is_counter(known)
         is_varied = len(np.unique(known)) >= _FEWEST_ROWS

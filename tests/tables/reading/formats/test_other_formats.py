@@ -57,6 +57,9 @@ WRITERS = {
     "bzip2": lambda path: path.write_bytes(bz2.compress(CSV)),
     "xz": lambda path: path.write_bytes(lzma.compress(CSV)),
     "json lines": lambda path: FRAME.to_json(path, orient="records", lines=True, date_format="iso"),
+    "json lines with a comment": lambda path: path.write_text(
+        "// made up\n" + FRAME.to_json(orient="records", lines=True, date_format="iso")
+    ),
     "json array": lambda path: FRAME.to_json(path, orient="records", indent=2, date_format="iso"),
     "feather": FRAME.to_feather,
     "arrow stream": arrow_stream,

@@ -19,12 +19,13 @@ from logitkit.tables.reading.origin import Origin
 from logitkit.tables.reading.table import Table
 
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
+_COMMENTS = ("//", "#", "```")
 _SHAPE = 'A table needs one object like {"age": 31, "plan": "basic"} on each line, or an array of them.'
 
 
 def looks_like_json(block: bytes) -> bool:
-    """Whether the text opens with an object that has a key, or with an array of such."""
-    return bool(re.match(rb'\s*(\[\s*)?\{\s*"', block))
+    """Whether the text opens with an object that has a key, or with an array of such, after any comments."""
+    return bool(re.match(rb'(?:\s*+(?://|#|```).*+)*+\s*(\[\s*)?\{\s*"', block))
 
 
 def json_tables(blocks: Iterable[bytes], origin: Origin, expected: Sequence[str], whole: bool) -> Iterator[Table]:
@@ -52,9 +53,10 @@ def _records(blocks: Iterator[bytes], origin: Origin) -> Iterator[tuple[list[Any
             origin.row_word = "record"
             positions = list(range(1, len(records) + 1))
         else:
-            lines = block.decode().split("\n")
-            positions = [number for number, line in enumerate(lines, first_line) if line.strip()]
-            records = [_parse(lines[number - first_line], origin, number) for number in positions]
+            lines = dict(enumerate(map(str.strip, block.decode().split("\n")), first_line))
+            origin.count("Comments skipped", [number for number, line in lines.items() if line.startswith(_COMMENTS)])
+            positions = [number for number, line in lines.items() if line and not line.startswith(_COMMENTS)]
+            records = [_parse(lines[number].removesuffix(","), origin, number) for number in positions]
             first_line += len(lines) - 1
         for record, position in zip(records, positions, strict=True):
             if not isinstance(record, dict):
