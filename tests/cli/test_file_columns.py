@@ -21,6 +21,7 @@ FACTOR = pd.DataFrame({"dose": pd.Categorical(DOSES, ["unused", *LEVELS])})
         (lambda path: pyreadstat.write_dta(pd.DataFrame({"dose": CODES}), path, **LABELS), LEVELS),
         (lambda path: pyreadstat.write_sav(pd.DataFrame({"dose": CODES}), path, **LABELS), LEVELS),
         (pl.DataFrame({"dose": pl.Series(DOSES, dtype=pl.Enum(LEVELS))}).write_parquet, LEVELS),
+        (pl.DataFrame({"dose": pl.Series(DOSES, dtype=pl.Categorical)}).write_parquet, sorted(LEVELS)),
         (FACTOR.to_csv, sorted(LEVELS)),
     ],
 )

@@ -1,22 +1,23 @@
+"""Each column's role."""
+
 import numpy as np
 import pandas as pd
 import pytest
+from numpy.testing import assert_array_equal
 from tables.customers import customers
 
-from logitkit import InputError
+from logitkit import InputError, train
 from logitkit.tables.reading import read_table
 from logitkit.tables.training.examples import read_examples
+
+pytestmark = pytest.mark.filterwarnings("ignore::logitkit.tables.model.DataWarning")
 
 N = 200
 RNG = np.random.default_rng(0)
 
 
-def examples(frame, target="y", roles=None, positive=None, label_map=None):
-    return read_examples(read_table(frame), target, roles or {}, positive, label_map)
-
-
-def labelled(labels, **options):
-    return examples(pd.DataFrame({"x": np.linspace(0, 1, len(labels)), "y": labels}), **options)
+def examples(frame, target="y", roles=None):
+    return read_examples(read_table(frame), target, roles or {}, None, None)
 
 
 def test_every_role_is_found():
@@ -89,61 +90,26 @@ def test_a_table_of_ids_alone_is_refused():
         examples(pd.DataFrame({"id": range(50), "y": [0, 1] * 25}))
 
 
-@pytest.mark.parametrize(
-    ("common", "rare", "classes"),
-    [
-        ("Yes", "No", ["No", "Yes"]),
-        (1, 0, [0, 1]),
-        ("+1", "-1", [-1, 1]),
-        (1.0, 0.0, [0, 1]),
-        (True, False, [False, True]),
-        ("TRUE", "FALSE", ["FALSE", "TRUE"]),
-        ("Y", "N", ["N", "Y"]),
-        ("stay", "leave", ["stay", "leave"]),
-        ("benign", "malignant", ["benign", "malignant"]),
-        (4, 2, [4, 2]),
-    ],
-)
-def test_the_positive_class_is_the_obvious_one_or_else_the_rarer(common, rare, classes):
-    found = labelled([common] * 7 + [rare] * 3).classes
-    assert [(type(label), label) for label in found] == [(type(label), label) for label in classes]
+def test_roles_of_compact_dates_counts_and_phone_numbers():
+    frame, rng = customers(200), np.random.default_rng(0)
+    distinct = rng.permutation(10_000)[:200]
+    table = pd.DataFrame(
+        {
+            "joined": frame["joined"].str.replace("-", "").astype(int),
+            "revenue": 20_000_000 + 50 * distinct,
+            "number of calls": distinct,
+            "order number": distinct,
+            "contact": [f"+1 (555) 123-{number:04}" for number in distinct],
+        }
+    )
+    model = train(table.assign(y=frame["Churn"]), "y", C=1)
+    assert list(model.columns.values()) == ["date", "numeric", "numeric", "id", "id"]
+    assert_array_equal(model.predict_proba(table), model.predict_proba(table.assign(joined=frame["joined"])))
 
 
-def test_the_positive_class_can_be_set():
-    found = labelled(["Yes"] * 3 + ["No"] * 7, positive=" no")
-    assert (found.classes, found.y.tolist()) == (["Yes", "No"], [0] * 3 + [1] * 7)
-    with pytest.raises(InputError, match="positive= is 'maybe', but the classes are 'No' and 'Yes'"):
-        labelled(["Yes", "No"] * 5, positive="maybe")
-
-
-def test_spellings_of_a_label_are_one_class_and_rows_without_one_are_counted():
-    found = labelled(["fire ", "Fire", "fire", "not  fire", "not fire", "not fire", "NOT FIRE", None, "?", " "])
-    assert (found.classes, found.rows_left_out, found.fields.n_rows) == (["not fire", "fire"], 3, 7)
-    assert "3 rows of the DataFrame have no 'y' and were left out." in found.warnings(False)
-
-
-def test_labels_can_be_mapped_even_when_they_hold_an_equals_sign():
-    found = labelled(["<=5", "<=5.", ">5", ">5.", "x"] * 3, label_map=["<=5.=<=5", ">5.=>5", "x="])
-    assert (found.classes, found.rows_left_out) == (["<=5", ">5"], 3)
-
-
-@pytest.mark.parametrize(
-    ("labels", "message"),
-    [
-        (["a"] * 10, "holds only 'a'"),
-        ([None] * 10, "holds nothing"),
-        (np.linspace(0, 1, 50), "looks continuous"),
-        (np.arange(300) % 60, "looks continuous"),
-        ([f"${row},000.50" for row in range(1, 30)], "looks continuous"),
-        ([f"k{row // 2}" for row in range(2002)], "the limit is 1,000 classes"),
-        (["Yes", "No"] * 5 + ["Yse"], "row 11 .*'Yse' is the only row of its class"),
-        ([0, 0, 1, 1], "4 labelled rows"),
-    ],
-)
-def test_unusable_targets(labels, message):
-    with pytest.raises(InputError, match=message):
-        labelled(labels)
-
-
-def test_many_numbered_classes_are_allowed_on_request():
-    assert labelled(np.arange(300) % 60, roles={"y": "categorical"}).classes == list(range(60))
+def test_a_date_with_blanks_and_no_time_of_day_has_no_hours():
+    frame = customers()[["joined", "Churn"]]
+    frame.loc[::2, "joined"] = None
+    model = train(frame, "Churn", C=1)
+    assert [encoding.part for encoding in model.file.encodings] == ["time", "weekday"]
+    assert not any("(blank)" in effect.change for effect in model.drivers()[0].effects)

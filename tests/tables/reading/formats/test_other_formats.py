@@ -3,6 +3,7 @@ import datetime
 import gzip
 import lzma
 import zipfile
+from types import SimpleNamespace
 
 import numpy as np
 import openpyxl
@@ -170,3 +171,24 @@ def test_a_merged_cell_belongs_to_each_of_its_rows(tmp_path):
         book.active.merge_cells(cells)
     book.save(tmp_path / "a.xlsx")
     assert read_table(tmp_path / "a.xlsx").column("region").text().to_pylist() == ["north", "north", "south", None]
+
+
+def test_sas_labels_come_from_the_catalogue_beside_the_file(tmp_path, monkeypatch):
+    # No library writes a catalogue, so its reader is stood in for.
+    catalogue = SimpleNamespace(value_labels={"SEXFMT": {1.0: "male", 2.0: "female"}})
+    monkeypatch.setattr(pyreadstat, "read_sas7bcat", lambda *_, **__: (None, catalogue))
+    frame = pd.DataFrame({"sex": [2.0, np.nan, 1.0], "visits": [1.0, 2.0, 2.0]})
+    pyreadstat.write_xport(frame, str(path := tmp_path / "a.xpt"), variable_format={"sex": "SEXFMT8."})
+    assert read_table(path).column("sex").text().to_pylist() == ["2", None, "1"]
+    (tmp_path / "formats.sas7bcat").touch()
+    table = read_table(path)
+    assert table.column("sex").text().to_pylist() == ["female", None, "male"]
+    assert not table.column("visits").value_labels
+
+
+def test_stata_s_blanks_among_codes_and_dates(tmp_path):
+    frame = pd.DataFrame({"plan": pd.Categorical(["b", None], ["b", "a"]), "day": pd.to_datetime(["2024-03-25", None])})
+    frame.to_stata(tmp_path / "a.dta", write_index=False, convert_dates={"day": "td"})
+    table = read_table(tmp_path / "a.dta")
+    assert table.column("plan").text().to_pylist() == ["b", None]
+    assert_array_equal(table.column("day").dates(), np.array(["2024-03-25", "NaT"], "datetime64[s]"))

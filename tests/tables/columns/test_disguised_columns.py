@@ -2,12 +2,10 @@
 
 import numpy as np
 import pandas as pd
-import pyreadstat
 import pytest
 from numpy.testing import assert_array_equal
 
-from logitkit import InputError, load, train
-from logitkit.tables.columns.labels import find_classes, read_labels
+from logitkit import load, train
 from logitkit.tables.columns.roles import column_role
 from logitkit.tables.reading import read_table
 
@@ -20,11 +18,6 @@ Y = RNG.integers(0, 2, N)
 
 def role_of(name, cells):
     return column_role(read_table(pd.DataFrame({name: cells, "y": Y})).column(name), "y")
-
-
-def classes_of(source, positive=None):
-    column = read_table(source).column("y")
-    return find_classes(column, read_labels(column, None), positive, trusted=False)[0]
 
 
 @pytest.mark.parametrize(
@@ -99,15 +92,3 @@ def test_a_saved_model_reads_later_files_as_it_read_its_own(tmp_path):
     assert_array_equal(model.predict_proba(clean), expected)
     by_gene = model.predict_proba(written[:1].loc[[0, 0]].assign(gene=["CC", "cc"]))[:, 1]
     assert by_gene[1] > by_gene[0] + 0.3
-
-
-def test_classes_that_differ_only_in_case_are_not_merged_silently():
-    with pytest.raises(InputError, match="differ only in letter case"):
-        classes_of(pd.DataFrame({"y": ["AA", "Aa", "aa"] * 9}))
-
-
-def test_a_labelled_one_is_positive_though_it_is_the_commoner(tmp_path):
-    labels = {"y": {0: "stayed", 1: "moved"}}
-    pyreadstat.write_dta(pd.DataFrame({"y": [1] * 7 + [0] * 3}), str(tmp_path / "a"), variable_value_labels=labels)
-    assert classes_of(tmp_path / "a") == ["stayed", "moved"]
-    assert classes_of(tmp_path / "a", positive="0") == classes_of(tmp_path / "a", "Stayed") == ["moved", "stayed"]

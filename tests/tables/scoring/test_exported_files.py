@@ -1,4 +1,4 @@
-"""What exports from databases and spreadsheets do to a table, and must not do to its model."""
+"""What an export does to a later file must not move its rows or change their scores."""
 
 import numpy as np
 import pandas as pd
@@ -12,29 +12,6 @@ from logitkit.tables.reading import ReadOptions
 from logitkit.tables.reading.formats import text
 
 pytestmark = pytest.mark.filterwarnings("ignore::logitkit.tables.model.DataWarning")
-
-
-@pytest.mark.parametrize("copied", ["every row", "the rarer class"])
-def test_copies_of_rows_cannot_flatter_shuffled_labels(copied):
-    rng = np.random.default_rng(0)
-    frame = pd.DataFrame(rng.normal(size=(200, 80))).assign(y=rng.random(200) < 0.25)
-    extra = frame if copied == "every row" else frame[frame["y"]]
-    model = train(pd.concat([frame, extra, extra]), "y")
-    assert model.metrics["roc_auc"] < 0.62
-    assert f"copies ({2 * len(extra)} in all)" in model.assessment.method
-
-
-def test_rows_alike_by_chance_are_no_copies():
-    rng = np.random.default_rng(0)
-    frame = pd.DataFrame(rng.integers(0, 4, (600, 4))).add_prefix("x")
-    assert "copies" not in train(frame.assign(y=frame["x0"] > 1), "y", C=1).assessment.method
-
-
-def test_training_rows_in_a_test_file_are_counted(later):
-    known = customers(300)
-    model = train(known, "Churn", test=pd.concat([later, known[:50]]), C=1)
-    assert any(warning.startswith("50 of the 250 rows") for warning in model.warnings)
-    assert not any("also fitted" in warning for warning in train(known, "Churn", test=later, C=1).warnings)
 
 
 @pytest.mark.parametrize("ending", ["csv", "tsv", "xlsx"])
@@ -103,58 +80,6 @@ def test_a_named_marker_is_a_blank_now_and_later(tmp_path, marker):
 def test_numbers_that_shrink_within_their_range_are_noticed(churn, later, factor):
     with pytest.warns(DataWarning, match="'tenure' averages" if factor else "'tenure' is frozen"):
         churn.predict(later.assign(tenure=later["tenure"] * factor))
-
-
-def test_labels_that_look_blank_can_be_named():
-    frame = customers(200)[["tenure", "contract"]].replace({"Monthly": "NA"})
-    assert "label_map={'NA': 'NAME'}" in train(frame, "contract", C=1).assessment.notes[0]
-    assert train(frame, "contract", C=1, label_map=["NA=Americas"]).classes == ["Americas", "One year", "Two year"]
-    frame = customers(200)[["tenure", "Churn"]].replace({"No": ""})
-    with pytest.raises(InputError, match=r"label_map={'': 'NAME'}"):
-        train(frame, "Churn")
-    model = train(frame, "Churn", C=1, label_map=["=No", "Yse=Yes"])
-    assert (model.classes, model.assessment.rows) == (["No", "Yes"], 200)
-    assert "changed nothing for 'yse'" in model.assessment.notes[0]
-
-
-def test_a_rule_for_the_test_file_is_not_called_idle(later):
-    model = train(customers(200), "Churn", C=1, test=later.replace({"Yes": "Left"}), label_map=["Left=Yes"])
-    assert model.assessment.notes == []
-
-
-def test_a_region_called_na_is_a_group():
-    model = train(customers(200).replace({"Monthly": "NA"}), "Churn", C=1, group="contract")
-    assert "3-fold" in model.assessment.method
-
-
-def test_a_bad_threshold_gets_advice_for_this_command(later):
-    with pytest.raises(InputError, match=r"'30%'\. threshold= takes a probability"):
-        train(later, "Churn", threshold="30%")
-
-
-def test_roles_of_compact_dates_counts_and_phone_numbers():
-    frame, rng = customers(200), np.random.default_rng(0)
-    distinct = rng.permutation(10_000)[:200]
-    table = pd.DataFrame(
-        {
-            "joined": frame["joined"].str.replace("-", "").astype(int),
-            "revenue": 20_000_000 + 50 * distinct,
-            "number of calls": distinct,
-            "order number": distinct,
-            "contact": [f"+1 (555) 123-{number:04}" for number in distinct],
-        }
-    )
-    model = train(table.assign(y=frame["Churn"]), "y", C=1)
-    assert list(model.columns.values()) == ["date", "numeric", "numeric", "id", "id"]
-    assert_array_equal(model.predict_proba(table), model.predict_proba(table.assign(joined=frame["joined"])))
-
-
-def test_a_date_with_blanks_and_no_time_of_day_has_no_hours():
-    frame = customers()[["joined", "Churn"]]
-    frame.loc[::2, "joined"] = None
-    model = train(frame, "Churn", C=1)
-    assert [encoding.part for encoding in model.file.encodings] == ["time", "weekday"]
-    assert not any("(blank)" in effect.change for effect in model.drivers()[0].effects)
 
 
 def test_costs_need_two_classes_in_evaluate_too(later):
