@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 
 # Control characters, line separators, lone surrogates, and the marks that reverse the direction of what follows.
 _HIDDEN = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -62,3 +63,27 @@ def count_text(count: float) -> str:
     ('1,200', '2.5')
     """
     return f"{count:,.0f}" if count == round(count) or count >= 100 else f"{count:.3g}"
+
+
+def shown(text: object, width: int = 60) -> str:
+    """Quote text from a file for a message: shortened, and with control characters escaped.
+
+    Examples
+    --------
+    >>> print(shown("red\\x1b[31m"))
+    'red\\x1b[31m'
+    """
+    text = str(text)
+    return repr(text if len(text) <= width else text[: width - 3] + "...")
+
+
+def listed(items: Sequence[object], most: int = 5, width: int = 60) -> str:
+    """The first few of some names or labels, quoted.
+
+    Examples
+    --------
+    >>> listed("abc", most=2)
+    "'a', 'b' and 1 more"
+    """
+    first = ", ".join(shown(item, width) for item in items[:most])
+    return f"{first} and {len(items) - most:,} more" if len(items) > most else first

@@ -52,8 +52,11 @@ def test_the_positive_class_can_be_set():
 
 
 def test_spellings_of_a_label_are_one_class_and_rows_without_one_are_counted():
-    found = labelled(["fire ", "Fire", "fire", "not  fire", "not fire", "not fire", "NOT FIRE", None, "?", " "])
+    labels = ["fire ", "Fire", "fire", "not  fire", "not fire", "not fire", "NOT FIRE", None, "?", " "]
+    found = labelled(labels)
     assert (found.classes, found.rows_left_out, found.fields.n_rows) == (["not fire", "fire"], 3, 7)
+    model = train(pd.DataFrame({"x": np.linspace(0, 1, 10), "y": labels}), "y", C=1)
+    assert "3 rows of the DataFrame have no 'y' and were left out." in model.warnings
 
 
 def test_labels_can_be_mapped_even_when_they_hold_an_equals_sign():

@@ -16,11 +16,12 @@ Show ``table.notes`` to the user once the columns are read: they list what was s
 the input is an `InputError`, in which text from the file is quoted with its control characters escaped.
 """
 
-from logitkit.tables.reading.names import listed, no_such_column, shown
+from logitkit.tables.reading.names import no_such_column
 from logitkit.tables.reading.options import ReadOptions
 from logitkit.tables.reading.origin import CellFormat
 from logitkit.tables.reading.sources import iter_tables, read_table
 from logitkit.tables.reading.table import Column, Table
+from logitkit.text import listed, shown
 
 __all__ = [
     "CellFormat",

@@ -16,10 +16,10 @@ from logitkit.tables.reading.formats.any_file import LOADED_WHOLE, binary_format
 from logitkit.tables.reading.formats.columnar import row_group_sizes
 from logitkit.tables.reading.formats.packing import opened, seekable, unpacked_size
 from logitkit.tables.reading.joining import converted, joined_cells
-from logitkit.tables.reading.names import listed
 from logitkit.tables.reading.options import ReadOptions
 from logitkit.tables.reading.origin import Origin
 from logitkit.tables.reading.table import Table
+from logitkit.text import listed
 
 __all__ = ["FILE_SHIFT", "FileSet", "Part", "can_be_streamed", "joined_cells"]
 

@@ -6,8 +6,8 @@ import pyarrow as pa
 
 from logitkit.errors import InputError
 from logitkit.tables.reading.cells import as_strings, plain_array
-from logitkit.tables.reading.names import shown
 from logitkit.tables.reading.value_labels import as_labels, labels_of
+from logitkit.text import shown
 
 
 def joined_cells(tables: Sequence[pa.Table]) -> pa.Table:

@@ -7,30 +7,7 @@ from collections import Counter
 from collections.abc import Sequence, Set
 
 from logitkit.errors import InputError, option
-
-
-def shown(text: object, width: int = 60) -> str:
-    """Quote text from a file for a message: shortened, and with control characters escaped.
-
-    Examples
-    --------
-    >>> print(shown("red\\x1b[31m"))
-    'red\\x1b[31m'
-    """
-    text = str(text)
-    return repr(text if len(text) <= width else text[: width - 3] + "...")
-
-
-def listed(items: Sequence[object], most: int = 5, width: int = 60) -> str:
-    """The first few of some names or labels, quoted.
-
-    Examples
-    --------
-    >>> listed("abc", most=2)
-    "'a', 'b' and 1 more"
-    """
-    first = ", ".join(shown(item, width) for item in items[:most])
-    return f"{first} and {len(items) - most:,} more" if len(items) > most else first
+from logitkit.text import listed, shown
 
 
 def name_key(name: str) -> str:

@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 from logitkit.arrays import Ints
 from logitkit.errors import InputError
 from logitkit.tables.reading.cells import as_strings, plain_array, tidy, without
-from logitkit.tables.reading.names import shown
 from logitkit.tables.reading.origin import Origin
 from logitkit.tables.reading.value_labels import as_labels, labels_of
+from logitkit.text import shown
 
 # An age with a label for 99, or a scale with labels only at its ends, is still a number.
 _LABELLED_SHARE_OF_LEVELS = 2 / 3

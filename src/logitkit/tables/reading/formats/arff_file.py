@@ -11,9 +11,10 @@ import pyarrow as pa
 
 from logitkit.errors import InputError
 from logitkit.tables.reading import limits
-from logitkit.tables.reading.names import column_names, shown
+from logitkit.tables.reading.names import column_names
 from logitkit.tables.reading.origin import Origin
 from logitkit.tables.reading.table import Table
+from logitkit.text import shown
 
 _BATCH_CELLS = 1_000_000
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""

@@ -19,9 +19,9 @@ from logitkit.tables.reading.formats.delimiters import NO_DELIMITER, choose_deli
 from logitkit.tables.reading.formats.extra_rows import data_rows
 from logitkit.tables.reading.formats.layout import SAMPLE_ROWS, find_layout
 from logitkit.tables.reading.formats.text import line_starts, slices
-from logitkit.tables.reading.names import shown
 from logitkit.tables.reading.origin import Origin
 from logitkit.tables.reading.table import Table
+from logitkit.text import shown
 
 _SAMPLE_BYTES = 500_000
 _FEWEST_SAMPLE_ROWS = 10

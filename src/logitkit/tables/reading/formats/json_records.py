@@ -14,9 +14,10 @@ import pyarrow as pa
 
 from logitkit.errors import InputError
 from logitkit.tables.reading import limits
-from logitkit.tables.reading.names import column_names, listed
+from logitkit.tables.reading.names import column_names
 from logitkit.tables.reading.origin import Origin
 from logitkit.tables.reading.table import Table
+from logitkit.text import listed
 
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
 _COMMENTS = ("//", "#", "```")

@@ -13,10 +13,11 @@ from logitkit.errors import InputError, option
 from logitkit.tables.reading import limits
 from logitkit.tables.reading.cells import MISSING_AMONG_VALUES, tidy
 from logitkit.tables.reading.formats.records import is_blank, usual_width
-from logitkit.tables.reading.names import are_positional, column_names, count_names, name_key, shown
+from logitkit.tables.reading.names import are_positional, column_names, count_names, name_key
 from logitkit.tables.reading.origin import Origin
 from logitkit.tables.reading.values.date_spellings import look_like_dates
 from logitkit.tables.reading.values.number_spellings import look_like_numbers
+from logitkit.text import shown
 
 SAMPLE_ROWS = 300
 _MOST_TITLES = 50

@@ -11,10 +11,10 @@ from logitkit.errors import InputError
 from logitkit.tables.reading import limits
 from logitkit.tables.reading.cells import mask, matches
 from logitkit.tables.reading.formats.text import line_starts, slices
-from logitkit.tables.reading.names import shown
 from logitkit.tables.reading.origin import Origin
 from logitkit.tables.reading.table import Table
 from logitkit.tables.reading.values.number_spellings import PLAIN_NUMBER
+from logitkit.text import shown
 
 _PAIR = rf"\d{{1,18}}:{PLAIN_NUMBER}"
 _LINE = rf"{PLAIN_NUMBER}(?:\s+{_PAIR})*"

@@ -14,7 +14,7 @@ from typing import Any
 
 from logitkit.errors import InputError
 from logitkit.tables.reading import limits
-from logitkit.tables.reading.names import listed
+from logitkit.text import listed
 
 # Each one's name, the bytes that it starts with, and its reader.
 _COMPRESSIONS: list[tuple[str, bytes, Callable[[Any], Any]]] = [

@@ -16,9 +16,10 @@ from logitkit.tables.reading import limits
 from logitkit.tables.reading.formats.extra_rows import data_rows
 from logitkit.tables.reading.formats.layout import SAMPLE_ROWS, find_layout
 from logitkit.tables.reading.formats.records import is_blank
-from logitkit.tables.reading.names import listed, name_key, shown
+from logitkit.tables.reading.names import name_key
 from logitkit.tables.reading.origin import CellFormat, Origin
 from logitkit.tables.reading.table import Table
+from logitkit.text import listed, shown
 
 # The reference of a cell that has content, unlike <c r="A1" s="2"/>, which only has a style.
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c (?:[^<>]*? )?r=["']([A-Z]{1,7})(\d{1,10})["'][^<>/]*>""")

@@ -7,12 +7,12 @@ import pyarrow.compute as pc
 from logitkit.arrays import Array
 from logitkit.errors import option
 from logitkit.tables.reading.cells import Distinct, matches
-from logitkit.tables.reading.names import shown
 from logitkit.tables.reading.options import DATE_ORDERS
 from logitkit.tables.reading.origin import CellFormat
 from logitkit.tables.reading.raw_column import RawColumn
 from logitkit.tables.reading.values.date_spellings import NAT, DateReadings, look_like_dates
 from logitkit.tables.reading.values.numbered_dates import as_dates, likeliest_unit
+from logitkit.text import shown
 
 _ISO = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?)?"
 _COMPACT = r"((?:19|20)\d\d)(\d\d)(\d\d)"

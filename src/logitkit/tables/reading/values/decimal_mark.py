@@ -7,11 +7,11 @@ import pyarrow.compute as pc
 from logitkit.arrays import Bools
 from logitkit.errors import option
 from logitkit.tables.reading.cells import Distinct, matches
-from logitkit.tables.reading.names import shown
 from logitkit.tables.reading.origin import CellFormat
 from logitkit.tables.reading.raw_column import RawColumn
 from logitkit.tables.reading.values.number_spellings import EITHER_WAY, OTHER_MARK, Spellings
 from logitkit.tables.reading.values.units import POINT_CURRENCIES, is_currency
+from logitkit.text import shown
 
 # Where the decimal mark is a comma, spreadsheets separate cells with semicolons and never with commas.
 _CUSTOMARY_MARKS = {",": ".", ";": ","}

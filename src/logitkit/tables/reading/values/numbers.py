@@ -9,7 +9,6 @@ import pyarrow.compute as pc
 from logitkit.arrays import Bools, Floats
 from logitkit.errors import option
 from logitkit.tables.reading.cells import Distinct, correct_it, matches, tidy
-from logitkit.tables.reading.names import shown
 from logitkit.tables.reading.origin import CellFormat
 from logitkit.tables.reading.raw_column import RawColumn
 from logitkit.tables.reading.value_labels import unanswered_codes
@@ -17,6 +16,7 @@ from logitkit.tables.reading.values.clock import look_like_times, read_hours
 from logitkit.tables.reading.values.decimal_mark import decimal_mark
 from logitkit.tables.reading.values.number_spellings import EITHER_WAY, OTHER_MARK, Spellings
 from logitkit.tables.reading.values.units import CLOCK, is_measure, is_scaling, is_suffix
+from logitkit.text import shown
 
 Parsed = tuple[Floats, CellFormat]
 
