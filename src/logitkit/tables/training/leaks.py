@@ -16,6 +16,7 @@ _SUSPECTS = 3
 _ENOUGH_OF_RAREST_CLASS = 200
 _ALMOST_PERFECT_AUC = 0.99
 _WORTH_TRYING_ALONE = 0.97  # the whole model's AUC
+_LOSS_LEFT_BY_A_LEAK = 0.25  # as a share of the baseline's; among many classes, any good model has a high AUC
 _WORTH_TRYING_WITHOUT = 1 / 3  # the strongest column's share of the variance of the log-odds
 # A column dominates if, without it, half the model's gain in log-loss is gone and it ranks much worse.
 _DOMINANT_SHARE = 0.5
@@ -42,7 +43,9 @@ def leak_warnings(trainer: Trainer, tests: Mapping[Split, Sequence[Split]], driv
     if not has_signal(whole):
         return []
     advice = f"If it is known only after the outcome, these figures are too good: leave it out with {option('ignore')}."
-    if whole.roc_auc >= _WORTH_TRYING_ALONE:
+    baseline = entropy(examples.class_totals(rows))
+    leaves_little = trainer.n_classes == 2 or whole.log_loss < _LOSS_LEFT_BY_A_LEAK * baseline
+    if whole.roc_auc >= _WORTH_TRYING_ALONE and leaves_little:
         alone = {driver.column: using([driver.column]).roc_auc for driver in drivers[:_SUSPECTS]}
         if perfect := [name for name, auc in alone.items() if auc >= _ALMOST_PERFECT_AUC]:
             return [
@@ -55,7 +58,7 @@ def leak_warnings(trainer: Trainer, tests: Mapping[Split, Sequence[Split]], driv
         return []
     strongest = drivers[0].column
     without = using(used.keys() - {strongest})
-    gain = entropy(examples.class_totals(rows)) - whole.log_loss
+    gain = baseline - whole.log_loss
     if without.log_loss - whole.log_loss < _DOMINANT_SHARE * gain or whole.roc_auc - without.roc_auc < _DOMINANT_AUC:
         return []
     return [

@@ -95,12 +95,12 @@ class _EncodedRows:
         """Other rows, on the same features."""
         return read_features(self.encoder.encode(fields, self._is_dense)).centred(centre)
 
-    def probabilities(self, fields: Fields, alpha: float, l1_ratio: float) -> Floats:
+    def scores(self, fields: Fields, alpha: float, l1_ratio: float) -> Floats | None:
         """Of other rows, by a fit on these."""
         if self.rows is None:
-            return self.classes.probabilities(None, fields.n_rows)
+            return None
         theta = _solve(self.rows, alpha, l1_ratio, _IN_A_FOLD).theta
-        return self.classes.probabilities(self.matrix(fields, self.rows.centre).scores(theta).T, fields.n_rows)
+        return self.matrix(fields, self.rows.centre).scores(theta).T
 
 
 class LinearTrainer(Trainer):
@@ -146,7 +146,10 @@ class LinearTrainer(Trainer):
             return classes.probabilities(scores, len(scores))
         training = self._encoded(self.training_rows(split.train), columns)
         test = self._fields_of(self.plan.rows(split.test), columns)
-        return training.probabilities(test, alpha, self._penalty.l1_ratio)
+        scores = training.scores(test, alpha, self._penalty.l1_ratio)
+        if columns is None and scores is not None:
+            self._kept_scores[split, alpha] = training.classes, scores
+        return training.classes.probabilities(scores, test.n_rows)
 
     def feature_map(self, folds: frozenset[int], stats: ColumnStats) -> FeatureMap:
         encoder = stats.encoder(self._fields_of(self.training_rows(folds)))
@@ -229,7 +232,7 @@ def rough_probabilities(fields: Fields, y: Ints) -> Floats:
     """Of these very rows, by one untuned fit. Its strength grows with the width, so that it cannot memorise them."""
     encoder = Encoder.learn(fields)
     rows = _EncodedRows(encoder, encoder.suits_dense, fields, y, None, int(y.max()) + 1)
-    return rows.probabilities(fields, alpha=encoder.width**0.5, l1_ratio=0.0)
+    return rows.classes.probabilities(rows.scores(fields, alpha=encoder.width**0.5, l1_ratio=0.0), len(y))
 
 
 def _solve(rows: Rows, alpha: float, l1_ratio: float, settings: Settings, start: Floats | None = None) -> Solution:
