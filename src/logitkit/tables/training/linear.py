@@ -25,6 +25,7 @@ from logitkit.tables.columns.fields import Fields
 from logitkit.tables.scoring.settings import Penalty
 from logitkit.tables.training.column_stats import ColumnStats
 from logitkit.tables.training.examples import Examples
+from logitkit.tables.training.fold_encoder import FoldColumns, FoldEncoder
 from logitkit.tables.training.folds import Plan, Split
 from logitkit.tables.training.trainer import FeatureMap, Fit, KnownClasses, Trainer
 from logitkit.tuning.choice import choose
@@ -76,31 +77,26 @@ class _LinearFeatures(FeatureMap):
         return read_features(self.encoder.encode(fields, self.encoder.suits_dense)).matrix()
 
 
-class _EncodedRows:
-    """Some training rows, encoded by what they alone show. `rows` is None if they leave nothing to learn."""
+class _FoldRows:
+    """A fold's training rows, encoded by what they alone show. `rows` is None if they leave nothing to learn."""
 
-    def __init__(
-        self, encoder: Encoder, is_dense: bool, fields: Fields, y: Ints, weights: Floats | None, n_classes: int
-    ) -> None:
-        self.encoder = encoder
+    def __init__(self, encoder: FoldEncoder, rows: Ints, y: Ints, weights: Floats | None, n_classes: int) -> None:
+        self._encoder = encoder
         self.classes = KnownClasses(y, n_classes)
         self.rows: MemoryRows | None = None
-        self._is_dense = is_dense
-        if encoder.width and len(self.classes) > 1:
-            targets = Targets(self.classes.renumbered(y), NO_WEIGHTS if weights is None else weights)
-            matrix = read_features(encoder.encode(fields, is_dense)).matrix(targets.weights)
-            self.rows = MemoryRows(Block(matrix, targets), len(self.classes), thread_count(None))
+        if not encoder.is_empty and len(self.classes) > 1:
+            self.rows = _in_memory(encoder.encode(rows), self.classes.renumbered(y), weights, len(self.classes))
 
-    def matrix(self, fields: Fields, centre: Floats) -> Matrix:
+    def matrix(self, rows: Ints, centre: Floats) -> Matrix:
         """Other rows, on the same features."""
-        return read_features(self.encoder.encode(fields, self._is_dense)).centred(centre)
+        return read_features(self._encoder.encode(rows)).centred(centre)
 
-    def scores(self, fields: Fields, alpha: float, l1_ratio: float) -> Floats | None:
+    def scores(self, rows: Ints, alpha: float, l1_ratio: float) -> Floats | None:
         """Of other rows, by a fit on these."""
         if self.rows is None:
             return None
         theta = _solve(self.rows, alpha, l1_ratio, _IN_A_FOLD).theta
-        return self.matrix(fields, self.rows.centre).scores(theta).T
+        return self.matrix(rows, self.rows.centre).scores(theta).T
 
 
 class LinearTrainer(Trainer):
@@ -110,6 +106,9 @@ class LinearTrainer(Trainer):
         self._all_rows = self.training_rows(plan.all_folds)
         self._encoder_of_all = Encoder.learn(self._fields_of(self._all_rows))
         self.check_size(self._encoder_of_all.width)
+        # One run keeps to one kind of matrix, as each kind compiles its own kernels.
+        self._is_dense = self._encoder_of_all.suits_dense
+        self._columns = FoldColumns(examples.fields)
         self._search = StrengthSearch(self._build_fold, [penalty.l1_ratio], _IN_A_FOLD)
         # Weights of any size share the grid of their average.
         mean_weight = examples.class_totals(self._all_rows).sum() / len(self._all_rows)
@@ -131,11 +130,13 @@ class LinearTrainer(Trainer):
     def fit(self, tuning: Sequence[Split]) -> Fit:
         alpha = self.strength(tuning)
         encoder = self._encoder_of_all
-        rows = self._encoded(self._all_rows, encoder=encoder).rows
-        if rows is None:
+        if not encoder.width:
             logs = np.log(self.examples.class_totals(self._all_rows))
             intercept = np.diff(logs) if self.n_classes == 2 else logs - logs.mean()
             return Fit(LinearModel(encoder, np.zeros((len(intercept), 0)), intercept), True, alpha)
+        features = encoder.encode(self._fields_of(self._all_rows), self._is_dense)
+        y = self.examples.y[self._all_rows]
+        rows = _in_memory(features, y, self.examples.weights_of(self._all_rows), self.n_classes)
         solution = _solve(rows, alpha, self._penalty.l1_ratio, settings_for(rows, _FINAL_TOL, _MOST_STEPS))
         return _finished(encoder, solution, rows.centre, alpha)
 
@@ -144,12 +145,13 @@ class LinearTrainer(Trainer):
         if columns is None and (split, alpha) in self._kept_scores:
             classes, scores = self._kept_scores[split, alpha]
             return classes.probabilities(scores, len(scores))
-        training = self._encoded(self.training_rows(split.train), columns)
-        test = self._fields_of(self.plan.rows(split.test), columns)
+        used = self._columns if columns is None else FoldColumns(self.examples.fields.of_columns(columns))
+        training = self._fold_rows(split.train, used)
+        test = self.plan.rows(split.test)
         scores = training.scores(test, alpha, self._penalty.l1_ratio)
         if columns is None and scores is not None:
             self._kept_scores[split, alpha] = training.classes, scores
-        return training.classes.probabilities(scores, test.n_rows)
+        return training.classes.probabilities(scores, len(test))
 
     def feature_map(self, folds: frozenset[int], stats: ColumnStats) -> FeatureMap:
         encoder = stats.encoder(self._fields_of(self.training_rows(folds)))
@@ -169,38 +171,32 @@ class LinearTrainer(Trainer):
             self._tested = LinearModel(encoder, solution.theta[:, :-1], solution.theta[:, -1])
         return _finished(encoder, solution, rows.centre, alpha)
 
-    def _fields_of(self, rows: Ints, columns: Collection[str] | None = None) -> Fields:
-        fields = self.examples.fields if columns is None else self.examples.fields.of_columns(columns)
+    def _fields_of(self, rows: Ints) -> Fields:
+        fields = self.examples.fields
         return fields if len(rows) == fields.n_rows else fields.take(rows)
 
-    def _encoded(
-        self, rows: Ints, columns: Collection[str] | None = None, encoder: Encoder | None = None
-    ) -> _EncodedRows:
-        fields = self._fields_of(rows, columns)
-        if encoder is None:
-            # A level that has its own effect in the saved model must have one in the folds that test it.
-            n_all = len(self._all_rows)
-            least_rows = max(rows_for_own_level(n_all) * len(rows) // n_all - 1, 1)
-            encoder = Encoder.learn(fields, least_rows)
-        # One run keeps to one kind of matrix, as each kind compiles its own kernels.
-        is_dense = self._encoder_of_all.suits_dense
-        examples = self.examples
-        return _EncodedRows(encoder, is_dense, fields, examples.y[rows], examples.weights_of(rows), self.n_classes)
+    def _fold_rows(self, folds: frozenset[int], columns: FoldColumns) -> _FoldRows:
+        rows = self.training_rows(folds)
+        # A level that has its own effect in the saved model must have one in the folds that test it.
+        n_all = len(self._all_rows)
+        least_rows = max(rows_for_own_level(n_all) * len(rows) // n_all - 1, 1)
+        encoder = FoldEncoder(columns, rows, least_rows, self._is_dense)
+        return _FoldRows(encoder, rows, self.examples.y[rows], self.examples.weights_of(rows), self.n_classes)
 
     def _build_fold(self, folds: frozenset[int]) -> Fold | None:
-        training = self._encoded(self.training_rows(folds))
+        training = self._fold_rows(folds, self._columns)
         if training.rows is None:
             return None
         splits = [split for split in self.plan.splits if split.train == folds]
         judges = {split.test: self._judge(split, training, training.rows.centre) for split in splits}
-        factors = np.ones(training.encoder.width)
+        factors = np.ones(training.rows.shape.columns)
         return Fold(training.rows, lambda l1_ratio: elastic_net(1.0, l1_ratio, factors), dict(judges.items()))
 
-    def _judge(self, split: Split, training: _EncodedRows, centre: Floats) -> Judge:
+    def _judge(self, split: Split, training: _FoldRows, centre: Floats) -> Judge:
         """By log-loss. The scores of an outer split are kept, as the figures will want those of the winner."""
         rows = self.plan.rows(split.test)
         classes = training.classes
-        matrix = training.matrix(self._fields_of(rows), centre)
+        matrix = training.matrix(rows, centre)
         labels = classes.renumbered(self.examples.y[rows])
         weights = self.examples.weights_of(rows)
         # No strength does better than another on a class that the fold has never seen.
@@ -230,9 +226,16 @@ class LinearTrainer(Trainer):
 
 def rough_probabilities(fields: Fields, y: Ints) -> Floats:
     """Of these very rows, by one untuned fit. Its strength grows with the width, so that it cannot memorise them."""
-    encoder = Encoder.learn(fields)
-    rows = _EncodedRows(encoder, encoder.suits_dense, fields, y, None, int(y.max()) + 1)
-    return rows.classes.probabilities(rows.scores(fields, alpha=encoder.width**0.5, l1_ratio=0.0), len(y))
+    rows = np.arange(len(y))
+    encoder = FoldEncoder(FoldColumns(fields), rows, least_rows=None, is_dense=False)
+    fold = _FoldRows(encoder, rows, y, weights=None, n_classes=int(y.max()) + 1)
+    width = fold.rows.shape.columns if fold.rows else 0
+    return fold.classes.probabilities(fold.scores(rows, alpha=width**0.5, l1_ratio=0.0), len(y))
+
+
+def _in_memory(features: Any, y: Ints, weights: Floats | None, n_classes: int) -> MemoryRows:
+    targets = Targets(y.astype(np.int32), NO_WEIGHTS if weights is None else weights)
+    return MemoryRows(Block(read_features(features).matrix(targets.weights), targets), n_classes, thread_count(None))
 
 
 def _solve(rows: Rows, alpha: float, l1_ratio: float, settings: Settings, start: Floats | None = None) -> Solution:

@@ -12,6 +12,7 @@ from logitkit.tables.reading.file_set import FileSet, can_be_streamed
 
 _COPIES = 6  # of the cells: as read, parsed, encoded, and the folds' shares of those
 _NOT_WORTH_MEASURING = 5_000_000  # bytes on disk
+_ALWAYS_FITS = 0.5  # gigabytes; to ask how much is free means importing Dask
 
 
 def open_files(
@@ -31,9 +32,10 @@ def open_files(
         if is_small or not can_be_streamed(path, reading):
             return None, None
     files = FileSet.open(found, reading, expected)
+    need = _COPIES * files.size / 1e9
     if scheduler is not None:
         reason = f"on the cluster at {scheduler}"
-    elif (need := _COPIES * files.size / 1e9) > (room := memory or _room() / 1e9):
+    elif need > (memory or _ALWAYS_FITS) and need > (room := memory or _room() / 1e9):
         reason = f"as in memory it would take about {need:.3g} GB, and {room:.3g} GB is the most allowed"
     else:
         return None if is_one else files, None

@@ -15,7 +15,7 @@ from logitkit.arrays import Floats, Ints
 from logitkit.tables.columns.fields import BLANK, FieldName, Fields, Levels, read_levels
 from logitkit.tables.columns.schema import ColumnRole
 from logitkit.tables.training.examples import Examples
-from logitkit.tables.training.splitting.agreement import Agreement
+from logitkit.tables.training.splitting.agreement import SHARED, Agreement
 
 _FEWEST_KEYS = 10
 _MANY_KEYS = 20  # with fewer, an ordinary category may nearly settle the outcome, so a group's must be unanimous
@@ -70,11 +70,11 @@ def label_keys(examples: Examples, n_rows: int, chosen: Collection[str]) -> Iter
 
 def number_keys(fields: Fields, y: Ints, n_rows: int, chosen: Collection[str]) -> Iterator[Key]:
     """Groups among the numbers and dates."""
+    unlike_by_chance = _chance_of_differing(y)
     for name, values in fields.values.items():
         if not isinstance(values, np.ndarray) or name.column in chosen:
             continue
-        repeats = np.count_nonzero(np.diff(np.sort(values)) == 0)
-        if not repeats or len(values) - repeats < _FEWEST_KEYS:
+        if not _may_agree(values, y, unlike_by_chance):
             continue
         rows = np.flatnonzero(~np.isnan(values))
         distinct, codes = np.unique(values[rows], return_inverse=True)
@@ -82,6 +82,20 @@ def number_keys(fields: Fields, y: Ints, n_rows: int, chosen: Collection[str]) -
         if agreement and _is_group(agreement, codes, y[rows]) and not _is_measurement(fields, name, rows, codes, y):
             is_label = name.part == "value" and _is_numbering(distinct, len(y) / n_rows)
             yield Key(name.column, True, is_label, agreement.repeats, len(distinct))
+
+
+def _may_agree(numbers: Floats, y: Ints, unlike_by_chance: float) -> bool:
+    """A quick look, by which nearly all of a wide table's columns are passed over."""
+    repeats = np.count_nonzero(np.diff(np.sort(numbers)) == 0)
+    if repeats < _FEWEST_KEYS or len(numbers) - repeats < _FEWEST_KEYS:
+        return False
+    order = np.argsort(numbers)
+    unlike = np.count_nonzero((np.diff(numbers[order]) == 0) & (np.diff(y[order]) != 0))
+    return bool(unlike < SHARED * unlike_by_chance * repeats)
+
+
+def _chance_of_differing(y: Ints) -> float:
+    return float(1 - np.sum((np.bincount(y) / len(y)) ** 2))
 
 
 def _levels(examples: Examples, column: ColumnRole) -> Levels | None:
@@ -134,8 +148,7 @@ def _is_measurement(fields: Fields, key: FieldName, rows: Ints, codes: Ints, y: 
     rows = rows[shuffled]
     codes = codes[shuffled]
     outcomes = y[rows[np.unique(codes, return_index=True)[1]]]
-    changes_by_chance = 1 - np.sum((np.bincount(outcomes) / len(outcomes)) ** 2)
-    is_smooth = np.mean(outcomes[1:] != outcomes[:-1]) <= _FEW_CHANGES * changes_by_chance
+    is_smooth = np.mean(outcomes[1:] != outcomes[:-1]) <= _FEW_CHANGES * _chance_of_differing(outcomes)
     return bool(is_smooth) and not _marks_alike_rows(fields, key, rows, codes)
 
 
