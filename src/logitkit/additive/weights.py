@@ -5,7 +5,7 @@ import pandas as pd
 
 from logitkit.additive.shrunken import Predictors
 from logitkit.additive.terms import Categories
-from logitkit.arrays import Floats, Ints
+from logitkit.arrays import Array, Floats, Ints
 from logitkit.data.targets import Targets
 
 _SHARED_WEIGHT = 0.5  # grouped counts have most of their weight in rows that come again with another label
@@ -31,7 +31,7 @@ def weight_per_row(predictors: Predictors, targets: Targets) -> float:
     The gradient's variance is the sum of (weight * residual)^2, where counts would make it weight * residual^2.
     """
     labels, weights = targets.labels, targets.weights
-    if (weights == np.rint(weights)).all() and _are_grouped(predictors, labels, weights):
+    if is_frequency_table(_row_hashes(predictors, len(labels)), labels, weights):
         return 1.0
     shares = np.bincount(labels, weights) / weights.sum()
     squared_residuals = (1 - 2 * shares + shares @ shares)[labels]
@@ -41,12 +41,21 @@ def weight_per_row(predictors: Predictors, targets: Targets) -> float:
     return float(weights.max() * (relative**2 @ squared_residuals) / (relative @ squared_residuals))
 
 
-def _are_grouped(predictors: Predictors, labels: Ints, weights: Floats) -> bool:
-    """Whether the rows are a frequency table: a pattern of values has at most one row a class, and most have more."""
-    keys = np.zeros(len(labels), np.uint64)
+def _row_hashes(predictors: Predictors, n_rows: int) -> Array:
+    keys = np.zeros(n_rows, np.uint64)
     for column in predictors.columns:
         values = column.codes if isinstance(column, Categories) else column
         keys = pd.util.hash_array(keys) + pd.util.hash_array(np.asarray(values))
+    return keys
+
+
+def is_frequency_table(keys: Array, labels: Ints, weights: Floats) -> bool:
+    """Whether the weights are counts, and each pattern of values, known by its key, has at most one row a class.
+
+    Most patterns must have more than one row, or any table of distinct rows would pass.
+    """
+    if (weights != np.rint(weights)).any():
+        return False
     _, patterns, sizes = np.unique(keys, return_inverse=True, return_counts=True)
     is_table = len(np.unique(patterns * (int(labels.max()) + 1) + labels)) == len(labels)
     return bool(is_table and weights[sizes[patterns] > 1].sum() >= _SHARED_WEIGHT * weights.sum())

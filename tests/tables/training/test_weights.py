@@ -8,6 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import scale
 
 from logitkit import InputError, train
+from logitkit.tables.training import counts
 
 pytestmark = pytest.mark.filterwarnings("ignore::logitkit.tables.model.DataWarning")
 
@@ -59,6 +60,16 @@ def test_a_row_of_weight_zero_teaches_nothing(sampled):
     frame = sampled[:600]
     padded = pd.concat([frame, frame[:100].assign(a=50.0, y=0, w=0)])
     assert_allclose(*(train(rows, "y", weight="w").predict_proba(frame) for rows in (frame, padded)), atol=1e-6)
+
+
+@pytest.mark.parametrize("most_cases", [10**6, 1500])
+def test_a_frequency_table_is_tested_as_its_cases(everyone, monkeypatch, most_cases):
+    monkeypatch.setattr(counts, "MOST_CASES", most_cases)
+    cases = everyone[:3000].clip(-2, 2).round()
+    table = cases.value_counts().rename("n").reset_index()
+    model, expected = train(table, "y", weight="n"), train(cases, "y")
+    assert "counts cases in 'n'" in model.assessment.split_reason
+    assert model.metrics["log_loss"] == pytest.approx(expected.metrics["log_loss"], rel=0.01)
 
 
 def test_bad_weights_are_named(sampled):

@@ -11,6 +11,7 @@ from logitkit.tables.columns.labels import idle_rule_notes
 from logitkit.tables.columns.schema import ColumnRole
 from logitkit.tables.reading import Table
 from logitkit.tables.training.choices import Choices
+from logitkit.tables.training.counts import as_cases
 from logitkit.tables.training.doubts import extreme_values
 from logitkit.tables.training.examples import Examples, read_examples
 from logitkit.tables.training.folds import Split
@@ -73,7 +74,7 @@ class MemoryDataset(Dataset):
     is_streamed = False
 
     def __init__(self, table: Table, choices: Choices) -> None:
-        self.sample = examples_of(table, choices)
+        self.sample = as_cases(examples_of(table, choices))
         self.name = table.source
         self.n_rows = len(self.sample.y)
         self.rows_left_out = self.sample.rows_left_out

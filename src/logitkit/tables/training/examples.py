@@ -35,6 +35,12 @@ class Examples:
     rows_left_out: int
     weight: str | None = None
     weights: Floats | None = None
+    are_counted_cases: bool = False  # cut from the rows of a frequency table
+
+    @property
+    def positions(self) -> Ints:
+        """A rising number for each row."""
+        return np.arange(len(self.y)) if self.are_counted_cases else self.table.positions
 
     def weights_of(self, rows: Ints) -> Floats | None:
         return None if self.weights is None else self.weights[rows]

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from numpy.lib.stride_tricks import sliding_window_view
 from sklearn.datasets import load_breast_cancer, load_iris, load_wine
 
 from logitkit import train
@@ -67,6 +68,16 @@ def test_a_group_is_found_with_a_few_changed_outcomes_and_blank_keys_and_when_it
     assert fit(people).file.training.group == fit(people, ignore="who").file.training.group == "who"
 
 
+def test_a_larger_key_is_a_group_only_if_its_smaller_groups_agree(people, rng):
+    people["who"] = [f"p{number}" for number in PERSON]
+    town = rng.integers(200, size=120)[PERSON]
+    model = fit(people.assign(town=[f"t{number}" for number in town]))
+    assert (model.file.training.group, model.columns["town"]) == ("who", "categorical")
+    family = PERSON // 2
+    model = fit(people.assign(family=[f"f{number}" for number in family], y=rng.integers(2, size=60)[family]))
+    assert (model.file.training.group, model.columns["who"]) == ("family", "id")
+
+
 def test_the_users_choice_wins(people):
     people["who"] = [f"p{number}" for number in PERSON]
     assert fit(people, shuffle=True).metrics["roc_auc"] > 0.9
@@ -120,6 +131,16 @@ def test_errors_that_run_on_in_time_are_tested_forwards(series, name, times):
     model = fit(frame)
     assert f"forwards by '{name}'" in model.assessment.split_reason
     assert model.assessment.evaluation.rows == 200
+
+
+@pytest.mark.parametrize("has_runs", [True, False])
+def test_each_of_many_series_is_followed_on_its_own(rng, has_runs):
+    noise = rng.normal(size=(60, 50))
+    latent = sliding_window_view(noise, 11, axis=1).mean(axis=2) * 3 if has_runs else noise[:, :40]
+    store, day = np.indices((60, 40)).reshape(2, -1)
+    frame = pd.DataFrame({"store": [f"s{number}" for number in store], "day": DAYS[day], "x": rng.normal(size=2400)})
+    model = fit(frame.assign(y=latent.ravel() + rng.normal(size=60)[store] > 0).sample(frac=1, random_state=0))
+    assert model.file.training.time == ("day" if has_runs else None)
 
 
 def test_a_series_with_no_date_is_tested_in_the_order_of_the_file(series):

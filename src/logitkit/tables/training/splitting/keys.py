@@ -32,13 +32,17 @@ _COLUMNS_COMPARED = 20
 
 @dataclass(frozen=True)
 class Key:
-    """A column whose repeats agree beyond chance. `is_label` if it only names its rows, and measures nothing."""
+    """A column whose repeats agree beyond chance. `is_label` if it only names its rows, and measures nothing.
+
+    `codes` number each row's value, with -1 for a blank.
+    """
 
     column: str
     is_group: bool
     is_label: bool
     repeats: int
     n_values: int
+    codes: Ints
 
 
 def label_keys(examples: Examples, n_rows: int, chosen: Collection[str]) -> Iterator[Key]:
@@ -59,13 +63,12 @@ def label_keys(examples: Examples, n_rows: int, chosen: Collection[str]) -> Iter
             continue
         is_group = _is_group(agreement, codes, examples.y[rows])
         if column.role == "unused":  # often left out because the target was made from it, as a pass is from a mark
-            is_group = is_group and is_filled.sum() >= _KEYS_IF_LEFT_OUT
-            is_group = is_group and not _is_measurement(
-                examples.fields, FieldName(column.name), rows, codes, examples.y
-            )
+            is_mark = _is_measurement(examples.fields, FieldName(column.name), rows, codes, examples.y)
+            is_group = is_group and not is_mark and int(is_filled.sum()) >= _KEYS_IF_LEFT_OUT
         if not is_group and column.role == "id":
             is_group = _rows_a_value(codes, n_rows / len(examples.y)) < _ROWS_OF_A_CATEGORY
-        yield Key(column.name, is_group, column.role != "text", agreement.repeats, int(is_filled.sum()))
+        all_codes = _for_all_rows(codes, rows, len(examples.y))
+        yield Key(column.name, is_group, column.role != "text", agreement.repeats, int(is_filled.sum()), all_codes)
 
 
 def number_keys(fields: Fields, y: Ints, n_rows: int, chosen: Collection[str]) -> Iterator[Key]:
@@ -81,7 +84,31 @@ def number_keys(fields: Fields, y: Ints, n_rows: int, chosen: Collection[str]) -
         agreement = _agreement(codes, y[rows], len(y), n_rows)
         if agreement and _is_group(agreement, codes, y[rows]) and not _is_measurement(fields, name, rows, codes, y):
             is_label = name.part == "value" and _is_numbering(distinct, len(y) / n_rows)
-            yield Key(name.column, True, is_label, agreement.repeats, len(distinct))
+            yield Key(name.column, True, is_label, agreement.repeats, len(distinct), _for_all_rows(codes, rows, len(y)))
+
+
+def nested_groups(groups: list[Key], y: Ints) -> list[Key]:
+    """The finest of the groups, any other names for it, and the larger groups whose members share their outcome.
+
+    A postcode with one or two patients seems to share its outcome, but only because each patient does. So a coarser key
+    is judged again, on one row of each finer group.
+    """
+    finest, *others = sorted(groups, key=lambda key: key.repeats)
+    kept = [finest]
+    for key in others:
+        rows = np.unique(kept[-1].codes, return_index=True)[1]
+        rows = rows[key.codes[rows] >= 0]
+        agreement = Agreement.of(key.codes[rows], y[rows])
+        is_another_name = agreement.repeats < _LEAST_REPEATS * len(rows)
+        if is_another_name or agreement.correlation >= SHARED:
+            kept.append(key)
+    return kept
+
+
+def _for_all_rows(codes: Ints, rows: Ints, n_rows: int) -> Ints:
+    padded = np.full(n_rows, -1, np.int32)
+    padded[rows] = codes
+    return padded
 
 
 def _may_agree(numbers: Floats, y: Ints, unlike_by_chance: float) -> bool:

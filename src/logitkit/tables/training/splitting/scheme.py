@@ -15,7 +15,7 @@ from logitkit.tables.training.choices import Choices
 from logitkit.tables.training.examples import Examples
 from logitkit.tables.training.folds import FEWEST_FOLDS, N_FOLDS, FoldRule, Plan
 from logitkit.tables.training.splitting.copy_rule import CopyRule, find_copy_rule
-from logitkit.tables.training.splitting.keys import Key, label_keys, number_keys
+from logitkit.tables.training.splitting.keys import Key, label_keys, nested_groups, number_keys
 from logitkit.tables.training.splitting.serial import Timeline, find_timeline
 
 
@@ -75,8 +75,8 @@ class Splitter:
     @classmethod
     def learn(cls, scheme: Scheme, examples: Examples, seed: int) -> tuple["Splitter", Placement]:
         table = examples.table
-        units = scheme.units(table, examples.fields, table.positions)
-        times = scheme.times(table, table.positions)
+        units = scheme.units(table, examples.fields, examples.positions)
+        times = scheme.times(table, examples.positions)
         if scheme.timeline is not None and times is not None:
             _require_enough(len(np.unique(times)), "time", f"different times in {scheme.timeline.name}")
             rule = FoldRule.by_time(times, units if scheme.group or scheme.copies else None)
@@ -112,6 +112,9 @@ class Splitter:
 
 def choose_scheme(examples: Examples, n_rows: int, choices: Choices) -> tuple[Scheme, Examples]:
     """`examples` are a sample of `n_rows` rows, or all of them. They come back with the roles of their keys revised."""
+    if examples.are_counted_cases:
+        reason = f"Each row counts cases in {shown(examples.weight)}, and those cases were shuffled."
+        return _asked_scheme(examples.table, choices) or Scheme(reason), examples
     keys = list(label_keys(examples, n_rows, choices.roles))
     guessed_ids = {column.name for column in examples.columns if column.role == "id"} - set(choices.roles)
     for key in keys:
@@ -129,12 +132,14 @@ def choose_scheme(examples: Examples, n_rows: int, choices: Choices) -> tuple[Sc
     scheme = _scheme_of_copies(copies)
     n_copies = copies.copies if copies else 0
     groups = [key for key in keys if key.is_group and key.repeats >= n_copies]
+    y = examples.y
     if not groups:  # every number of a copy repeats with its outcome, so copies are set aside first
         originals = _one_row_a_unit(scheme, examples) if n_copies else None
         fields = examples.fields if originals is None else examples.fields.take(originals)
-        y = examples.y if originals is None else examples.y[originals]
+        y = y if originals is None else y[originals]
         groups = list(number_keys(fields, y, n_rows * len(y) // len(examples.y), choices.roles))
-    scheme, examples = _with_groups(scheme, examples, groups)
+    if groups:
+        scheme, examples = _with_groups(scheme, examples, nested_groups(groups, y))
     return _with_timeline(scheme, examples), examples
 
 
@@ -170,7 +175,7 @@ def _with_groups(scheme: Scheme, examples: Examples, groups: list[Key]) -> tuple
     """The coarsest key is kept whole. A label that marks a group says nothing of a new one, so it becomes an id."""
     used = {column.name for column in examples.columns if column.is_used}
     labels = [key.column for key in groups if key.is_label and key.column in used]
-    if not groups or len(labels) == len(used):  # with no other column, the model can only be meant as a look-up
+    if len(labels) == len(used):  # with no other column, the model can only be meant as a look-up
         return scheme, examples
     for name in labels:
         examples = examples.with_role(name, "id", "it repeats, and rows that share it share their outcome")
@@ -203,7 +208,7 @@ def _with_timeline(scheme: Scheme, examples: Examples) -> Scheme:
 def _one_row_a_unit(scheme: Scheme, examples: Examples) -> Ints:
     if scheme.group is None and scheme.copies is None:
         return np.arange(len(examples.y))
-    units = scheme.units(examples.table, examples.fields, examples.table.positions)
+    units = scheme.units(examples.table, examples.fields, examples.positions)
     return np.sort(np.unique(units, return_index=True)[1])
 
 

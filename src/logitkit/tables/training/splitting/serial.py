@@ -14,7 +14,7 @@ import numpy as np
 
 from logitkit.arrays import Array, Floats, Ints
 from logitkit.errors import InputError
-from logitkit.tables.columns.fields import FieldName, Fields
+from logitkit.tables.columns.fields import FieldName, Fields, Levels
 from logitkit.tables.columns.schema import ColumnRole
 from logitkit.tables.reading import CellFormat, Table, shown
 from logitkit.tables.training.examples import Examples
@@ -33,6 +33,8 @@ _LEAST_CORRELATION = 0.02
 _LEAST_WITHOUT_A_DATE = 0.1
 _TREND_DEGREE = 3
 _BLOCKS = 20
+_MOST_PANELS = 10
+_SHORTEST_SERIES = 10  # rows
 _COLUMN_RUNS_ON = 0.5
 _COLUMNS_CHECKED = 50
 
@@ -71,13 +73,10 @@ def find_timeline(examples: Examples, rows: Ints) -> Timeline | None:
     rows = rows[:: 1 + len(rows) // _MOST_ROWS]
     y = _commonest_classes(examples.y[rows])
     outcomes = np.eye(y.max() + 1)[y]
-    candidates = [
-        candidate
-        for candidate in _candidates(examples, rows)
-        if _can_test_forwards(y, candidate) and _serial_correlation(outcomes[candidate.order]) > 0
-    ]
-    if not candidates:  # the outcomes do not run on, so there is no need to fit
-        return None
+    candidates = [candidate for candidate in _candidates(examples, rows) if _can_test_forwards(y, candidate)]
+    panels = [codes[rows] for codes in islice(_panel_codes(examples), _MOST_PANELS)] if candidates else []
+    if not any(_runs_on(outcomes[order], [codes[order] for codes in panels]) for _, order in candidates):
+        return None  # not even the outcomes run on, so there is no need to fit
     errors = outcomes - rough_probabilities(examples.fields.take(rows), y)
     found = {}
     for timeline, order in candidates:
@@ -85,7 +84,7 @@ def find_timeline(examples: Examples, rows: Ints) -> Timeline | None:
             correlation = _serial_correlation(_within_blocks(errors[order]))
             least = _LEAST_WITHOUT_A_DATE
         else:
-            correlation = _serial_correlation(_without_trend(errors[order]))
+            correlation = _runs_on(_without_trend(errors[order]), [codes[order] for codes in panels])
             least = _LEAST_CORRELATION
         if correlation >= least:
             found[timeline] = correlation
@@ -100,7 +99,7 @@ def _candidates(examples: Examples, rows: Ints) -> Iterator[_Candidate]:
         timeline = _timeline_of(examples.table, column)
         if timeline is None or timeline.written is None:
             continue
-        times = timeline.times(examples.table, examples.table.positions)[rows]
+        times = timeline.times(examples.table, examples.positions)[rows]
         n_known = np.count_nonzero(~np.isnan(times))
         if n_known < (1 - _MOST_BLANK) * len(rows) or len(np.unique(times)) < N_FOLDS:
             continue
@@ -154,6 +153,30 @@ def _can_test_forwards(y: Ints, candidate: _Candidate) -> bool:
     if candidate.timeline.column is not None:
         return len(np.unique(earlier)) > 1
     return len(np.unique(latest)) > 1 and bool(np.isin(latest, earlier).all())
+
+
+def _panel_codes(examples: Examples) -> Iterator[Ints]:
+    """Columns that could tell several series apart, such as stores that each have a row a day."""
+    for column in examples.columns:
+        values = examples.fields.values.get(FieldName(column.name))
+        if isinstance(values, Levels):
+            codes = values.codes
+        elif column.role == "id":
+            codes = examples.table.column(column.name).text().fill_null("").dictionary_encode().indices.to_numpy()
+        else:
+            continue
+        if 1 < np.count_nonzero(np.bincount(codes)) <= len(codes) / _SHORTEST_SERIES:
+            yield codes
+
+
+def _runs_on(series: Floats, panels: list[Ints]) -> float:
+    """The largest serial correlation: of all the rows, or within each level of one of the `panels`."""
+    correlations = [_serial_correlation(series)]
+    for codes in panels:
+        sizes = np.bincount(codes)[codes]
+        means = np.column_stack([np.bincount(codes, column)[codes] / sizes for column in series.T])
+        correlations.append(_serial_correlation((series - means)[np.argsort(codes, kind="stable")]))
+    return max(correlations)
 
 
 def _serial_correlation(series: Floats) -> float:
