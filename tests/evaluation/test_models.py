@@ -1,4 +1,4 @@
-"""`evaluate` and the charts take what `train` and `load` return."""
+"""`evaluate` and the charts take what `train`, `load` and `infer` return."""
 
 import numpy as np
 import pytest
@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from sklearn.metrics import roc_auc_score
 from tables.customers import customers
 
-from logitkit import InputError, evaluate, load, plot, train
+from logitkit import InputError, evaluate, infer, load, plot, train
 
 pytestmark = pytest.mark.filterwarnings("ignore::logitkit.tables.model.DataWarning")
 ROWS = customers(900)
@@ -50,3 +50,16 @@ def test_a_loaded_model_asks_for_rows(model, tmp_path):
     model.save(tmp_path / "model.json")
     with pytest.raises(InputError, match="holds no rows"):
         plot.roc(load(tmp_path / "model.json"))
+
+
+def test_an_inferred_model_on_its_own_rows_and_on_new_ones():
+    result = infer("Churn ~ tenure + age", ROWS.iloc[:600])
+    own = evaluate(result)
+    assert own.rows == ROWS.iloc[:600]["age"].count()
+    assert (own.calibration_intercept, own.calibration_slope) == pytest.approx((0, 1), abs=1e-6)
+
+    complete = LATER.dropna(subset="age")
+    beside = evaluate(result, LATER.drop(columns="Churn"), LATER["Churn"], by="contract")
+    assert beside.metrics == evaluate(result, complete).metrics
+    assert beside.segments["rows"].to_dict() == complete["contract"].value_counts().to_dict()
+    assert plot.calibration(result, smooth=True, ax=Figure().subplots()).lines[-1].get_xdata().size > 50

@@ -1,10 +1,18 @@
 import numpy as np
+import pandas as pd
 import pytest
 from plot.charts import drawn_text, line
 from plot.effect_records import AGE, AGE_BY_INCOME, AGE_BY_PLAN, AGES, PLAN, curve_effect, levels_of
 
-from logitkit import InputError, LogisticRegression, plot
+from logitkit import AdditiveLogisticRegression, InputError, LogisticRegression, infer, plot, train
 from logitkit.evaluation.effects import MainEffect
+
+
+@pytest.fixture(scope="module")
+def patients():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"age": rng.uniform(20, 80, 1500), "ward": rng.choice(["a", "b"], 1500)})
+    return table.assign(ill=(rng.logistic(size=1500) < np.abs(table["age"] - 50) / 10 - 1.5).astype(int))
 
 
 def labels(texts):
@@ -31,7 +39,7 @@ def test_a_large_category_shows_the_levels_that_matter(ax):
     values = np.r_[np.zeros(19_999), 2]
     many = levels_of([f"${n}$" for n in range(20_000)], values, np.full(20_000, 1 / 20_000))
     plot.effect(MainEffect("shop", ["yes"], levels=many), ax=ax)
-    assert ax.get_title() == "shop (14 of 20,000 levels)"
+    assert ax.get_title() == "shop (15 of 20,000 levels)"
     assert "$19999$" in drawn_text(ax)
 
 
@@ -75,3 +83,38 @@ def test_a_pair_of_numbers_is_a_heat_map_without_what_no_row_had(ax):
 def test_what_cannot_be_drawn_is_explained(draw, message):
     with pytest.raises(InputError, match=message):
         draw()
+
+
+def test_a_flag_is_drawn_as_two_levels(ax):
+    flag = curve_effect(np.array([0.0, 1]), [-0.2, 0.2])
+    assert labels(plot.effect(flag, ax=ax).get_yticklabels()) == ["1 (50%)", "0 (50%)"]
+
+
+@pytest.mark.parametrize(
+    "fit",
+    [
+        lambda table: AdditiveLogisticRegression(pairs=0).fit(table[["age", "ward"]], table["ill"]),
+        lambda table: train(table, "ill", pairs=0),
+    ],
+)
+def test_the_curve_drawn_is_what_the_model_adds_to_the_log_odds(fit, patients, ax):
+    model = fit(patients)
+    ages, effects = plot.effect(model, "age", ax=ax).lines[1].get_xydata().T
+    log_odds = np.diff(np.log(model.predict_proba(pd.DataFrame({"age": ages, "ward": "a"}))))[:, 0]
+    np.testing.assert_allclose(effects - effects[0], log_odds - log_odds[0], atol=1e-9)
+    assert np.ptp(effects) > 2
+    with pytest.raises(InputError, match="weight"):
+        plot.effect(model, "weight")
+
+
+def test_a_named_pair_is_drawn(patients, ax):
+    model = AdditiveLogisticRegression(pairs=[("age", "ward")]).fit(patients[["age", "ward"]], patients["ill"])
+    assert plot.effect(model, ["ward", "age"], ax=ax).get_legend_handles_labels()[1] == ["a", "b"]
+
+
+def test_an_inferred_spline_is_drawn_as_odds_ratios(patients, ax):
+    result = infer("ill ~ ns(age, df=3) + ward", patients)
+    np.testing.assert_allclose(
+        plot.effect(result, "age", ax=ax).lines[1].get_ydata(), np.ravel(result.effect("age").curve.values)
+    )
+    assert ax.get_yscale() == "log"

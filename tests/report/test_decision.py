@@ -22,7 +22,8 @@ onload = () => document.body.textContent = JSON.stringify([...document.querySele
   const page = frame.contentDocument;
   return {
     overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
-    charts: [...page.images].map(image => image.naturalWidth > 0 && image.width > 250),
+    unreadable: [...page.images].filter(image => !(image.naturalWidth > 0 && image.width > 250)).length,
+    drawn: ["gains", "drivers", "charts"].map(name => page.querySelector(`#${name} img`) !== null),
     active: page.querySelectorAll("script, iframe, object, [onerror]").length,
     sections: [...page.querySelectorAll("section")].map(section => section.id),
   };
@@ -32,7 +33,7 @@ onload = () => document.body.textContent = JSON.stringify([...document.querySele
 
 @pytest.fixture(scope="module")
 def churn():
-    return train(customers(), "Churn", cost="miss=5")
+    return train(customers().drop(columns="note"), "Churn", cost="miss=5", pairs=[("tenure", "charges")])
 
 
 @pytest.fixture(scope="module")
@@ -42,10 +43,9 @@ def page(churn):
 
 @pytest.fixture(scope="module")
 def evil_page():
-    frame = (
-        customers(200).replace({"Two year": EVIL, "Yes": EVIL}).rename(columns={"tenure": f"x{EVIL}", "contract": EVIL})
-    )
-    return decision_page(train(frame, EVIL, C=1).assessment)
+    frame = customers(400)[["tenure", "contract", "Churn"]].replace({"Two year": EVIL, "Yes": EVIL})
+    frame = frame.rename(columns={"tenure": f"x{EVIL}", "contract": f"y{EVIL}", "Churn": EVIL})
+    return decision_page(train(frame, EVIL).assessment)
 
 
 @pytest.fixture
@@ -74,6 +74,27 @@ def test_the_decision_and_its_cost_come_first_and_are_right(churn, page):
     costs = (5 * missed + false_alarms) / 600, 1 - (caught + missed) / 600, 5 * (caught + missed) / 600
     assert re.findall(r"<b>(.*?)</b>", page) == [f"{cost:.3f}" for cost in costs]
     assert page.index(sentence) < page.index("Cost per row") < page.index("Accuracy")
+
+
+def test_the_split_the_gain_of_the_curves_and_each_term_are_shown(churn, page):
+    assert html.unescape(page).count(churn.assessment.split_reason) == 1
+    assert f"against {churn.assessment.straight_lines.log_loss:.3f}" in page
+    section = page[page.index('id="drivers"') : page.index('id="quality"')]
+    assert section.count("<img") == len(churn.effects())
+    assert "tenure: falls" in section
+
+
+def test_the_scorecard_is_a_page(churn, page):
+    section = page[page.index('id="scorecard"') : page.index('id="method"')]
+    lines = re.findall(r'<tr><td>(.*?)</td><td class="number">(.*?)</td>', html.unescape(section))
+    assert lines == [(line.range, str(line.points)) for line in churn.scorecard().itertuples()]
+
+
+@pytest.mark.filterwarnings("error::UserWarning", "ignore::logitkit.tables.model.DataWarning")
+def test_other_scripts_and_three_classes_need_no_warning():
+    frame = customers(300)[["charges", "contract", "note"]].rename(columns={"charges": "料金", "contract": "契約"})
+    frame["契約"] = np.where(frame["料金"] > 90, "二年", frame["契約"])
+    assert "料金, for 二年" in decision_page(train(frame, "契約").assessment)
 
 
 def test_the_page_needs_no_other_file(page):
@@ -109,11 +130,11 @@ def test_in_a_browser_at_phone_and_desktop_width(chromium, page, evil_page):
         for width in (360, 1200)
     ]
     shown = chromium('<meta charset="utf-8">' + MEASURE + "".join(frames), "--dump-dom")
-    sections = ["decision", "baselines", "warnings", "gains", "drivers", "quality", "charts", "method"]
-    expected = {"overflow": 0, "charts": [True] * 5, "active": 0, "sections": sections}
+    sections = ["decision", "baselines", "warnings", "gains", "drivers", "quality", "charts", "scorecard", "method"]
+    expected = {"overflow": 0, "unreadable": 0, "drawn": [True] * 3, "active": 0, "sections": sections}
     assert json.loads(re.search(r"<body>(.*)</body>", shown, re.DOTALL)[1]) == [expected] * 4
 
 
 def test_it_prints_on_a_few_pages(chromium, page, tmp_path):
     chromium(page, f"--print-to-pdf={tmp_path / 'page.pdf'}")
-    assert 2 <= len(re.findall(rb"/Type /Page\b", (tmp_path / "page.pdf").read_bytes())) <= 6
+    assert 2 <= len(re.findall(rb"/Type /Page\b", (tmp_path / "page.pdf").read_bytes())) <= 8

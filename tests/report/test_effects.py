@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from plot.effect_records import AGE, AGE_BY_INCOME, AGE_BY_PLAN, AGES, PLAN, curve_effect
@@ -50,3 +52,14 @@ def test_levels_and_pairs():
 def test_of_several_classes_it_speaks_of_the_one_that_moves_most():
     words = describe(curve_effect(AGES, np.outer([1, -3, 2], AGES / 50), classes=["a", "b", "c"]))
     assert (words.towards, words.shape) == ("b", "falls throughout")
+
+
+def test_a_straight_line_with_thin_uncertain_ends_is_not_said_to_bend():
+    effect = curve_effect(AGES, AGES / 30, margin=0.1 + np.abs(AGES - 50) / 40)
+    shares = np.exp(-(((AGES - 50) / 12) ** 2))
+    thin_ended = replace(effect, curve=replace(effect.curve, shares=shares / shares.sum()))
+    assert describe(thin_ended).shape == "rises throughout"
+
+
+def test_a_flag_has_two_values_and_no_trend():
+    assert describe(curve_effect(np.array([0.0, 1]), [0.3, -0.3])).shape == "higher at 0 than at 1"

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from logitkit.errors import InputError
 from logitkit.evaluation.outcomes import Outcomes, ScoredRows
 from logitkit.evaluation.summary import Evaluation
+from logitkit.inputs.location import fetched
 
 _THRESHOLD_NAMES = ("threshold", "threshold_", "best_threshold_")
 _FLOAT32_ROUNDING = 1e-7
@@ -85,8 +86,8 @@ def _classifier_rows(model: Any, X: Any, y: ArrayLike | None, offset: ArrayLike 
             f"To evaluate a {type(model).__name__}, pass the rows and their labels: evaluate(model, X, y)."
         )
     offsets = {} if offset is None else {"offset": offset}
-    probabilities = np.asarray(model.predict_proba(X, **offsets))
-    predicted = np.asarray(model.predict(X, **offsets))
+    probabilities = np.asarray(fetched(model.predict_proba(X, **offsets)))
+    predicted = np.asarray(fetched(model.predict(X, **offsets)))
     threshold = _own_threshold(model, probabilities, predicted) if len(model.classes_) == 2 else None
     return ScoredRows(model.classes_, probabilities, y, predicted=predicted, threshold=threshold)
 

@@ -11,6 +11,7 @@ from logitkit.arrays import Floats, Ints
 from logitkit.errors import InputError
 from logitkit.evaluation.outcomes import Outcomes, ScoredRows
 from logitkit.evaluation.uncertainty import Clusters
+from logitkit.inputs.location import fetched
 from logitkit.inputs.targets import row_weights
 
 # Loose enough for float32 and for probabilities that were written to a file with four decimals.
@@ -92,7 +93,7 @@ def certainties(y: ArrayLike, predicted: ArrayLike, classes: ArrayLike | None) -
 def read_numbers(values: ArrayLike, name: str) -> Floats:
     """The values as float64, or an error that names them."""
     try:
-        return np.asarray(values, dtype=np.float64)
+        return np.asarray(fetched(values), dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must hold numbers: {error}") from None
 
@@ -102,7 +103,7 @@ def _factorize(values: ArrayLike | None, name: str, sort: bool = False) -> tuple
     import pandas as pd
 
     # Left to itself, NumPy would turn a list's NaN, or its numbers among text, into strings.
-    column = np.asarray(values, dtype=object if isinstance(values, Sequence) else None)
+    column = np.asarray(fetched(values), dtype=object if isinstance(values, Sequence) else None)
     if column.ndim == 2 and column.shape[1] == 1:
         column = column[:, 0]
     if column.ndim != 1 or column.size == 0:

@@ -166,7 +166,7 @@ def name_cells(ax: Axes, rows: Sequence[str], columns: Sequence[str]) -> None:
     """Name a grid's rows and columns, or as many of them as there is room for."""
     row_step = math.ceil(len(rows) / _MOST_NAMES)
     column_step = math.ceil(len(columns) / _MOST_NAMES)
-    is_crowded = len(columns) * max(map(len, columns)) > _MOST_UPRIGHT_CHARACTERS
+    is_crowded = len(columns) * (1 + max(map(len, columns))) > _MOST_UPRIGHT_CHARACTERS
     slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
     ax.set_yticks(range(0, len(rows), row_step), rows[::row_step])
     ax.set_xticks(range(0, len(columns), column_step), columns[::column_step], **slant)

@@ -25,7 +25,8 @@ from logitkit.plot import canvas
 from logitkit.plot.curves import draw_curves
 from logitkit.text import percent
 
-_MOST_LEVELS = 14
+_MOST_LEVELS = 15
+_MOST_SPECIAL_CELLS = 4
 _MOST_CURVES = 5
 _NO_EFFECT = {"log-odds": 0.0, "odds ratio": 1.0}
 
@@ -53,9 +54,12 @@ def effect(model: Any, term: Any = None, *, of_class: Any = None, ax: Axes | Non
 
     Examples
     --------
-    >>> from logitkit.evaluation.effects import EffectLevels, MainEffect
-    >>> effect(MainEffect("plan", ["churn"], levels=EffectLevels(["a", "b"], np.array([0.5, -0.5])))).get_title()
-    'plan'
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from logitkit import AdditiveLogisticRegression
+    >>> X, y = load_breast_cancer(return_X_y=True, as_frame=True)
+    >>> model = AdditiveLogisticRegression().fit(X[["mean radius", "mean texture"]], y)
+    >>> effect(model, "mean texture").get_ylabel()
+    'Effect on log-odds of 1'
     """
     record = _record_of(model, term)
     classes = list(record.classes)
@@ -82,6 +86,7 @@ def _record_of(model: Any, term: Any) -> MainEffect | PairEffect:
 
 
 def _main_effect(record: MainEffect, chosen: int | None, ax: Axes | None) -> Axes:
+    record = _flag_as_levels(record)
     parts = EffectParts.of(record)
     series = np.sort(parts.strongest_series(_MOST_CURVES)).tolist() if chosen is None else [chosen]
     parts = parts.series(series)
@@ -104,6 +109,21 @@ def _main_effect(record: MainEffect, chosen: int | None, ax: Axes | None) -> Axe
     return ax
 
 
+def _flag_as_levels(record: MainEffect) -> MainEffect:
+    """No row of a column of 0 and 1 lies between them, so a line would show what is not there."""
+    if record.curve is None or record.curve.shares is None or record.curve.x.tolist() != [0, 1]:
+        return record
+    flag, others = (Points.of(part, len(record.classes)) for part in (record.curve, record.levels))
+    levels = EffectLevels(
+        names=["0", "1", *others.names],
+        values=np.hstack([flag.values, others.values]),
+        low=np.hstack([flag.low, others.low]),
+        high=np.hstack([flag.high, others.high]),
+        shares=np.r_[flag.shares, others.shares],
+    )
+    return replace(record, curve=None, levels=levels)
+
+
 def _measure(scale: str, subject: str) -> str:
     return {
         "log-odds": f"Effect on log-odds of {subject}",
@@ -115,7 +135,7 @@ def _measure(scale: str, subject: str) -> str:
 def _format_effects(ax: Axes, side: str, scale: str, parts: EffectParts) -> None:
     """Set up the axis of the effects, with a guide at no effect."""
     axis = ax.xaxis if side == "x" else ax.yaxis
-    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axis.set_major_locator(MaxNLocator(7 if side == "y" else 5, steps=[1, 2, 5, 10]))
     if scale in _NO_EFFECT:
         (ax.axvline if side == "x" else ax.axhline)(_NO_EFFECT[scale], **canvas.GUIDE)
     if scale == "probability":
@@ -182,8 +202,8 @@ def _pair_as_curves(ax: Axes, pair: PairEffect) -> None:
 
 def _pair_as_heat_map(ax: Axes, pair: PairEffect, measure: str) -> None:
     """A cell for each point or level. A number's points are quantiles, so the cells hold like numbers of rows."""
-    columns, column_names = shown_slots(pair.first, _MOST_LEVELS)
-    rows, row_names = shown_slots(pair.second, _MOST_LEVELS)
+    columns, column_names = shown_slots(pair.first, _MOST_LEVELS if pair.first.x is None else _MOST_SPECIAL_CELLS)
+    rows, row_names = shown_slots(pair.second, _MOST_LEVELS if pair.second.x is None else _MOST_SPECIAL_CELLS)
     grid = pair.values[np.ix_(columns, rows)].T
     across = np.arange(len(columns) + 1) - 0.5
     up = np.arange(len(rows) + 1) - 0.5
@@ -194,4 +214,6 @@ def _pair_as_heat_map(ax: Axes, pair: PairEffect, measure: str) -> None:
     for side, rule in ((pair.first, ax.axvline), (pair.second, ax.axhline)):
         if side.x is not None and len(side.names):
             rule(len(side.x) - 0.5, color="white", linewidth=3)
-    canvas.finish(ax.figure.colorbar(cells, ax=ax, label=measure).ax)
+    # As a child of the axes, the bar is measured with them by any layout.
+    bar = ax.figure.colorbar(cells, cax=ax.inset_axes((1.03, 0, 0.04, 1)), label=measure, ticks=MaxNLocator(5))
+    canvas.finish(bar.ax)

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-from sklearn.preprocessing import StandardScaler
-
 from logitkit.errors import InputError
 from logitkit.evaluation import evaluate
 from logitkit.evaluation.models import ScoresRows, TableModel, final_estimator, held_evaluation
@@ -34,9 +32,9 @@ def ranked_outcomes_of(y: Any, probabilities: Any, options: dict[str, Any]) -> O
 
 
 def unit_of(model: Any) -> str:
-    """What a coefficient is for each one of."""
+    """What a coefficient is for each one of: a standard deviation, straight after a `StandardScaler`."""
     steps = transformers(model)
-    return "standard deviation" if steps and isinstance(steps[-1], StandardScaler) and steps[-1].with_std else "unit"
+    return "standard deviation" if steps and getattr(steps[-1], "with_std", False) else "unit"
 
 
 def transformers(model: Any) -> list[Any]:

@@ -17,11 +17,12 @@ from logitkit.tables.scoring.assessment import Assessment
 from logitkit.text import count_text, percent, shorten
 
 _MOST_DRIVERS = 10
-_MOST_DRAWN_COLUMNS = 9
-_MOST_DRAWN_PAIRS = 3
+_MOST_DRAWN_COLUMNS = 24
+_MOST_DRAWN_PAIRS = 4
 _MOST_ROWS = 100
 _CHART_INCHES = (4.6, 3.7)
 _EFFECT_INCHES = (4.0, 3.1)
+_PAIR_INCHES = (5.8, 4.2)
 
 
 class Chart(NamedTuple):
@@ -48,8 +49,8 @@ def decision_page(result: Assessment) -> str:
         gains_chart=chart(partial(_draw, plot.gains, result.evaluation), _CHART_INCHES) if gains else None,
         segments=wording.segments(result.evaluation),
         charts=list(_quality_charts(result)),
-        column_charts=[_effect_chart(effect) for effect in columns],
-        pair_charts=[_effect_chart(effect) for effect in pairs],
+        column_charts=[_effect_chart(effect, _EFFECT_INCHES) for effect in columns],
+        pair_charts=[_effect_chart(effect, _PAIR_INCHES) for effect in pairs],
         shapes=[describe(effect) for effect in terms.shapes[:_MOST_ROWS]],
         n_shapes=len(terms.shapes),
         drivers=terms.drivers[:_MOST_DRIVERS],
@@ -64,10 +65,10 @@ def _draw(function: Callable[..., Axes], subject: Any, ax: Axes, **options: Any)
     function(subject, ax=ax, **options)
 
 
-def _effect_chart(effect: MainEffect | PairEffect) -> Chart:
+def _effect_chart(effect: MainEffect | PairEffect, size: tuple[float, float]) -> Chart:
     words = describe(effect)
     whose = f", for {words.towards}" if len(effect.classes) > 1 else ""
-    return Chart(chart(partial(_draw, plot.effect, effect), _EFFECT_INCHES), f"{words.term}{whose}: {words.shape}.")
+    return Chart(chart(partial(_draw, plot.effect, effect), size), f"{words.term}{whose}: {words.shape}.")
 
 
 def _quality_charts(result: Assessment) -> Iterator[Chart]:

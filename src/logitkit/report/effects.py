@@ -1,12 +1,12 @@
 """A term's effect in a few words, such as "rises to 45, then level"."""
 
 import math
-from itertools import combinations, pairwise
+from itertools import combinations, groupby
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from logitkit.arrays import Floats
+from logitkit.arrays import Floats, Ints
 from logitkit.evaluation.effects import EffectAxis, MainEffect, PairEffect
 from logitkit.evaluation.shapes import (
     EffectParts,
@@ -22,9 +22,12 @@ from logitkit.text import shorten
 
 # Rows and levels rarer than this are left out of the words, though not out of the pictures.
 _RARE_SHARE = 0.005
-# A change smaller than this in log-odds, or than this share of the curve's whole range, is called level.
+# A change smaller than this in log-odds, or than this share of the curve's largest change, is called level.
 _SMALLEST_CHANGE = 0.05
 _LEVEL_SHARE = 0.15
+# A stretch that goes on the same way is called level only if its slope falls below this share.
+_LEVEL_SLOPE = 0.25
+_SEVERAL = 3
 # One more bend is described only if it takes this share of the curve's variance out of the error.
 _WORTH_A_BEND = 0.02
 _MOST_BENDS = 2
@@ -49,18 +52,17 @@ def describe(effect: MainEffect | PairEffect) -> Description:
     parts = EffectParts.of(effect)
     output = int(parts.strongest_series(1)[0])
     parts = parts.series([output])
-    apart = _common(parts.apart) if effect.curve is None else parts.apart.take(parts.apart.shares >= _RARE_SHARE)
-    values = apart.values[0]
     if effect.curve is None:
-        shape = _levels_shape(apart)
+        levels = _common(parts.apart)
+        shape = _levels_shape(levels)
+        spread = float(np.ptp(levels.values))
     else:
         curve = _where_rows_lie(parts)
         usual = float(np.average(curve.values[0], weights=curve.shares))
-        shape = "; ".join([_curve_shape(curve, holds_dates(effect.curve.x)), *_apart_shapes(apart, usual)])
-        values = np.r_[values, curve.values[0]]
-    return Description(
-        shorten(effect.column, 40), shape, odds_text(np.ptp(values)), _class_text(effect.classes[output])
-    )
+        clauses = [_curve_shape(curve, holds_dates(effect.curve.x)), *_special_shapes(parts, usual)]
+        shape = "; ".join(clauses)
+        spread = _spread(parts)
+    return Description(shorten(effect.column, 40), shape, odds_text(spread), _class_text(effect.classes[output]))
 
 
 def odds_text(log_odds: float) -> str:
@@ -95,9 +97,22 @@ def _levels_shape(levels: Points) -> str:
     return f"highest for {highest}, lowest for {lowest}"
 
 
-def _apart_shapes(apart: Points, usual: float) -> list[str]:
-    """The blanks and special values that clearly differ from the curve's average."""
+def _spread(parts: EffectParts) -> float:
+    """From a number's lowest effect to its highest, without the few rows at either extreme."""
+    every = (parts.curve, parts.along, parts.apart)
+    values = np.concatenate([points.values[0] for points in every])
+    shares = np.concatenate([points.shares for points in every])
+    return float(np.ptp(np.quantile(values, [_RARE_SHARE, 1 - _RARE_SHARE], weights=shares, method="inverted_cdf")))
+
+
+def _special_shapes(parts: EffectParts, usual: float) -> list[str]:
+    """The blanks and special values that clearly differ from the curve, or from its average, `usual`."""
     shapes = []
+    on_curve = parts.curve.at(parts.along.x)[0]
+    is_off_curve = (on_curve < parts.along.low[0]) | (on_curve > parts.along.high[0])
+    if np.count_nonzero(is_off_curve) >= _SEVERAL:
+        shapes.append("several exact values stand out")
+    apart = parts.apart.take(parts.apart.shares >= _RARE_SHARE)
     for name, value, low, high in zip(apart.names, apart.values[0], apart.low[0], apart.high[0], strict=True):
         if abs(value - usual) >= 2 * _SMALLEST_CHANGE and not low < usual < high:
             place = "when blank" if name == "(blank)" else f"at exactly {shorten(name, 20)}"
@@ -117,26 +132,39 @@ def _where_rows_lie(parts: EffectParts) -> Points:
 
 def _curve_shape(curve: Points, is_date: bool) -> str:
     values = curve.values[0]
-    spread = float(np.ptp(values))
-    if spread < _SMALLEST_CHANGE:
+    if np.ptp(values) < _SMALLEST_CHANGE:
         return "level"
+    places = [number_text(x, is_date, digits=_digits(curve.x)) for x in curve.x.tolist()]
+    if len(curve) == 2:
+        return f"higher at {places[values.argmax()]} than at {places[values.argmin()]}"
     corners = _corners(curve)
-    margins = (curve.high[0] - curve.low[0]) / 2
-    stretches: list[tuple[str, int]] = []
-    for start, end in pairwise(corners):
-        change = values[end] - values[start]
-        doubt = min(max(margins[start], margins[end]), spread / 2)
-        is_level = abs(change) < max(_SMALLEST_CHANGE, _LEVEL_SHARE * spread, doubt)
-        word = "level" if is_level else "rises" if change > 0 else "falls"
-        if stretches and stretches[-1][0] == word:
-            stretches.pop()
-        stretches.append((word, end))
-    if len(stretches) == 1:
-        return {"level": "no clear trend"}.get(stretches[0][0], f"{stretches[0][0]} throughout")
-    earlier = [
-        f"{word} to {number_text(curve.x[end], is_date, digits=_digits(curve.x))}" for word, end in stretches[:-1]
-    ]
-    return f"{', '.join(earlier)}, then {stretches[-1][0]}"
+    # Of neighbouring stretches that go the same way, only the last one's end is named.
+    stretches = zip(_directions(curve.take(np.array(corners))), corners[1:], strict=True)
+    *earlier, (last, _) = (list(run)[-1] for _, run in groupby(stretches, key=lambda stretch: stretch[0]))
+    if not earlier:
+        return "no clear trend" if last == "level" else f"{last} throughout"
+    return f"{', '.join(f'{word} to {places[end]}' for word, end in earlier)}, then {last}"
+
+
+def _directions(corners: Points) -> list[str]:
+    """Whether each stretch between corners rises, falls or is level, judged beside the one that changes most."""
+    changes = np.diff(corners.values[0])
+    slopes = changes / np.diff(corners.x)
+    margins = (corners.high[0] - corners.low[0]) / 2
+    main = int(np.abs(changes).argmax())
+    largest = abs(changes[main])
+    if largest < max(_SMALLEST_CHANGE, margins[main : main + 2].min()):
+        return ["level"] * changes.size
+
+    words = []
+    for index, change in enumerate(changes):
+        if change * changes[main] > 0:
+            is_level = slopes[index] / slopes[main] < _LEVEL_SLOPE and abs(change) < 2 * _LEVEL_SHARE * largest
+        else:
+            is_level = abs(change) < max(_SMALLEST_CHANGE, _LEVEL_SHARE * largest, margins[index : index + 2].max())
+        direction = "rises" if change > 0 else "falls"
+        words.append("level" if is_level else direction)
+    return words
 
 
 def _digits(x: Floats) -> int:
@@ -162,21 +190,22 @@ def _corners(curve: Points) -> list[int]:
 
 def _describe_pair(pair: PairEffect) -> Description:
     output = strongest_grid(pair)
-    first, first_names = _common_slots(pair.first)
-    second, second_names = _common_slots(pair.second)
+    first, first_names = _slot_clauses(pair.first)
+    second, second_names = _slot_clauses(pair.second)
     grid = grids_of(pair)[output][np.ix_(first, second)]
-    row, column = np.unravel_index(grid.argmax(), grid.shape)
+    shares = np.outer(slot_shares(pair.first)[first], slot_shares(pair.second)[second])
+    is_common = shares >= min(_RARE_SHARE / 2, shares.max() / 2)
+    row, column = np.unravel_index(np.where(is_common, grid, -np.inf).argmax(), grid.shape)
     shape = f"adds most where {first_names[row]} and {second_names[column]}"
     term = f"{shorten(pair.first.column, 25)} and {shorten(pair.second.column, 25)}"
-    return Description(term, shape, odds_text(np.ptp(grid)), _class_text(pair.classes[output]))
+    return Description(term, shape, odds_text(np.ptp(grid[is_common])), _class_text(pair.classes[output]))
 
 
-def _common_slots(axis: EffectAxis) -> tuple[list[int], list[str]]:
-    """A pair's slots along one side, without the rare ones, and a clause for each."""
+def _slot_clauses(axis: EffectAxis) -> tuple[Ints, list[str]]:
+    """A pair's slots along one side, and a clause for each."""
     slots, names = shown_slots(axis, _MOST_LEVELS)
-    shares = slot_shares(axis)[slots]
     n_points = 0 if axis.x is None else len(axis.x)
-    kept = np.flatnonzero(shares >= min(_RARE_SHARE, shares.max() / 2)).tolist()
-    column = shorten(axis.column, 25)
-    clauses = [f"{column} is {'near ' if slots[at] < n_points else ''}{shorten(names[at], 25)}" for at in kept]
-    return slots[kept].tolist(), clauses
+    verbs = ["is near" if slot < n_points else "is" for slot in slots]
+    return slots, [
+        f"{shorten(axis.column, 25)} {verb} {shorten(name, 25)}" for verb, name in zip(verbs, names, strict=True)
+    ]

@@ -11,6 +11,7 @@ import matplotlib.style
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import TightLayoutEngine
 
 from logitkit.text import shorten, visible
 
@@ -32,9 +33,13 @@ def render_page(template: str, *, title: str, **context: Any) -> str:
 
 def chart(draw: Callable[[Axes], object], size: tuple[float, float]) -> str:
     """What `draw(ax)` draws, at a size in inches, as the `src` of an image."""
-    with matplotlib.style.context("default"):
-        figure = Figure(figsize=size, layout="constrained")
+    with matplotlib.style.context("default"), warnings.catch_warnings():
+        # The browser draws the text, so a glyph or a script that Matplotlib's own fonts lack is no fault.
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
+        figure = Figure(figsize=size)
         draw(figure.subplots())
+        # One pass of measuring. A figure with a layout engine of its own is drawn twice whenever it is saved.
+        TightLayoutEngine(pad=0.4).execute(figure)
         return chart_uri(figure)
 
 
@@ -42,8 +47,6 @@ def chart_uri(figure: Figure) -> str:
     """A figure as the `src` of an image. An SVG inside `<img>` is sharp in print, and can run and load nothing."""
     svg = io.BytesIO()
     # The salt makes the same chart the same bytes.
-    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "logitkit"}), warnings.catch_warnings():
-        # The browser draws the text, so a glyph or a script that Matplotlib's own fonts lack is no fault.
-        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
+    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "logitkit"}):
         figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None, "Type": None, "Format": None})
     return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()

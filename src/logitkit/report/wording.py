@@ -60,6 +60,10 @@ class _Measure(NamedTuple):
     meaning: str
 
 
+def _signed(value: float) -> str:
+    return number(value) if np.isnan(value) else f"{value:+z.3f}"
+
+
 _MEASURES = {
     "cost": _Measure("Cost per row", number, "The average cost of the mistakes. Lower is better."),
     "roc_auc": _Measure("ROC AUC", number, "How well rows are ranked: 0.5 is guessing and 1 is perfect."),
@@ -69,7 +73,7 @@ _MEASURES = {
     "log_loss": _Measure("Log-loss", number, "How far off the probabilities are. Lower is better."),
     "baseline_log_loss": _Measure("Constant baseline", number, "The log-loss of giving every row the training rate."),
     "brier": _Measure("Brier score", number, "The probabilities' mean squared error. Lower is better."),
-    "calibration_intercept": _Measure("Calibration intercept", number, "0 is right. Above it, risks are understated."),
+    "calibration_intercept": _Measure("Calibration intercept", _signed, "0 is right. Above it, risks are understated."),
     "calibration_slope": _Measure("Calibration slope", number, "1 is right. Below it, probabilities are too extreme."),
     "recall": _Measure("Recall", percent, "The share of the positive rows that are flagged."),
     "specificity": _Measure("Specificity", percent, "The share of the other rows that are left alone."),
