@@ -28,18 +28,20 @@ def panels(rows=1):
 
 # The baseline
 data = load_breast_cancer(as_frame=True)
-X, y = data.data, data.target_names[data.target]
+X = data.data
+y = data.target_names[data.target]
 X_train, X_test, y_train, y_test = train_test_split(X, y, train_size=0.75, random_state=47)
 print(f"always benign: {(y_train == 'benign').mean():.3f}")
 
 
-# Scaling
+# Scaling and descent
 def scaled(model):
     return Pipeline([("scale", StandardScaler()), ("model", model)])
 
 
 with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
     raw = SGDLogisticRegression().fit(X_train, y_train)
+
 descent = scaled(SGDLogisticRegression(record_losses=[1, 10])).fit(X_train, y_train)
 print(f"converged on raw columns: {raw.converged_}; on scaled ones: {descent[-1].converged_}")
 
@@ -60,7 +62,7 @@ figure.savefig("cancer-descent.png")
 model = scaled(LogisticRegression())
 out_of_fold = cross_val_predict(model, X_train, y_train, cv=5, method="predict_proba")
 table = threshold_table(y_train, out_of_fold, [0.1, 0.3, 0.5, 0.7], miss_cost=5)
-print(table[["threshold", "fn", "fp", "accuracy", "cost"]].round(3).to_string(index=False))
+print(table[["threshold", "fn", "fp", "recall", "precision", "accuracy", "cost"]].round(3).to_string(index=False))
 threshold = best_threshold(y_train, out_of_fold, "cost", miss_cost=5)
 print(f"cheapest threshold: {threshold:.2f}")
 
@@ -74,20 +76,19 @@ for penalty in [None, "l2", "l1", "elasticnet"]:
     candidate = scaled(LogisticRegression(penalty, C=0.1, l1_ratio=0.5))
     with warnings.catch_warnings(action="ignore", category=SeparationWarning):
         held_out = cross_val_score(candidate, X_train, y_train, cv=5).mean()
-        candidate.fit(X_train, y_train)
-    fitted, zeros = candidate.score(X_train, y_train), candidate[-1].coef_table().zero_share
+        fitted = candidate.fit(X_train, y_train).score(X_train, y_train)
+    zeros = candidate[-1].coef_table().zero_share
     print(f"{penalty!s:10} training {fitted:.2f}, out of fold {held_out:.2f}, {zeros:.0%} of coefficients zero")
 
 figure, (left, right) = panels()
-plot.path(logistic_path(StandardScaler().fit_transform(X_train), y_train), feature_names=X.columns, ax=left)
+path = logistic_path(StandardScaler().fit_transform(X_train), y_train)
+plot.path(path, feature_names=X.columns, ax=left).set_ylabel("Coefficient, per standard deviation")
 plot.coefficients(candidate, top=15, ax=right)
 figure.savefig("cancer-penalties.png")
 
-# Searching
+# Grid search
 grid = {"model__C": [0.001, 0.01, 0.1, 1, 10], "model__l1_ratio": [0, 0.25, 0.5, 0.75, 1]}
 search = GridSearchCV(model, grid, cv=5, scoring="neg_log_loss").fit(X_train, y_train)
-print(search.best_params_)
-
 tuned = LogisticRegressionCV(l1_ratios=[0, 0.5, 1], standardize=True).fit(X_train, y_train)
 
 figure, (left, right) = panels()
@@ -98,9 +99,12 @@ figure.savefig("cancer-tuning.png")
 # The test rows, once
 tuned.set_params(threshold=1 / (1 + 5))
 result = evaluate(tuned, X_test, y_test, train=(X_train, y_train), miss_cost=5)
-print(result)
+for name in ["recall", "precision", "accuracy"]:
+    low, high = result.intervals[name]
+    print(f"{name:9} {result.metrics[name]:.2f} ({low:.2f} to {high:.2f})")
 
 figure, axes = panels(rows=2)
 for draw, ax in zip([plot.roc, plot.precision_recall, plot.calibration, plot.confusion], axes.flat, strict=True):
     draw(result, ax=ax)
+
 figure.savefig("cancer-evaluation.png")

@@ -8,8 +8,8 @@ from sklearn.model_selection import GridSearchCV, train_test_split
 from logitkit import LogisticRegression, LogisticRegressionCV, evaluate, plot
 
 data = load_wine(as_frame=True)
-X, y = data.data, data.target_names[data.target]
-X_train, X_test, y_train, y_test = train_test_split(X, y, train_size=0.75, random_state=47)
+y = data.target_names[data.target]
+X_train, X_test, y_train, y_test = train_test_split(data.data, y, train_size=0.75, random_state=47)
 
 Cs = np.logspace(-2, 2, 9)
 one_setting = LogisticRegression(multi_class="ovr", standardize=True)
