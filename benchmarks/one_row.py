@@ -17,19 +17,21 @@ from logitkit import train
 TARGET = "Churn"
 LEVELS = 20_000
 ROWS_A_LEVEL = 5
-ROUNDS = 5
+ROUNDS = 7
+PEER_ROWS = 20
+BASELINE = "scikit-learn, from a DataFrame at hand"
 
 
-def microseconds(score, rows):
-    """The median over some rounds of the time of a call."""
-    score(rows[0])
-    rounds = []
+def microseconds(entrants):
+    """The time of a call in each entrant's best round. They take turns, so that a slow spell falls on them all."""
+    best = dict.fromkeys(entrants, np.inf)
     for _ in range(ROUNDS):
-        start = time.perf_counter()
-        for row in rows:
-            score(row)
-        rounds.append((time.perf_counter() - start) / len(rows))
-    return 1e6 * float(np.median(rounds))
+        for name, (score, rows) in entrants.items():
+            start = time.perf_counter()
+            for row in rows:
+                score(row)
+            best[name] = min(best[name], 1e6 * (time.perf_counter() - start) / len(rows))
+    return best
 
 
 def fitted_pipeline(frame):
@@ -62,18 +64,20 @@ def main():
     rows = as_dicts(frame)
 
     peer = fitted_pipeline(frame)
-    with_frame = microseconds(lambda row: peer.predict_proba(pd.DataFrame([row])), rows[:50])
-    peer_time = microseconds(peer.predict_proba, [pd.DataFrame([row]) for row in rows[:50]])
-    print(f"scikit-learn pipeline: {with_frame:,.0f} us from a dict, {peer_time:,.0f} us from a DataFrame at hand")
-    for name, options in (("linear", {"C": 1}), ("additive", {})):
-        own = microseconds(train(frame, TARGET, **options).predict_proba, rows)
-        print(f"logitkit, {name}: {own:.1f} us, {with_frame / own:.0f} and {peer_time / own:.0f} times as fast")
-
+    entrants = {
+        "scikit-learn, from a dict": (lambda row: peer.predict_proba(pd.DataFrame([row])), rows[:PEER_ROWS]),
+        BASELINE: (peer.predict_proba, [pd.DataFrame([row]) for row in rows[:PEER_ROWS]]),
+        "logitkit, linear": (train(frame, TARGET, C=1).predict_proba, rows),
+        "logitkit, additive": (train(frame, TARGET).predict_proba, rows),
+    }
     for levels in (10, LEVELS):
         shops = with_shops(frame, levels)
         model = train(shops, TARGET, C=1, test=shops[:1000], roles={"shop": "categorical"})
-        own = microseconds(model.predict_proba, as_dicts(shops[:LEVELS]))
-        print(f"logitkit, linear, with a column of {levels:,} levels: {own:.1f} us")
+        entrants[f"logitkit, linear, with {levels:,} shops"] = model.predict_proba, as_dicts(shops[:LEVELS])
+
+    times = microseconds(entrants)
+    for name, taken in times.items():
+        print(f"{name:42} {taken:9,.1f} us {times[BASELINE] / taken:7.1f}x")
 
 
 if __name__ == "__main__":

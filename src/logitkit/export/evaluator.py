@@ -13,13 +13,13 @@ from logitkit.export.formula import (
     CALENDAR_STEPS,
     SECONDS_IN_A_DAY,
     Axis,
-    Choices,
     Effects,
+    FieldSource,
     Formula,
-    Grid,
     Knots,
+    LevelSlots,
     Line,
-    Source,
+    Lookup,
 )
 
 Row = Sequence[Any]
@@ -36,7 +36,7 @@ class Evaluator:
     def __init__(self, formula: Formula) -> None:
         self._positions = {column: position for position, column in enumerate(formula.inputs)}
         self._intercepts = list(enumerate(formula.intercepts))
-        self._terms = [self._line(term) if isinstance(term, Line) else self._grid(term) for term in formula.terms]
+        self._terms = [self._line(term) if isinstance(term, Line) else self._lookup(term) for term in formula.terms]
 
     def scores(self, row: Row) -> list[float]:
         """The log-odds, for each output."""
@@ -65,11 +65,11 @@ class Evaluator:
 
         return parts
 
-    def _grid(self, grid: Grid) -> Callable[[Row], _Parts]:
-        cells = grid.cells
-        first = self._axis(grid.axes[0])
-        if len(grid.axes) == 2:
-            second = self._axis(grid.axes[1])
+    def _lookup(self, lookup: Lookup) -> Callable[[Row], _Parts]:
+        cells = lookup.cells
+        first = self._axis(lookup.axes[0])
+        if len(lookup.axes) == 2:
+            second = self._axis(lookup.axes[1])
 
             def pair_parts(row: Row) -> _Parts:
                 others = second(row)
@@ -82,9 +82,9 @@ class Evaluator:
 
             return pair_parts
 
-        (axis,) = grid.axes
+        (axis,) = lookup.axes
         effects = [cells[(slot,)] for slot in range(axis.size)]
-        if isinstance(axis, Choices) and axis.others is None:  # the commonest term, worth a shortcut
+        if isinstance(axis, LevelSlots) and axis.others is None:  # the commonest term, worth a shortcut
             key_of = self._getter(axis.source)
             parts_of_key = {key: ((1.0, effects[slot]),) for key, slot in axis.slots.items()}
             return lambda row: parts_of_key.get(key_of(row), ())
@@ -119,7 +119,7 @@ class Evaluator:
 
         return slots
 
-    def _getter(self, source: Source) -> Callable[[Row], Any]:
+    def _getter(self, source: FieldSource) -> Callable[[Row], Any]:
         position = self._positions[source.column]
         if source.part == "value":
             return itemgetter(position)

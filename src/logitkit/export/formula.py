@@ -1,7 +1,7 @@
 """The small vocabulary in which every encoding writes itself, and from which every export is rendered.
 
-A model's log-odds are its intercepts plus a sum of terms. A term is a straight `Line`, or a `Grid` of effects over one
-or two axes. An axis puts a row in one slot (`Choices`), or shares it between two neighbouring slots (`Knots`).
+A model's log-odds are its intercepts plus a sum of terms. A term is a straight `Line`, or a `Lookup` of effects on one
+or two axes. An axis puts a row in one slot (`LevelSlots`), or shares it between two neighbouring slots (`Knots`).
 """
 
 import math
@@ -43,7 +43,7 @@ CALENDAR_STEPS = {
 }
 
 
-class Source(NamedTuple):
+class FieldSource(NamedTuple):
     """A column, or a part of a date: its "time" in days since 1970, or its "month", "weekday" or "hour"."""
 
     column: str
@@ -89,7 +89,7 @@ class ColumnInput:
 class Line:
     """``effects * (x - mean) / scale``. A blank counts as `median` and adds `blank`. Any `limits` clip x first."""
 
-    source: Source
+    source: FieldSource
     mean: float
     scale: float
     median: float
@@ -98,7 +98,7 @@ class Line:
     limits: tuple[float, float] | None = None
 
     @property
-    def sources(self) -> tuple[Source, ...]:
+    def sources(self) -> tuple[FieldSource, ...]:
         return (self.source,)
 
 
@@ -109,7 +109,7 @@ class Knots:
     Any other number is shared between the knots on either side of it, and beyond the knots it has the nearest alone.
     """
 
-    source: Source
+    source: FieldSource
     knots: Sequence[float]
     specials: Sequence[float]
 
@@ -123,36 +123,36 @@ class Knots:
 
 
 @dataclass(frozen=True)
-class Choices:
+class LevelSlots:
     """The slot of each level's key. A blank has the key "", and a key that is not here has the slot `others`, if any.
 
     The keys of a date's parts are their positions from 0, as text: January, Thursday and midnight come first.
     `spellings` are some ways in which the training file wrote the keys.
     """
 
-    source: Source
+    source: FieldSource
     slots: Mapping[str, int]
     size: int
     others: int | None = None
     spellings: Sequence[str] = ()
 
 
-Axis = Knots | Choices
+Axis = Knots | LevelSlots
 
 
 @dataclass(frozen=True)
-class Grid:
+class Lookup:
     """Effects by slot on each axis. A cell that is not listed, and a row that has no slot, add nothing."""
 
     axes: tuple[Axis, ...]
     cells: Mapping[tuple[int, ...], Effects]
 
     @property
-    def sources(self) -> tuple[Source, ...]:
+    def sources(self) -> tuple[FieldSource, ...]:
         return tuple(axis.source for axis in self.axes)
 
 
-Term = Line | Grid
+Term = Line | Lookup
 
 
 @dataclass(frozen=True)
@@ -165,7 +165,7 @@ class Formula:
     classes: Sequence[bool | int | str]
     threshold: float | None
 
-    def choices_of(self, column: str) -> list[Choices]:
+    def level_slots_of(self, column: str) -> list[LevelSlots]:
         """Every axis that looks up this column's levels."""
-        axes = [axis for term in self.terms if isinstance(term, Grid) for axis in term.axes]
-        return [axis for axis in axes if isinstance(axis, Choices) and axis.source == Source(column)]
+        axes = [axis for term in self.terms if isinstance(term, Lookup) for axis in term.axes]
+        return [axis for axis in axes if isinstance(axis, LevelSlots) and axis.source == FieldSource(column)]

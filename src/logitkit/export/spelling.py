@@ -37,7 +37,7 @@ class Respelling:
 
     @classmethod
     def of(cls, formula: Formula, column: str) -> "Respelling":
-        axes = formula.choices_of(column)
+        axes = formula.level_slots_of(column)
         keys = {key for axis in axes for key in axis.slots}
         spellings = {spelling for axis in axes for spelling in axis.spellings}
         most_words = max(len(key.split()) for key in [*keys, *formula.inputs[column].blanks])

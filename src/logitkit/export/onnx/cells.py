@@ -3,7 +3,7 @@
 import math
 from functools import reduce
 
-from logitkit.export.formula import CALENDAR_STEPS, DAYS_BEFORE_1970, SECONDS_IN_A_DAY, Formula, Source
+from logitkit.export.formula import CALENDAR_STEPS, DAYS_BEFORE_1970, SECONDS_IN_A_DAY, FieldSource, Formula
 from logitkit.export.onnx.graph import Graph
 from logitkit.export.spelling import Respelling
 
@@ -23,22 +23,22 @@ class GraphCells:
     def __init__(self, formula: Formula, graph: Graph) -> None:
         self._formula = formula
         self._graph = graph
-        self._names: dict[Source, str] = {}
+        self._names: dict[FieldSource, str] = {}
         self.unreadable: list[str] = []
 
-    def value(self, source: Source) -> str:
+    def value(self, source: FieldSource) -> str:
         """A double, NaN for a blank; or a key, "" for a blank."""
         if source not in self._names:
             self._names[source] = self._define(source)
         return self._names[source]
 
-    def _define(self, source: Source) -> str:
+    def _define(self, source: FieldSource) -> str:
         graph = self._graph
         column = source.column
         if source.part == "value":
             read = {"level": self._key, "number": self._number, "date": self._seconds}
             return read[self._formula.inputs[column].kind](column, graph.add("Reshape", column, graph.integers([-1])))
-        value = self.value(Source(column))
+        value = self.value(FieldSource(column))
         if source.part == "time":
             return graph.add("Div", value, graph.doubles(SECONDS_IN_A_DAY))
         is_blank = graph.add("IsNaN", value)

@@ -10,7 +10,7 @@ import numpy as np
 from onnx import TensorProto, helper
 
 from logitkit.errors import InputError, option
-from logitkit.export.formula import Axis, Choices, ColumnInput, Formula, Grid, Knots, Line
+from logitkit.export.formula import Axis, ColumnInput, Formula, Knots, LevelSlots, Line, Lookup
 from logitkit.export.onnx.cells import GraphCells
 from logitkit.export.onnx.graph import IR_VERSION, OPSETS, Graph
 
@@ -35,7 +35,7 @@ def write_model(formula: Formula) -> bytes:
     graph = Graph(prefix)
     cells = GraphCells(formula, graph)
     terms = _GraphTerms(cells, graph)
-    parts = [terms.line(term) if isinstance(term, Line) else terms.grid(term) for term in formula.terms]
+    parts = [terms.line(term) if isinstance(term, Line) else terms.lookup(term) for term in formula.terms]
     scores = graph.add("Sum", graph.doubles(formula.intercepts), *parts)
     if formula.threshold is not None:
         scores = graph.add("Mul", scores, graph.doubles([0, 1]))  # the first class's log-odds are 0
@@ -89,17 +89,17 @@ class _GraphTerms:
         effects = graph.add("Mul", graph.add("Sub", value, graph.doubles(line.mean)), slopes)
         return graph.add("Add", effects, graph.add("Mul", graph.as_doubles(is_blank), graph.doubles(line.blank)))
 
-    def grid(self, grid: Grid) -> str:
+    def lookup(self, lookup: Lookup) -> str:
         """Each axis has a spare last slot for a row that has none. A cell's number then finds its line of a table."""
         graph = self._graph
-        shape = [axis.size + 1 for axis in grid.axes]
-        numbers = np.ravel_multi_index(tuple(np.array(list(grid.cells)).T), shape).tolist()
+        shape = [axis.size + 1 for axis in lookup.axes]
+        numbers = np.ravel_multi_index(tuple(np.array(list(lookup.cells)).T), shape).tolist()
         lines = {number: line for line, number in enumerate(numbers)}
-        effects = np.array(list(grid.cells.values()))
+        effects = np.array(list(lookup.cells.values()))
         table = graph.doubles(np.vstack([effects, np.zeros(effects.shape[1])]))
 
         parts = []
-        for corner in product(*map(self._slots, grid.axes)):
+        for corner in product(*map(self._slots, lookup.axes)):
             number = corner[0][0]
             for size, (slot, _) in zip(shape[1:], corner[1:], strict=True):
                 number = graph.add("Add", graph.add("Mul", number, graph.integers(size)), slot)
@@ -111,7 +111,7 @@ class _GraphTerms:
         return graph.add("Sum", *parts)
 
     def _slots(self, axis: Axis) -> list[_Slot]:
-        if isinstance(axis, Choices):
+        if isinstance(axis, LevelSlots):
             others = axis.size if axis.others is None else axis.others
             return [(self._graph.look_up(self._cells.value(axis.source), {"": others, **axis.slots}, others), None)]
         return self._on_knots(axis)

@@ -5,10 +5,10 @@ A cell that cannot be read stops the query, as it stops `predict`. It never beco
 
 from collections.abc import Iterable
 
-from logitkit.export.formula import CALENDAR_STEPS, SECONDS_IN_A_DAY, ColumnInput, Formula, Source
+from logitkit.export.formula import CALENDAR_STEPS, SECONDS_IN_A_DAY, ColumnInput, FieldSource, Formula
 from logitkit.export.spelling import Replacement, Respelling
 from logitkit.export.sql.dialects import double
-from logitkit.export.sql.steps import Steps
+from logitkit.export.sql.steps import QuerySteps
 
 _REPLACEMENTS_A_STEP = 8  # SQLite's parser overflows at about thirty nested calls
 _MARK = "\x01"  # a control character, which marks places in a cell for a moment
@@ -18,25 +18,25 @@ _CLOCK = "h:mm"
 class Cells:
     """Gives the name of each source's value, and defines it on first use."""
 
-    def __init__(self, formula: Formula, steps: Steps) -> None:
+    def __init__(self, formula: Formula, steps: QuerySteps) -> None:
         self._formula = formula
         self._steps = steps
         self._dialect = steps.dialect
         self._write = steps.dialect.write
-        self._names: dict[Source, str] = {}
+        self._names: dict[FieldSource, str] = {}
 
-    def value(self, source: Source) -> str:
+    def value(self, source: FieldSource) -> str:
         """A number, null for a blank; or a key, '' for a blank."""
         if source not in self._names:
             self._names[source] = self._define(source)
         return self._names[source]
 
-    def _define(self, source: Source) -> str:
+    def _define(self, source: FieldSource) -> str:
         column = source.column
         if source.part == "value":
             read = {"level": self._key, "number": self._number, "date": self._seconds}
             return read[self._formula.inputs[column].kind](column)
-        value = self.value(Source(column))
+        value = self.value(FieldSource(column))
         if source.part == "time":
             return self._steps.define("days", column, f"{value} / {double(SECONDS_IN_A_DAY)}")
         for times, plus, over, modulo in CALENDAR_STEPS[source.part]:

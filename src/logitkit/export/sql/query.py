@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 
 from logitkit.errors import InputError, option
-from logitkit.export.formula import Axis, Choices, Formula, Grid, Knots, Line
+from logitkit.export.formula import Axis, Formula, Knots, LevelSlots, Line, Lookup
 from logitkit.export.sql.cells import Cells
 from logitkit.export.sql.dialects import Dialect, double, find_dialect
-from logitkit.export.sql.steps import Steps
+from logitkit.export.sql.steps import QuerySteps
 
 _ZERO = double(0)
 _MOST_LOG_ODDS = 700  # PostgreSQL's EXP fails where a double would overflow or underflow
@@ -21,14 +21,14 @@ _Cells = Mapping[tuple[int, ...], float]
 def write_query(formula: Formula, table: str | Sequence[str], dialect_name: str, copied: Mapping[str, str]) -> str:
     """One SELECT from `table`. `copied` has the heading of each column that is passed through, ahead of the results."""
     dialect = find_dialect(dialect_name)
-    steps = Steps(dialect)
+    steps = QuerySteps(dialect)
     outputs = {heading: steps.read("copy", name, steps.cell(name)) for name, heading in copied.items()}
     terms = _Terms(Cells(formula, steps), steps)
     scores = []
     for output, intercept in enumerate(formula.intercepts):
         parts = [dialect.write("CAST(:number AS DOUBLE)", number=double(intercept))]
         parts += [
-            terms.line(term, output) if isinstance(term, Line) else terms.grid(term, output) for term in formula.terms
+            terms.line(term, output) if isinstance(term, Line) else terms.lookup(term, output) for term in formula.terms
         ]
         scores.append(steps.define("score", "", _nested(parts, lambda some: "(" + "\n    + ".join(some) + ")")))
 
@@ -51,7 +51,7 @@ def write_query(formula: Formula, table: str | Sequence[str], dialect_name: str,
 class _Terms:
     """Writes each term's part of one output's log-odds."""
 
-    def __init__(self, cells: Cells, steps: Steps) -> None:
+    def __init__(self, cells: Cells, steps: QuerySteps) -> None:
         self._cells = cells
         self._dialect = steps.dialect
 
@@ -65,23 +65,21 @@ class _Terms:
         blank = slope * (line.median - line.mean) + line.blank[output]
         return f"COALESCE({double(slope)} * ({inside} - {double(line.mean)}), {double(blank)})"
 
-    def grid(self, grid: Grid, output: int) -> str:
-        cells = {cell: effects[output] for cell, effects in grid.cells.items() if effects[output]}
-        keys = [self._keys_by_slot(axis) if isinstance(axis, Choices) else {} for axis in grid.axes]
-        return self._lookup(grid.axes, keys, cells)
+    def lookup(self, lookup: Lookup, output: int) -> str:
+        cells = {cell: effects[output] for cell, effects in lookup.cells.items() if effects[output]}
+        keys = [self._keys_by_slot(axis) if isinstance(axis, LevelSlots) else {} for axis in lookup.axes]
+        return self._case(lookup.axes, keys, cells)
 
-    def _lookup(self, axes: Sequence[Axis], keys: Sequence[Mapping[int, str]], cells: _Cells) -> str:
+    def _case(self, axes: Sequence[Axis], keys: Sequence[Mapping[int, str]], cells: _Cells) -> str:
         """A CASE on the first axis, each branch of which looks up the rest."""
         if not cells or not axes:
             return double(cells.get((), 0.0))
         rest_by_slot: dict[int, dict[tuple[int, ...], float]] = defaultdict(dict)
         for (slot, *rest), effect in cells.items():
             rest_by_slot[slot][tuple(rest)] = effect
-        effects = {slot: self._lookup(axes[1:], keys[1:], rest) for slot, rest in rest_by_slot.items()}
+        effects = {slot: self._case(axes[1:], keys[1:], rest) for slot, rest in rest_by_slot.items()}
         axis = axes[0]
-        branches = (
-            self._on_knots(axis, effects) if isinstance(axis, Knots) else self._on_choices(axis, keys[0], effects)
-        )
+        branches = self._on_knots(axis, effects) if isinstance(axis, Knots) else self._on_levels(axis, keys[0], effects)
         gap = "\n      " if len(axes) > 1 or len(branches) > 3 else " "
         return f"CASE{gap}{gap.join(branches)} END" if len(branches) > 1 else f"({branches[0].removeprefix('ELSE ')})"
 
@@ -97,7 +95,7 @@ class _Terms:
             branches.append(f"WHEN {value} < {double(high)} THEN ({from_low} + {from_high}) / {double(high - low)}")
         return [*branches, f"ELSE {effects.get(len(axis.knots) - 1, _ZERO)}"]
 
-    def _on_choices(self, axis: Choices, keys: Mapping[int, str], effects: Mapping[int, str]) -> list[str]:
+    def _on_levels(self, axis: LevelSlots, keys: Mapping[int, str], effects: Mapping[int, str]) -> list[str]:
         key = self._cells.value(axis.source)
         others = _ZERO if axis.others is None else effects.get(axis.others, _ZERO)
         listed = effects if others == _ZERO else keys  # a level with no effect must not fall through to the others'
@@ -106,7 +104,7 @@ class _Terms:
         ]
         return [*branches, f"ELSE {others}"]
 
-    def _keys_by_slot(self, axis: Choices) -> dict[int, str]:
+    def _keys_by_slot(self, axis: LevelSlots) -> dict[int, str]:
         keys = defaultdict(list)
         for key, slot in axis.slots.items():
             keys[slot].append(self._dialect.literal(key))

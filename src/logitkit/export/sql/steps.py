@@ -17,7 +17,7 @@ class _Definition(NamedTuple):
     uses: set[str]
 
 
-class Steps:
+class QuerySteps:
     """An expression goes in the first step after those that it uses, and is carried on for as long as it is needed."""
 
     def __init__(self, dialect: Dialect) -> None:

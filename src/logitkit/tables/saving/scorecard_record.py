@@ -9,7 +9,7 @@ from logitkit.tables.columns.bins import Ranges
 from logitkit.tables.columns.schema import Positive, Record, Share
 
 
-class Steps(Record):
+class ScorecardTerm(Record):
     """One term as steps: for each output, the average effect in each combination of its sides' ranges."""
 
     sides: list[Ranges] = Field(min_length=1, max_length=2)
@@ -38,7 +38,7 @@ class ScorecardRecord(Record):
     """The steps, and how the model, the steps, and the steps in whole points did on the same `rows` training rows."""
 
     intercepts: list[float]
-    terms: list[Steps]
+    terms: list[ScorecardTerm]
     pairs_left_out: int
     rows: int
     model: Accuracy

@@ -14,7 +14,7 @@ from logitkit.export.points import PointScale
 from logitkit.tables.columns.encoder import FittedTerm
 from logitkit.tables.columns.fields import Fields
 from logitkit.tables.saving.model_file import ModelFile
-from logitkit.tables.saving.scorecard_record import Accuracy, RoundedAccuracy, ScorecardRecord, Steps
+from logitkit.tables.saving.scorecard_record import Accuracy, RoundedAccuracy, ScorecardRecord, ScorecardTerm
 from logitkit.tables.scoring.drivers import term_weight
 
 if TYPE_CHECKING:
@@ -82,7 +82,7 @@ def scorecard_table(
     return table
 
 
-def _steps(term: FittedTerm, rows: LabelledRows) -> Steps:
+def _steps(term: FittedTerm, rows: LabelledRows) -> ScorecardTerm:
     """Each cell's effect is the term's average over its rows, or, if it has none, the term at an example of it."""
     encoding, coef, _ = term
     sides = encoding.ranges(rows.fields, coef, rows.weights)
@@ -96,7 +96,7 @@ def _steps(term: FittedTerm, rows: LabelledRows) -> Steps:
     for output, values in enumerate((encoding.features(rows.fields) @ coef.T).T):
         totals = np.bincount(cells, rows.weights * values, len(weight))
         np.divide(totals, weight, out=effects[output], where=weight > 0)
-    return Steps(sides=sides, effects=effects.tolist())
+    return ScorecardTerm(sides=sides, effects=effects.tolist())
 
 
 def _cells(sides: Sequence[Any], fields: Fields) -> Ints:
@@ -107,7 +107,7 @@ def _cells(sides: Sequence[Any], fields: Fields) -> Ints:
 def _measured(
     model: ModelFile,
     intercepts: list[float],
-    terms: list[Steps],
+    terms: list[ScorecardTerm],
     pairs_left_out: int,
     rows: LabelledRows,
     scales: Sequence[PointScale],

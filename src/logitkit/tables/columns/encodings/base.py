@@ -11,7 +11,7 @@ from scipy import sparse
 
 from logitkit.arrays import Floats, Ints
 from logitkit.evaluation.effects import MainEffect, PairEffect
-from logitkit.export.formula import Axis, Effects, Grid, Source, Term
+from logitkit.export.formula import Axis, Effects, FieldSource, Lookup, Term
 from logitkit.tables.columns.bins import BLANK_NAME, Distribution, FieldRecord, Ranges
 from logitkit.tables.columns.drivers import Driver
 from logitkit.tables.columns.fields import Fields, positions_in
@@ -125,8 +125,8 @@ class FieldEncoding(FieldRecord, BaseEncoding):
         return (self,)
 
     @property
-    def source(self) -> Source:
-        return Source(self.column, self.part)
+    def source(self) -> FieldSource:
+        return FieldSource(self.column, self.part)
 
     @abstractmethod
     def encode(self, values: Any) -> Any:
@@ -163,8 +163,8 @@ def effects_by_feature(coef: Floats) -> list[Effects]:
     return [tuple(effects) for effects in coef.T.tolist()]
 
 
-def grid_of(axis: Axis, coef: Floats) -> Grid:
-    return Grid((axis,), {(slot,): effects for slot, effects in enumerate(effects_by_feature(coef))})
+def lookup_of(axis: Axis, coef: Floats) -> Lookup:
+    return Lookup((axis,), {(slot,): effects for slot, effects in enumerate(effects_by_feature(coef))})
 
 
 def with_band(coef: Floats, errors: Floats | None) -> tuple[Floats, Floats | None, Floats | None]:

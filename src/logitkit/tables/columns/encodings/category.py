@@ -9,11 +9,11 @@ from pydantic import model_validator
 
 from logitkit.arrays import Floats, Ints
 from logitkit.evaluation.effects import EffectAxis, EffectLevels, MainEffect
-from logitkit.export.formula import Choices, Grid
+from logitkit.export.formula import LevelSlots, Lookup
 from logitkit.export.ranges import MOST_RANGES, level_groups
 from logitkit.tables.columns.bins import BLANK_NAME, Distribution, LevelBins, Ranges
 from logitkit.tables.columns.drivers import MOST_EFFECTS, Driver, DriverEffect, strongest, total_size
-from logitkit.tables.columns.encodings.base import FieldEncoding, Slots, check_terms, commonest, grid_of, with_band
+from logitkit.tables.columns.encodings.base import FieldEncoding, Slots, check_terms, commonest, lookup_of, with_band
 from logitkit.tables.columns.fields import BLANK, CALENDAR, FLAG_SPELLINGS, FieldName, Fields, Levels
 from logitkit.tables.columns.schema import Share
 from logitkit.tables.columns.watches import LevelWatch, Watch
@@ -164,15 +164,15 @@ class CategoryEncoding(FieldEncoding):
         names = self.slot_names()
         return EffectAxis(self.title, None, [names[feature] for feature in features], shares[features]), features
 
-    def exported_axis(self) -> Choices:
+    def exported_axis(self) -> LevelSlots:
         slots = self.feature_of_key
         if self.part != "value":
             keys = {name: str(position) for position, name in enumerate(CALENDAR[self.part])}
             slots = {keys.get(name, name): slot for name, slot in slots.items()}
-        return Choices(self.source, slots, self.width, self.feature_of_new, self.names)
+        return LevelSlots(self.source, slots, self.width, self.feature_of_new, self.names)
 
-    def exported(self, coef: Floats) -> Grid:
-        return grid_of(self.exported_axis(), coef)
+    def exported(self, coef: Floats) -> Lookup:
+        return lookup_of(self.exported_axis(), coef)
 
     def ranges(self, fields: Fields, coef: Floats, weights: Floats) -> list[Ranges]:
         return [self.side_ranges(fields, coef, weights, MOST_RANGES)]

@@ -8,10 +8,10 @@ from pydantic import Field, model_validator
 
 from logitkit.arrays import Floats, Ints
 from logitkit.evaluation.effects import EffectAxis, EffectCurve, EffectLevels, MainEffect
-from logitkit.export.formula import Grid, Knots
+from logitkit.export.formula import Knots, Lookup
 from logitkit.tables.columns.bins import BLANK_NAME, check_rising
 from logitkit.tables.columns.drivers import MOST_EFFECTS, Driver, DriverEffect, strongest, total_size
-from logitkit.tables.columns.encodings.base import Slots, commonest, grid_of, with_band
+from logitkit.tables.columns.encodings.base import Slots, commonest, lookup_of, with_band
 from logitkit.tables.columns.encodings.number import NumericEncoding, summarise
 from logitkit.tables.columns.fields import FieldName
 from logitkit.tables.columns.schema import Share
@@ -137,8 +137,8 @@ class CurveEncoding(NumericEncoding):
     def exported_axis(self) -> Knots:
         return Knots(self.source, self.knots, self.specials)
 
-    def exported(self, coef: Floats) -> Grid:
-        return grid_of(self.exported_axis(), coef)
+    def exported(self, coef: Floats) -> Lookup:
+        return lookup_of(self.exported_axis(), coef)
 
     def _own_features(self, numbers: Floats) -> Ints:
         """The feature of each blank or special value, and -1 for a number on the curve."""

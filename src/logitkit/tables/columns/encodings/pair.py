@@ -10,7 +10,7 @@ from scipy import sparse
 
 from logitkit.arrays import Floats, Ints
 from logitkit.evaluation.effects import PairEffect
-from logitkit.export.formula import Grid
+from logitkit.export.formula import Lookup
 from logitkit.export.ranges import MOST_RANGES_IN_A_PAIR
 from logitkit.tables.columns.bins import Ranges, check_rising
 from logitkit.tables.columns.drivers import MOST_EFFECTS, Driver, DriverEffect, strongest, total_size
@@ -109,9 +109,9 @@ class PairEncoding(BaseEncoding):
         values = np.array([grid[rows][:, columns].toarray() for grid in self._grids(coef)])
         return PairEffect(first, second, classes, values[0] if len(values) == 1 else values)
 
-    def exported(self, coef: Floats) -> Grid:
+    def exported(self, coef: Floats) -> Lookup:
         axes = self.first.exported_axis(), self.second.exported_axis()
-        return Grid(axes, dict(zip(self.cells, effects_by_feature(coef), strict=True)))
+        return Lookup(axes, dict(zip(self.cells, effects_by_feature(coef), strict=True)))
 
     def ranges(self, fields: Fields, coef: Floats, weights: Floats) -> list[Ranges]:
         """Two values of one side belong together if they have much the same effects all along the other side."""
