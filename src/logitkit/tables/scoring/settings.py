@@ -17,7 +17,7 @@ _L1_RATIOS = {"l2": 0.0, "ridge": 0.0, "l1": 1.0, "lasso": 1.0, "elasticnet": 0.
 
 
 @dataclass(frozen=True)
-class Penalty:
+class PenaltyChoice:
     """`alpha` is 1 / C, or None if it is to be tuned."""
 
     l1_ratio: float
@@ -33,7 +33,7 @@ class ThresholdRule:
     reason: str
 
 
-def read_penalty(penalty: str | None, C: float | None, l1_ratio: float | None) -> Penalty:
+def read_penalty(penalty: str | None, C: float | None, l1_ratio: float | None) -> PenaltyChoice:
     """Check the three ways to speak of the penalty against each other."""
     name = str(penalty).lower()
     if penalty == "auto":
@@ -50,8 +50,8 @@ def read_penalty(penalty: str | None, C: float | None, l1_ratio: float | None) -
         raise InputError(f"{option('C')} must be above zero, and does not go with {option('penalty', 'none')}.")
     share_of_l1 = _L1_RATIOS[name] if l1_ratio is None else float(l1_ratio)
     if name == "none":
-        return Penalty(share_of_l1, alpha=0.0)
-    return Penalty(share_of_l1, alpha=None if C is None else 1 / C)
+        return PenaltyChoice(share_of_l1, alpha=0.0)
+    return PenaltyChoice(share_of_l1, alpha=None if C is None else 1 / C)
 
 
 def read_cost(cost: Mapping[str, float] | str | None) -> Cost | None:

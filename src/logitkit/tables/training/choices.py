@@ -13,7 +13,7 @@ from logitkit.tables.columns.schema import Cost
 from logitkit.tables.model import paths_among
 from logitkit.tables.reading import ReadOptions, shown
 from logitkit.tables.reading.file_names import find_files
-from logitkit.tables.scoring.settings import Penalty, ThresholdRule, read_threshold
+from logitkit.tables.scoring.settings import PenaltyChoice, ThresholdRule, read_threshold
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Choices:
     shuffle: bool
     seed: int
     is_linear: bool
-    penalty: Penalty
+    penalty: PenaltyChoice
     terms: TermRequests
     rule: ThresholdRule
     cost: Cost | None

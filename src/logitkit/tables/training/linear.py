@@ -22,7 +22,7 @@ from logitkit.solvers.solve import Solution, settings_for, solve
 from logitkit.tables.columns.encoder import Encoder, LinearModel
 from logitkit.tables.columns.encodings import rows_for_own_level
 from logitkit.tables.columns.fields import Fields
-from logitkit.tables.scoring.settings import Penalty
+from logitkit.tables.scoring.settings import PenaltyChoice
 from logitkit.tables.training.column_stats import ColumnStats
 from logitkit.tables.training.examples import Examples
 from logitkit.tables.training.fold_encoder import FoldColumns, FoldEncoder
@@ -100,7 +100,7 @@ class _FoldRows:
 
 
 class LinearTrainer(Trainer):
-    def __init__(self, examples: Examples, plan: Plan, penalty: Penalty) -> None:
+    def __init__(self, examples: Examples, plan: Plan, penalty: PenaltyChoice) -> None:
         super().__init__(examples, plan)
         self._penalty = penalty
         self._all_rows = self.training_rows(plan.all_folds)
