@@ -21,6 +21,7 @@ _PRIOR_TERMS = 3.0  # the starting beliefs count for as much as this many terms
 # The likelihood is flatter beyond its peak than a quadratic is, and holding the other terms fixed counts twice the
 # parameters that correlated terms share. Both understate a variance.
 _CORRECTION = 1.5
+_SETTLING_STEPS = 8
 _IMPOSSIBLE = 1e-300
 
 
@@ -106,7 +107,8 @@ class VarianceChooser:
             present = _bell(np.log10([belief.typical_variance]), _WIDTH)[0] * (1 - belief.chance_absent)
             self._starts[kind] = np.concatenate([[belief.chance_absent], present])
         self._totals = {kind: _PRIOR_TERMS * start for kind, start in self._starts.items()}
-        self._posteriors: dict[Hashable, Floats] = {}
+        self._log_factors: dict[str, dict[Hashable, Floats]] = {kind: {} for kind in _BELIEFS}
+        self._lessons: dict[Hashable, Floats] = {}  # each term's part of the totals
 
     def log_factor(self, kind: str, evidence: Evidence) -> float:
         """The evidence that a component is present, under the starting beliefs alone."""
@@ -115,12 +117,29 @@ class VarianceChooser:
 
     def choose(self, term: Hashable, kind: str, evidence: Evidence) -> ChosenVariance:
         """The variance that gives as many effective parameters as the posterior expects."""
-        others = np.maximum(self._totals[kind] - self._posteriors.get((term, kind), 0.0), _IMPOSSIBLE)
-        logs = np.log(others) + evidence.log_factors
-        posterior = np.exp(logs - logs.max())
-        posterior /= posterior.sum()
-        self._posteriors[term, kind] = posterior @ _BLURRING
-        self._totals[kind] = others + self._posteriors[term, kind]
+        others = self._totals[kind] - self._lessons.get((term, kind), 0.0)
+        posterior = _posterior(others, evidence.log_factors)
+        self._log_factors[kind][term] = evidence.log_factors
+        self._lessons[term, kind] = posterior @ _BLURRING
+        self._totals[kind] = others + self._lessons[term, kind]
         averaged = float(np.interp(posterior @ evidence.freedom, evidence.freedom, VARIANCES))
         is_present = bool(posterior[0] < 0.5 or not _BELIEFS[kind].chance_absent)
         return ChosenVariance(max(averaged, VARIANCES[1]) * _CORRECTION, is_present)
+
+    def settle(self) -> None:
+        """Let the terms learn from each other until their beliefs agree, which needs no pass over the rows."""
+        for kind, by_term in self._log_factors.items():
+            if len(by_term) < 2:
+                continue
+            log_factors = np.array(list(by_term.values()))
+            lessons = np.array([self._lessons[term, kind] for term in by_term])
+            for _ in range(_SETTLING_STEPS):
+                lessons = _posterior(self._totals[kind] - lessons, log_factors) @ _BLURRING
+                self._totals[kind] = _PRIOR_TERMS * self._starts[kind] + lessons.sum(axis=0)
+            self._lessons |= {(term, kind): lesson for term, lesson in zip(by_term, lessons, strict=True)}
+
+
+def _posterior(prior: Floats, log_factors: Floats) -> Floats:
+    logs = np.log(np.maximum(prior, _IMPOSSIBLE)) + log_factors
+    posterior = np.exp(logs - logs.max(axis=-1, keepdims=True))
+    return np.asarray(posterior / posterior.sum(axis=-1, keepdims=True))

@@ -7,7 +7,15 @@ import numpy as np
 
 from logitkit.additive.design import Binning, LearnedTerm, TermSet
 from logitkit.additive.evidence import Outputs, VarianceChooser
-from logitkit.additive.shrunken import Linearisation, Predictors, ShrunkenTerm, shrunken_matrix
+from logitkit.additive.held_out import held_out_variance
+from logitkit.additive.shrunken import (
+    CorrelatedTerm,
+    IndicatorTerm,
+    Linearisation,
+    Predictors,
+    ShrunkenTerm,
+    shrunken_matrix,
+)
 from logitkit.additive.smooths import Smooth
 from logitkit.arrays import Floats
 from logitkit.data.matrix import Matrix
@@ -65,10 +73,22 @@ class Learner:
 
     def judge(self, terms: Sequence[LearnedTerm], in_detail: bool) -> None:
         """Choose these terms' variances. They need not be in the model."""
+        self.chooser.settle()
         self._renew_smooths(terms, self.chooser, in_detail)
         for term in terms:
-            if isinstance(term, ShrunkenTerm):
+            if isinstance(term, IndicatorTerm):
                 term.choose_variance(self._columns_of(term), self.near, self.chooser)
+
+    def tune(self, term: CorrelatedTerm) -> None:
+        """Choose the variance of a term that is in the model, on held-out rows, and refit."""
+        columns = self._columns_of(term)
+        others = self._matrix().scores(self.terms.theta()).T - columns @ term.coef.T
+        targets = self.targets._replace(offset=np.ascontiguousarray(others))
+        term.variance = held_out_variance(columns, targets, self.n_classes, self._threads, guess=term.variance)
+        self._refit()
+
+    def _matrix(self) -> Matrix:
+        return self.terms.matrix(self.binning, self._shrunken_columns)
 
     def _columns_of(self, term: ShrunkenTerm) -> Any:
         if term not in self._encoded:
@@ -86,7 +106,7 @@ class Learner:
 
     def _refit(self) -> None:
         """Move the coefficients near enough to their optimum to judge the terms by."""
-        matrix = self.terms.matrix(self.binning, self._shrunken_columns)
+        matrix = self._matrix()
         rows = MemoryRows(Block(matrix, self.targets), self.n_classes, self._threads, self._class_totals)
         problem = self.terms.problem(rows)
         settings = Settings(min(_CLOSE_ENOUGH / problem.null_value, _LOOSEST_TOL), _MOST_STEPS, needs_proof=False)

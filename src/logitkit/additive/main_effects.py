@@ -21,7 +21,6 @@ _NARROW_COLUMNS = 50
 _ROWS_PER_CURVE = 5
 _MOST_CURVES = 1000
 _MOST_CURVED_CLASSES = 50
-_CORRELATED_ROUNDS = 4  # their variance moves a step at a time, where the others' are chosen outright
 _MOST_SELECTION_STEPS = 20
 _SPARE_CANDIDATES = 100
 
@@ -57,11 +56,12 @@ def learn_main_effects(learner: Learner, options: Options) -> dict[int, NumberSu
     if linear_block is not None and linear_block.shape[1]:
         terms.append(BlockTerm(linear_block, learner.outputs))
     learner.start(terms)
-    learner.improve(learner.terms.all, in_detail=False)
-    if correlated := [term for term in terms if isinstance(term, CorrelatedTerm)]:
-        for _ in range(_CORRELATED_ROUNDS):
-            learner.improve(correlated)
-    learner.improve(learner.terms.all)
+    for term in terms:
+        if isinstance(term, CorrelatedTerm):
+            learner.tune(term)
+    judged = [term for term in learner.terms.all if not isinstance(term, CorrelatedTerm)]
+    learner.improve(judged, in_detail=False)
+    learner.improve(judged)
     return distributions
 
 

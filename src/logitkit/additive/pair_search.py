@@ -27,11 +27,12 @@ _SCREEN_CLASSES = 4
 _SCREEN_VARIANCES = (0.003, 0.03, 0.3, 3.0)
 _SCREEN_CELLS = 1 << 19  # of one run of rows
 _SHORTLIST = 40
-# In log odds. The first pair is doubted most, and more still where no main effect shows that the labels are not noise.
-_FIRST_PAIR_DOUBT = 0.5
-_DOUBT_WITHOUT_SIGNAL = 4.0
-_LATER_PAIR_DOUBT = -2.0
-_LEAST_EVIDENCE = 0.5
+# Log odds against a pair, by how many have been found. Once a few are, there are likely to be more, and a slight one
+# that is false costs less than a true one that is missed.
+_DOUBTS = (0.5, -1.5, -2.5, -3.0)
+_LEAST_EVIDENCE = (2.0, 1.5, 0.5, 0.0)
+_DOUBT_WITHOUT_SIGNAL = 3.5  # more, for the first pair, where no main effect shows that the labels are not noise
+_LEAST_SCREEN_SCORE = 0.3
 
 
 class PairCandidate(NamedTuple):
@@ -44,7 +45,7 @@ class PairCandidate(NamedTuple):
 
 class PairSearch:
     def __init__(self, learner: Learner, sides: Mapping[int, PairSide], options: Options, has_signal: bool) -> None:
-        self._first_doubt = _FIRST_PAIR_DOUBT if has_signal else _DOUBT_WITHOUT_SIGNAL
+        self._has_signal = has_signal
         self._learner = learner
         self._sides = sides
         self._options = options
@@ -92,8 +93,9 @@ class PairSearch:
         if self._options.pairs != "auto":
             return -math.inf
         found = len(self.admitted)
-        doubt = _LATER_PAIR_DOUBT if found else self._first_doubt
-        return max(math.log((self._possible - found) / (found + 1)) + doubt, _LEAST_EVIDENCE)
+        stage = min(found, len(_DOUBTS) - 1)
+        doubt = _DOUBTS[stage] + (0.0 if found or self._has_signal else _DOUBT_WITHOUT_SIGNAL)
+        return max(math.log((self._possible - found) / (found + 1)) + doubt, _LEAST_EVIDENCE[stage])
 
     def _has_too_many_monotone(self, smooth: PairSmooth) -> bool:
         def is_monotone(pair: PairSmooth) -> bool:
@@ -119,7 +121,7 @@ class PairSearch:
     def _shortlist(self, most: int) -> list[Pair]:
         scores = np.where(self._is_open, self._screen(), -np.inf)
         best = np.argsort(-scores, axis=None, kind="stable")[:most]
-        best = best[scores.flat[best] > (_LEAST_EVIDENCE if self._options.pairs == "auto" else -np.inf)]
+        best = best[scores.flat[best] > (_LEAST_SCREEN_SCORE if self._options.pairs == "auto" else -np.inf)]
         places = zip(*np.unravel_index(best, scores.shape), strict=True)
         return [(self._positions[first], self._positions[second]) for first, second in places]
 

@@ -13,7 +13,7 @@ from logitkit.additive.terms import Axis, LevelAxis, NumberAxis
 from logitkit.arrays import Floats
 
 _FEWEST_KNOTS, _MOST_KNOTS = 10, 32
-_FEWEST_PAIR_KNOTS, _MOST_PAIR_KNOTS = 6, 16
+_FEWEST_PAIR_KNOTS, _MOST_PAIR_KNOTS = 6, 12
 _PAIR_SPIKE_SHARE = 0.02
 _MOST_PAIR_LEVELS = 24
 _NEGLIGIBLE = 1e-10

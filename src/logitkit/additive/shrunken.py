@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import LinearOperator, cg
 
 from logitkit.additive.evidence import VARIANCES, Evidence, Outputs, VarianceChooser, typical_variance
 from logitkit.additive.terms import Categories, Column, cell_keys, find, take_rows
@@ -53,10 +52,6 @@ class ShrunkenTerm(ABC):
     def encode(self, predictors: Predictors) -> Any:
         """The term's columns, as a CSR array."""
 
-    @abstractmethod
-    def choose_variance(self, encoded: Any, near: Linearisation, chooser: VarianceChooser) -> None:
-        """Choose the variance with the other terms held fixed."""
-
 
 class IndicatorTerm(ShrunkenTerm):
     """Each row has at most one of the term's columns, so their information is diagonal, whatever their number."""
@@ -72,6 +67,7 @@ class IndicatorTerm(ShrunkenTerm):
         return sparse.csr_array((np.ones(starts[-1]), places[has_one], starts), shape=(len(places), self.width))
 
     def choose_variance(self, encoded: Any, near: Linearisation, chooser: VarianceChooser) -> None:
+        """With the other terms held fixed."""
         places = encoded.indices  # the rows that a term is learned from have one each
         information = np.bincount(places, near.curvatures, self.width)
         seen = np.flatnonzero(information)
@@ -110,39 +106,11 @@ class CellTerm(IndicatorTerm):
 class CorrelatedTerm(ShrunkenTerm):
     """Columns that share rows, such as words. There may be far more of them than rows."""
 
-    _PROBES = 2
-    _LEAST_FREEDOM = 1e-3
-    _OVERSHOOT = 1.5
-    _LONGEST_STRIDE = 30.0  # the most that one update multiplies or divides the variance by
-
-    def choose_variance(self, encoded: Any, near: Linearisation, chooser: VarianceChooser) -> None:
-        """MacKay's rule: at the best variance, the squared coefficients add up to it times their effective number."""
-        freedom = near.outputs.free * max(self._freedom(encoded, near.curvatures), self._LEAST_FREEDOM)
-        # The rule creeps where the data is weak, and nearly separable data is weak in every direction: go further.
-        ratio = (float(np.square(self.coef).sum()) / freedom / self.variance) ** self._OVERSHOOT
-        self.variance *= float(np.clip(ratio, 1 / self._LONGEST_STRIDE, self._LONGEST_STRIDE))
-
-    def _freedom(self, encoded: Any, curvatures: Floats) -> float:
-        """The trace of H (H + 1/v)^-1, from a few random probes (Hutchinson's estimate)."""
-        means = curvatures @ encoded / curvatures.sum()
-
-        def information_times(vector: Floats) -> Floats:
-            return np.asarray((curvatures * (encoded @ vector - means @ vector)) @ encoded)
-
-        shape = (self.width, self.width)
-        precision = LinearOperator(
-            shape, lambda vector: information_times(vector) + vector / self.variance, dtype=float
-        )
-        scaling = sparse.diags_array(1 / (curvatures @ encoded.power(2) + 1 / self.variance))
-        probes = np.random.default_rng(0).choice([-1.0, 1.0], (self._PROBES, self.width))
-        solutions = (cg(precision, information_times(probe), rtol=1e-2, maxiter=50, M=scaling)[0] for probe in probes)
-        return float(np.mean([probe @ solution for probe, solution in zip(probes, solutions, strict=True)]))
-
 
 class BlockTerm(CorrelatedTerm):
     """The caller's own linear columns."""
 
-    _FIRST_VARIANCE = 4.0
+    _FIRST_VARIANCE = 10.0
 
     def __init__(self, block: Any, outputs: int) -> None:
         super().__init__((), block.shape[1], outputs)
