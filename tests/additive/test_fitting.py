@@ -79,17 +79,18 @@ def test_many_rows_are_sampled_without_losing_a_rare_class(monkeypatch):
     assert len(fit.terms) == 2
 
 
-def test_linear_columns_get_a_strength_that_suits_them():
+@pytest.mark.parametrize("deviation", [0.01, 1.0, 5.0])
+def test_linear_columns_predict_as_well_as_the_best_ridge_would(deviation):
     rng = np.random.default_rng(3)
-    words = sparse.random_array((3000, 300), density=0.03, format="csr", rng=rng)
-    x = rng.normal(size=3000)
-    for deviation in (0.01, 1.0, 5.0):
-        coef = rng.normal(0, deviation, 300)
-        y = rng.logistic(size=3000) < words @ coef + np.abs(x) - 0.8
-        found = fit_additive([x], y, 2, linear_block=words).linear_coef[0]
-        # The true prior and the true curve give the best that any ridge can expect.
-        best = LogisticRegression(C=deviation**2).fit(words, y, offset=np.abs(x) - 0.8).coef_[0]
-        assert np.std(found - coef) < 1.15 * np.std(best - coef) + 0.05
+    words = sparse.random_array((9000, 300), density=0.03, format="csr", rng=rng)
+    x = rng.normal(size=9000)
+    curve = np.abs(x) - 0.8
+    y = rng.logistic(size=9000) < words @ rng.normal(0, deviation, 300) + curve
+    fit = fit_additive([x[:3000]], y[:3000], 2, linear_block=words[:3000])
+    found = log_loss(y[3000:], expit(fit.scores([x[3000:]], 6000, words[3000:])))
+    # This ridge is told the true curve and the true variance.
+    ridge = LogisticRegression(C=deviation**2).fit(words[:3000], y[:3000], offset=curve[:3000])
+    assert found < 1.02 * log_loss(y[3000:], ridge.predict_proba(words[3000:], offset=curve[3000:]))
 
 
 def test_straight_lines_can_be_asked_for():

@@ -72,13 +72,15 @@ def _joint_covariance(problem: Problem, theta: Floats, columns: Ints, prior_prec
     return np.asarray(np.einsum("kikj->kij", inverse))
 
 
-def unmodelled_variances(smooth: CurveSmooth, gram: BandedGram) -> Floats:
-    """For each slot, the variance in the shapes that were judged unlikely, or too slight to fit.
+def unmodelled_variances(smooth: CurveSmooth, gram: BandedGram, residual_sums: Floats) -> Floats:
+    """(outputs, slots): the squared error expected from leaving out the shapes that were judged unlikely or too slight.
 
     Without it, a curve that came out straight would claim to be known as well as a straight line is.
     """
     deviations = smooth.deviations(smooth.doubted | smooth.variances)
     shapes = (smooth.centred_shapes(gram) * deviations)[:, deviations > 0]
-    precision = shapes.T @ gram.times(shapes) + np.eye(shapes.shape[1])
-    with_all = np.einsum("ij,ji->i", shapes, np.linalg.solve(precision, shapes.T))
-    return np.asarray(np.maximum(with_all - np.square(smooth.basis) @ (1 / (1 + smooth.information)), 0))
+    local = smooth.local_model(shapes, gram, residual_sums)
+    spread = np.linalg.solve(local.information + np.eye(shapes.shape[1]), shapes.T)
+    added = np.einsum("ij,ji->i", shapes, spread) - np.square(smooth.basis) @ (1 / (1 + smooth.information))
+    shifts = local.scores.T @ spread - smooth.values
+    return np.asarray(np.maximum(added, 0) + shifts**2)

@@ -30,7 +30,9 @@ def effect_of(
     if isinstance(term, LevelEffects):
         seen = np.flatnonzero(term.shares)
         own = level_names[term.columns[0]]
-        return MainEffect(titles[0], shown, levels=EffectLevels([own[code] for code in seen], *_banded(term, seen)))
+        return MainEffect(
+            titles[0], shown, levels=EffectLevels([own[code] for code in seen.tolist()], *_banded(term, seen))
+        )
     grid = _commonest_cells(term) if isinstance(term, PairCells) else term
     shares = [grid.shares.sum(axis=1), grid.shares.sum(axis=0)]
     # The last slot is for blanks or other levels, which training may not have had.

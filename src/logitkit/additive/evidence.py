@@ -69,8 +69,7 @@ _BLURRING[1:, 1:] = _bell(_DECADES, _BLUR)
 class Outputs(NamedTuple):
     """How the evidence of several classes adds up."""
 
-    count: int
-    free: int  # adding the same to every class changes nothing, so a softmax has one fewer
+    free: int  # one fewer than the classes, since adding the same to every class changes nothing
     balance: float  # below one where a few classes hold most of the information, and so count as fewer
 
 
@@ -96,6 +95,7 @@ class Evidence(NamedTuple):
 class ChosenVariance(NamedTuple):
     variance: float  # it allows for the chance that the component is absent
     is_present: bool  # more likely than not
+    if_present: float  # the variance without that allowance
 
 
 class VarianceChooser:
@@ -122,9 +122,10 @@ class VarianceChooser:
         self._log_factors[kind][term] = evidence.log_factors
         self._lessons[term, kind] = posterior @ _BLURRING
         self._totals[kind] = others + self._lessons[term, kind]
-        averaged = float(np.interp(posterior @ evidence.freedom, evidence.freedom, VARIANCES))
+        expected = posterior @ evidence.freedom / np.array([1, max(posterior[1:].sum(), _IMPOSSIBLE)])
+        averaged, if_present = np.interp(expected, evidence.freedom, VARIANCES).clip(VARIANCES[1]) * _CORRECTION
         is_present = bool(posterior[0] < 0.5 or not _BELIEFS[kind].chance_absent)
-        return ChosenVariance(max(averaged, VARIANCES[1]) * _CORRECTION, is_present)
+        return ChosenVariance(float(averaged), is_present, float(if_present))
 
     def settle(self) -> None:
         """Let the terms learn from each other until their beliefs agree, which needs no pass over the rows."""

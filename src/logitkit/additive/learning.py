@@ -129,4 +129,4 @@ class Learner:
         curvatures = np.maximum(by_class.sum(axis=0) / free, np.maximum(least, _LEAST_CURVATURE * self.weights))
         totals = by_class.sum(axis=1) + _TINY
         balance = float(totals.sum() ** 2 / (self.outputs * (totals @ totals)))
-        return Linearisation(-gradients, curvatures, Outputs(self.outputs, free, balance))
+        return Linearisation(-gradients, curvatures, Outputs(free, balance))

@@ -47,7 +47,7 @@ def curve_components(column: NumberSummary, axis: NumberAxis, is_straight: bool)
     """In the order in which they get to explain the data. A line comes after the shapes that level off in the tails."""
     spread = _spread_over_slots(column, axis)
     weights = _knot_shares(column, axis.knots)
-    on_knots = {}
+    on_knots: dict[str, Floats] = {}
     can_bend = not is_straight and len(column.values) > 2
     if can_bend:
         on_knots |= _bends(np.interp(axis.knots, column.values, column.ranks), weights)

@@ -78,7 +78,7 @@ class Smooth(ABC):
         totals = gram.totals()
         return np.asarray(self.shapes - totals @ self.shapes / totals.sum())
 
-    def _local_model(self, shapes: Floats, gram: BandedGram, residual_sums: Floats) -> LocalModel:
+    def local_model(self, shapes: Floats, gram: BandedGram, residual_sums: Floats) -> LocalModel:
         weighted = gram.times(shapes)
         return LocalModel(shapes.T @ weighted, (self.values @ weighted + residual_sums @ shapes).T)
 
@@ -93,7 +93,7 @@ class Smooth(ABC):
         deviations = self.deviations(self.variances)
         [used] = deviations.nonzero()
         shapes = self.centred_shapes(gram)[:, used] * deviations[used]
-        local = self._local_model(shapes, gram, residual_sums)
+        local = self.local_model(shapes, gram, residual_sums)
         information, rotation = eigen(local.information)
         is_kept = information >= min(_LEAST_INFORMATION, information[-1])
         self.basis = shapes @ rotation[:, is_kept]
@@ -134,7 +134,7 @@ class CurveSmooth(Smooth):
     def choose_variances(
         self, gram: BandedGram, residual_sums: Floats, outputs: Outputs, chooser: VarianceChooser, in_detail: bool
     ) -> None:
-        local = self._local_model(self.centred_shapes(gram), gram, residual_sums)
+        local = self.local_model(self.centred_shapes(gram), gram, residual_sums)
         self.doubted = {}
         is_curved = "trend" in self._kinds and self._is_curved(local, outputs, chooser)
         for kind in self._kinds:
@@ -154,7 +154,7 @@ class CurveSmooth(Smooth):
         chosen = chooser.choose(self.columns, "curved", evidence)
         if not chosen.is_present:
             self.variances = {kind: own for kind, own in self.variances.items() if kind not in _DEPARTURES}
-            self.doubted = {kind: chosen.variance * relative for kind, relative in _DEPARTURES.items()}
+            self.doubted = {kind: chosen.if_present * relative for kind, relative in _DEPARTURES.items()}
         return chosen.is_present
 
 
@@ -176,7 +176,7 @@ class PairSmooth(Smooth):
     def choose_variances(
         self, gram: BandedGram, residual_sums: Floats, outputs: Outputs, chooser: VarianceChooser, in_detail: bool
     ) -> None:
-        local = self._local_model(self.own_shapes(gram), gram, residual_sums)
+        local = self.local_model(self.own_shapes(gram), gram, residual_sums)
         for kind in self._kinds:
             evidence = local.evidence(self.deviations({kind: 1.0}), self.deviations(self.variances), outputs)
             self.variances[kind] = chooser.choose(self.columns, kind, evidence).variance

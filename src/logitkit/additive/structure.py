@@ -16,8 +16,9 @@ from logitkit.data import costs
 from logitkit.data.matrix import Matrix
 from logitkit.data.rows import Rows
 from logitkit.data.threads import serial_blas
-from logitkit.objective import sums
-from logitkit.solvers.solve import DEFAULT_TOL, settings_for, solve
+from logitkit.objective.sums import weighted_moments
+from logitkit.solvers.polish import DEFAULT_TOL
+from logitkit.solvers.solve import settings_for, solve
 
 _MOST_STEPS = 1000
 
@@ -32,9 +33,10 @@ class Structure:
         smooths = learner.terms.smooths
         binned = learner.binning.matrix(smooths)
         self._shares = [own[0] for own in binned.slot_sums(learner.weights[None] / learner.weights.sum())]
+        grams = binned.slot_grams(learner.near.curvatures)
         self._unmodelled = {
-            smooth.columns[0]: unmodelled_variances(smooth, gram)
-            for smooth, gram in zip(smooths, binned.slot_grams(learner.near.curvatures), strict=True)
+            smooth.columns[0]: unmodelled_variances(smooth, gram, sums)
+            for smooth, gram, sums in zip(smooths, grams, binned.slot_sums(learner.near.residuals), strict=True)
             if isinstance(smooth, CurveSmooth)
         }
         for smooth, shares in zip(smooths, self._shares, strict=True):
@@ -63,7 +65,7 @@ class Structure:
             solution = solve(problem, settings_for(rows, DEFAULT_TOL, _MOST_STEPS), terms.theta())
             terms.set_theta(solution.theta)
             covariances = coefficient_covariances(terms, problem, self._weight_per_row, self._has_joint_bands)
-            totals = rows.reduce(sums.weighted_moments, seconds=2 * costs.pass_seconds(rows.shape, 1))[0, 0]
+            totals = rows.reduce(weighted_moments, seconds=2 * costs.pass_seconds(rows.shape, 1))[0, 0]
         assembly = Assembly(terms.intercept, covariances)
         for smooth, shares in zip(terms.smooths, self._shares, strict=True):
             if isinstance(smooth, CurveSmooth):

@@ -18,6 +18,7 @@ from logitkit.kernels import binned
 
 MOST_SLOTS = 256  # on one axis, since a slot is stored in a byte
 _CACHE_CELLS = 1 << 17
+_FEWEST_GRAM_ROWS = 256
 
 
 class Bins(NamedTuple):
@@ -138,10 +139,12 @@ class Binned(Matrix):
     def gram(self, weights: Floats) -> Floats:
         size = self.shape.columns + 1
         upper = np.zeros((size, size), order="F")
-        for span, part in self.windows(max(_CACHE_CELLS // size, 256)):
-            rows = part._dense_rows(size)
+        run = max(_CACHE_CELLS // size, _FEWEST_GRAM_ROWS)
+        for first in range(0, self.shape.rows, run):
+            end = min(first + run, self.shape.rows)
+            rows = self.window(first, end)._dense_rows(size)
             rows[:, -1] = 1
-            rows *= np.sqrt(weights[span, None])
+            rows *= np.sqrt(weights[first:end, None])
             upper = blas.dsyrk(1.0, rows.T, 1.0, upper, overwrite_c=True)
         return np.ascontiguousarray(upper + np.triu(upper, 1).T)
 
