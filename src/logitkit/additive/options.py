@@ -19,7 +19,9 @@ class Options:
     max_columns: int | None = None
     sources: Sequence[int] | None = None  # columns with the same source, such as a date's parts, count as one
     straight: bool = False  # lines and levels only
-    bands: bool = True  # False: rough standard errors, which ignore how the terms overlap
+    # False is for a model that only scores held-out rows. Its standard errors ignore how the terms overlap, and its fit
+    # stops once the loss is right to five digits, with no proof.
+    bands: bool = True
     weights_are_counts: bool = False  # else they are taken for sampling weights, unless the rows are a frequency table
     threads: int = 1
 

@@ -19,8 +19,10 @@ from logitkit.data.threads import serial_blas
 from logitkit.objective.sums import weighted_moments
 from logitkit.solvers.polish import DEFAULT_TOL
 from logitkit.solvers.solve import settings_for, solve
+from logitkit.solvers.termination import Settings
 
 _MOST_STEPS = 1000
+_FOR_SCORING = Settings(1e-5, _MOST_STEPS, needs_proof=False)
 
 
 class Structure:
@@ -28,7 +30,7 @@ class Structure:
 
     def __init__(self, learner: Learner, options: Options, weight_per_row: float) -> None:
         self._terms = learner.terms
-        self._has_joint_bands = options.bands
+        self._is_final = options.bands
         self._weight_per_row = weight_per_row
         smooths = learner.terms.smooths
         binned = learner.binning.matrix(smooths)
@@ -62,9 +64,10 @@ class Structure:
         if not terms.all:
             return AdditiveFit([], problem.null_theta[:, -1], problem.null_theta[:, :-1], converged=True)
         with serial_blas:
-            solution = solve(problem, settings_for(rows, DEFAULT_TOL, _MOST_STEPS), terms.theta())
+            settings = settings_for(rows, DEFAULT_TOL, _MOST_STEPS) if self._is_final else _FOR_SCORING
+            solution = solve(problem, settings, terms.theta())
             terms.set_theta(solution.theta)
-            covariances = coefficient_covariances(terms, problem, self._weight_per_row, self._has_joint_bands)
+            covariances = coefficient_covariances(terms, problem, self._weight_per_row, self._is_final)
             totals = rows.reduce(weighted_moments, seconds=2 * costs.pass_seconds(rows.shape, 1))[0, 0]
         assembly = Assembly(terms.intercept, covariances)
         for smooth, shares in zip(terms.smooths, self._shares, strict=True):
