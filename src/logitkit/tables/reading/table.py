@@ -145,8 +145,11 @@ class Column(RawColumn):
         """
         if self.name in self.table._numbers:
             numbers, written = self.table._numbers[self.name]
-            if trained in (None, written):
+            if trained is None:
                 return numbers.copy()
+            if trained == written:
+                del self.table._numbers[self.name]  # The caller keeps them now, so they need not be held twice.
+                return numbers
         return read_numbers(self, trained)[0]
 
     def dates(self, trained: CellFormat | None = None) -> Array:

@@ -1,5 +1,6 @@
 """Parquet and Feather files, whose columns have names and types already."""
 
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import BinaryIO
 
@@ -16,7 +17,7 @@ FEATHER_START = b"ARROW1"
 _BATCH_CELLS = 2_000_000
 _FEWEST_BATCH_ROWS = 500  # each column of each batch has a fixed cost
 _MOST_BATCH_ROWS = 65_536
-_DAMAGE = (pa.ArrowException, OSError, UnicodeError)
+_DAMAGE = (pa.ArrowException, OSError, UnicodeError, json.JSONDecodeError)  # pandas describes its columns in JSON
 
 
 def parquet_tables(

@@ -1,8 +1,9 @@
 """A text file as blocks of whole UTF-8 lines."""
 
 import codecs
+import io
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, filterfalse, islice
 from typing import BinaryIO
 
 import chardet
@@ -24,6 +25,7 @@ _ENCODINGS = (
 # European and Baltic pages have letters where the Western one has letters, so they need the most evidence.
 _WESTERN_HEAD_START = 0.012
 _WEIGHTS = {"cp1250": 0.5, "cp1257": 0.5}
+_SAMPLE_LINES = 2_000
 _WORD_BREAKS = bytes.maketrans(b",;", b"  ")
 _CONTROL_BYTES = bytes([*range(2, 9), *range(14, 26)])
 
@@ -82,7 +84,8 @@ def _decoded(file: BinaryIO, origin: Origin) -> Iterator[bytes]:
 
 def _encoding_of(chunk: bytes, origin: Origin) -> str:
     # A table is mostly digits and repeats, which would drown the few words that show its encoding.
-    words = () if chunk.isascii() else dict.fromkeys(chunk.translate(_WORD_BREAKS).split())
+    lines = islice(filterfalse(bytes.isascii, io.BytesIO(chunk)), _SAMPLE_LINES)
+    words = dict.fromkeys(b" ".join(lines).translate(_WORD_BREAKS).split())
     sample = b" ".join(word for word in words if not word.isascii())
     guesses = chardet.detect_all(sample, ignore_threshold=True, compat_names=False, include_encodings=_ENCODINGS)
     encoding = max(guesses, key=_plausibility)["encoding"]

@@ -4,13 +4,13 @@ import numpy as np
 import pyarrow as pa
 
 from logitkit.arrays import Bools, Floats, Ints
-from logitkit.tables.reading.cells import Distinct, correct_it, matches
+from logitkit.tables.reading.cells import Distinct, correct_it
 from logitkit.tables.reading.origin import CellFormat
 from logitkit.tables.reading.raw_column import RawColumn
 from logitkit.tables.reading.values.clock import look_like_times
 from logitkit.tables.reading.values.date_spellings import look_like_dates
 from logitkit.tables.reading.values.dates import is_typed_date, read_dates
-from logitkit.tables.reading.values.number_spellings import Spellings, look_like_numbers
+from logitkit.tables.reading.values.number_spellings import Spellings, look_like_numbers, start_like_numbers
 from logitkit.tables.reading.values.numbers import Parsed, has_stray_word, is_typed_number, read_numbers, read_plain
 
 _MOST_LEVELS = 20
@@ -50,8 +50,7 @@ def _as_numbers(column: RawColumn, plain: Parsed | None = None) -> tuple[CellFor
 
 def _are_measurements(column: RawColumn, distinct: Distinct) -> bool:
     """Whether the values are times of day or numbers with a unit, rather than levels that look like them."""
-    starts_with_number = matches(distinct.values, r"(?s).{0,7}\d.*")
-    if np.count_nonzero(starts_with_number) < max(_FEWEST_MEASUREMENTS, len(distinct.values) / 2):
+    if np.count_nonzero(start_like_numbers(distinct.values)) < max(_FEWEST_MEASUREMENTS, len(distinct.values) / 2):
         return False
     are_times = look_like_times(distinct.values)
     spellings = Spellings.of(distinct.values, allows_units=True)

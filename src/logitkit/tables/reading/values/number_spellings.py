@@ -88,6 +88,12 @@ def _unit_keys(units: pa.StringArray) -> Array:
     return np.asarray(keys[coded.indices.to_numpy()])
 
 
+def start_like_numbers(values: pa.StringArray) -> Bools:
+    """A quick test that spares ids and sentences the slow one."""
+    signs = r"[-+( \x{2212}\x{2013}]*"
+    return mask(pc.match_substring_regex(values, rf"^{signs}(?:{CURRENCY})?{signs}[.,]?\d"))
+
+
 def look_like_numbers(values: pa.StringArray) -> Bools:
     """Which tidied values are numbers in some convention, without a unit of measure.
 
@@ -97,6 +103,6 @@ def look_like_numbers(values: pa.StringArray) -> Bools:
     [True, True, False, False]
     """
     found = matches(values, f"{PLAIN_NUMBER}|(?:{_INFINITY})")
-    rest = ~found & mask(pc.match_substring_regex(values, r"^.{0,7}\d"))
+    rest = ~found & start_like_numbers(values)
     found[rest] = Spellings.of(values.filter(rest)).readable()
     return found
