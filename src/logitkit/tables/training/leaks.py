@@ -6,9 +6,9 @@ import numpy as np
 
 from logitkit.errors import option
 from logitkit.evaluation import Evaluation, evaluate_probabilities
+from logitkit.tables.columns.drivers import Driver
 from logitkit.tables.reading import shown
 from logitkit.tables.scoring.assessment import entropy, has_signal
-from logitkit.tables.scoring.drivers import Driver
 from logitkit.tables.training.folds import Split
 from logitkit.tables.training.trainer import Trainer
 

@@ -17,8 +17,8 @@ from logitkit.inputs.training_set import uncentred
 from logitkit.objective.losses import loss_for
 from logitkit.objective.penalties import elastic_net
 from logitkit.objective.problem import Problem
-from logitkit.solvers.newton import Settings
 from logitkit.solvers.solve import Solution, settings_for, solve
+from logitkit.solvers.termination import Settings
 from logitkit.tables.columns.encoder import Encoder, LinearModel
 from logitkit.tables.columns.encodings import rows_for_own_level
 from logitkit.tables.columns.fields import Fields
@@ -143,8 +143,8 @@ class LinearTrainer(Trainer):
     def held_out(self, split: Split, tuning: Sequence[Split], columns: Collection[str] | None = None) -> Floats:
         alpha = self.strength(tuning)
         if columns is None and (split, alpha) in self._kept_scores:
-            classes, scores = self._kept_scores[split, alpha]
-            return classes.probabilities(scores, len(scores))
+            classes, kept = self._kept_scores[split, alpha]
+            return classes.probabilities(kept, len(kept))
         used = self._columns if columns is None else FoldColumns(self.examples.fields.of_columns(columns))
         training = self._fold_rows(split.train, used)
         test = self.plan.rows(split.test)
@@ -200,7 +200,7 @@ class LinearTrainer(Trainer):
         labels = classes.renumbered(self.examples.y[rows])
         weights = self.examples.weights_of(rows)
         # No strength does better than another on a class that the fold has never seen.
-        counted = (labels >= 0) * (1.0 if weights is None else weights)
+        counted = np.where(labels >= 0, 1.0 if weights is None else weights, 0.0)
         tested = MemoryRows(Block(matrix, Targets(np.maximum(labels, 0), counted)), len(classes), thread_count(None))
         is_outer = split in self.plan.tests or split in self.plan.tuning
         keeps_scores = is_outer and len(rows) * len(classes) <= _MOST_KEPT_SCORES

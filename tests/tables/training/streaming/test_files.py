@@ -32,7 +32,7 @@ def table():
     frame = pd.DataFrame({"age": rng.normal(40, 10, ROWS).round(1), "town": rng.choice(["bath", "ely", "york"], ROWS)})
     frame["shop"], frame["day"] = rng.integers(60, size=ROWS), rng.integers(1000, size=ROWS)
     score = (frame["age"] - 45) / 10 + (frame["town"] == "ely") + rng.logistic(size=ROWS)
-    frame = frame.assign(left=np.where(score > 0, "yes", "no")).sort_values("left", ignore_index=True)
+    frame = frame.assign(left=np.where(score > 0, "yes", "no")).sort_values("left", kind="stable", ignore_index=True)
     frame.loc[100:105, "town"], frame.loc[4000, "age"], frame.loc[7, "left"] = "hull", np.nan, None
     return frame
 
@@ -90,7 +90,12 @@ def test_with_a_small_sample_the_fit_and_the_figures_use_all_rows(table, folder,
     low, high = result["intervals"]["roc_auc"]
     assert low < expected.metrics["roc_auc"] < high
     assert {"town = hull", "age is blank"} < set(result["coefficients"]["yes"])
-    np.testing.assert_allclose(load("m.json").predict_proba(table), expected.predict_proba(table), atol=1e-4)
+    # A blank is filled with the sample's median, and its one row cannot quite make that up against the penalty.
+    model, is_blank = load("m.json"), table["age"].isna()
+    differences = np.abs(model.predict_proba(table) - expected.predict_proba(table))
+    assert differences[~is_blank].max() < 1e-5
+    shift = (model.file.encodings[0].median - expected.file.encodings[0].median) * model.coef_table()["yes"]["age"]
+    assert differences[is_blank].max() < 1e-5 + abs(shift) / 100
 
 
 @pytest.mark.parametrize("split", [{}, {"group": "shop"}, {"time": "day"}], ids=str)

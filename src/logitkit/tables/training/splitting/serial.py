@@ -144,7 +144,7 @@ def _columns_run_on(fields: Fields, order: Ints, besides: str | None = None) -> 
         known = values[order][~np.isnan(values[order])]
         # Half the mean squared step is the variance times one less the correlation between neighbours.
         runs_on.append(len(known) > 1 and np.mean(np.diff(known) ** 2) / 2 < (1 - _COLUMN_RUNS_ON) * known.var())
-    return bool(runs_on) and sum(runs_on) >= min(2, len(runs_on))
+    return bool(runs_on and sum(runs_on) >= min(2, len(runs_on)))
 
 
 def _can_test_forwards(y: Ints, candidate: _Candidate) -> bool:
