@@ -58,8 +58,11 @@ def test_an_inferred_model_on_its_own_rows_and_on_new_ones():
     assert own.rows == ROWS.iloc[:600]["age"].count()
     assert (own.calibration_intercept, own.calibration_slope) == pytest.approx((0, 1), abs=1e-6)
 
+    assert "was fitted on" in str(own)
+
     complete = LATER.dropna(subset="age")
     beside = evaluate(result, LATER.drop(columns="Churn"), LATER["Churn"], by="contract")
     assert beside.metrics == evaluate(result, complete).metrics
+    assert "was fitted on" not in str(beside)
     assert beside.segments["rows"].to_dict() == complete["contract"].value_counts().to_dict()
     assert plot.calibration(result, smooth=True, ax=Figure().subplots()).lines[-1].get_xdata().size > 50

@@ -8,7 +8,7 @@ import narwhals as nw
 from numpy.typing import ArrayLike
 
 from logitkit.errors import InputError
-from logitkit.evaluation.models import TableModel, held_evaluation, score_rows
+from logitkit.evaluation.models import ScoresRows, TableModel, held_evaluation, score_rows
 from logitkit.evaluation.outcomes import ScoredRows
 from logitkit.evaluation.reading import read_outcomes
 from logitkit.evaluation.segments import read_segments
@@ -110,7 +110,8 @@ def evaluate(
             raise InputError("train must be an evaluation with the same classes and the same pos_label.")
         counts = train.outcomes.class_weights
         outcomes = replace(outcomes, training_shares=counts / counts.sum())
-    return replace(summarise(outcomes, level, costs), train=train)
+    is_of_fitted_rows = X is None and isinstance(model, ScoresRows)
+    return replace(summarise(outcomes, level, costs), train=train, is_of_fitted_rows=is_of_fitted_rows)
 
 
 def evaluate_probabilities(

@@ -1,6 +1,7 @@
 """Whether the probabilities come true: in bins, as a line in the log-odds, and as a smooth curve."""
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -37,7 +38,9 @@ class Calibration(NamedTuple):
 
 class _Regression(NamedTuple):
     coef: Floats
-    fitted: Floats
+    residuals: Floats
+    value: float
+    gradient: Floats
     hessian: Floats
 
 
@@ -84,7 +87,7 @@ def smooth_calibration(outcomes: Outcomes, level: float = 0.95) -> Calibration:
     design = basis(grid)
     curve = grid + design @ fit.coef
     errors = np.sqrt(np.sum(design * np.linalg.solve(rows * fit.hessian, design.T).T, axis=1))
-    margins = uncertainty.z * errors * uncertainty.widening(uncertainty.shares * (sweep.is_positive - fit.fitted))
+    margins = uncertainty.z * errors * uncertainty.widening(uncertainty.shares * fit.residuals)
     nearest = np.rint((inside - grid[0]) / (grid[1] - grid[0])).astype(np.intp)
     weight = np.bincount(nearest, outcomes.weights, grid.size).astype(np.float64)
     predicted, observed, low, high = special.expit([grid, curve, curve - margins, curve + margins])
@@ -110,7 +113,7 @@ def _line(is_positive: Bools, scores: Floats, uncertainty: Uncertainty) -> dict[
     def last_coefficient(design: Floats, start: float) -> Estimate:
         fit = _regress(design, scores, is_positive, uncertainty.shares, ridge=0.0)
         sensitivity = design @ np.linalg.pinv(fit.hessian, hermitian=True)[-1]
-        influence = uncertainty.shares * (is_positive - fit.fitted) * sensitivity
+        influence = uncertainty.shares * fit.residuals * sensitivity
         return uncertainty.around(start + float(fit.coef[-1]), influence)
 
     ones = np.ones((scores.size, 1))
@@ -120,7 +123,7 @@ def _line(is_positive: Bools, scores: Floats, uncertainty: Uncertainty) -> dict[
     if positives.min() < negatives.max() and negatives.min() < positives.max():
         deviation = float(scores.std())
         standardised = (scores - scores.mean()) / deviation
-        slope = last_coefficient(np.column_stack([ones, standardised]), start=deviation)
+        slope = last_coefficient(np.array([ones[:, 0], standardised]).T, start=deviation)
         figures["calibration_slope"] = Estimate(*(end / deviation for end in slope))
     return figures
 
@@ -128,19 +131,33 @@ def _line(is_positive: Bools, scores: Floats, uncertainty: Uncertainty) -> dict[
 def _regress(design: Floats, offset: Floats, y: Bools, shares: Floats, ridge: float) -> _Regression:
     """A logistic regression on a few columns. SciPy's Newton method needs none of the engine's compiled kernels."""
 
-    def value_and_gradient(coef: Floats) -> tuple[float, Floats]:
-        scores = offset + design @ coef
-        value = shares @ np.logaddexp(0, np.where(y, -scores, scores)) + ridge * (coef @ coef) / 2
-        return float(value), (shares * (special.expit(scores) - y)) @ design + ridge * coef
+    signs = np.where(y, 1.0, -1.0)
 
-    def hessian(coef: Floats) -> Floats:
-        fitted = special.expit(offset + design @ coef)
-        return np.asarray((design.T * (shares * fitted * (1 - fitted))) @ design + ridge * np.eye(coef.size))
+    @lru_cache(maxsize=1)  # SciPy asks for the value and the Hessian of each point in separate calls.
+    def at(*coef: float) -> _Regression:
+        margins = signs * (offset + design @ coef)
+        of_wrong = special.expit(-margins)
+        # The logarithm is of whichever probability is the larger, so it cannot underflow.
+        losses = np.maximum(-margins, 0) - np.log(np.maximum(of_wrong, 1 - of_wrong))
+        residuals = signs * of_wrong
+        point = np.array(coef)
+        return _Regression(
+            coef=point,
+            residuals=residuals,
+            value=float(shares @ losses + ridge * (point @ point) / 2),
+            gradient=ridge * point - (shares * residuals) @ design,
+            hessian=(design.T * (shares * of_wrong * (1 - of_wrong))) @ design + ridge * np.eye(point.size),
+        )
 
-    start = np.zeros(design.shape[1])
-    options = {"gtol": _GRADIENT_TOLERANCE}
-    found = optimize.minimize(value_and_gradient, start, method="trust-exact", jac=True, hess=hessian, options=options)
-    return _Regression(found.x, special.expit(offset + design @ found.x), found.hess)
+    found = optimize.minimize(
+        lambda coef: at(*coef).value,
+        np.zeros(design.shape[1]),
+        method="trust-exact",
+        jac=lambda coef: at(*coef).gradient,
+        hess=lambda coef: at(*coef).hessian,
+        options={"gtol": _GRADIENT_TOLERANCE},
+    )
+    return at(*found.x)
 
 
 def _forecasts(outcomes: Outcomes) -> Sweep:

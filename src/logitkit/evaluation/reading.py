@@ -119,6 +119,7 @@ def _plain(labels: Any) -> list[Any]:
 
 
 def _listed(labels: Sequence[Any], most: int = 10) -> str:
+    """Unlike names, labels are shown with their types, as 1 and '1' are different classes."""
     return ", ".join(map(repr, labels[:most])) + (f" and {len(labels) - most} more" if len(labels) > most else "")
 
 

@@ -19,7 +19,7 @@ from logitkit.evaluation.outcomes import Outcomes
 from logitkit.evaluation.segments import segment_table
 from logitkit.evaluation.thresholds import Costs
 from logitkit.evaluation.uncertainty import FEWEST_CLUSTERS
-from logitkit.text import percent, shorten
+from logitkit.text import percent, shown
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -76,6 +76,7 @@ class Evaluation:
     bins: Calibration
     train: "Evaluation | None" = None
     costs: Costs | None = None
+    is_of_fitted_rows: bool = False
 
     def __getattr__(self, name: str) -> float:
         metrics: dict[str, float] = vars(self).get("metrics", {})
@@ -146,7 +147,7 @@ class Evaluation:
             return None
         shifted = shifted if self.outcomes.positive is None else self.outcomes.positive
         return (
-            f"The rate of {shorten(self.classes[shifted])!r} has shifted from {percent(baseline.known[shifted])} of "
+            f"The rate of {shown(self.classes[shifted])} has shifted from {percent(baseline.known[shifted])} of "
             f"the training rows to {percent(baseline.actual[shifted])} of the rows tested."
         )
 
@@ -166,6 +167,8 @@ class Evaluation:
     def to_dict(self) -> dict[str, Any]:
         """Everything as plain Python values, ready for JSON. An undefined figure is None."""
         cautions = [self.rate_shift, self.sampling if self.outcomes.clusters else None]
+        if self.is_of_fitted_rows:
+            cautions.append("These are the rows that the model was fitted on, which flatters it: see its validate().")
         result = {
             "rows": self.rows,
             "classes": self.classes,

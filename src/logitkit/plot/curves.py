@@ -97,7 +97,7 @@ def _set_ticks(ax: Axes, scale: _Scale, x: Floats, is_date: bool, is_stretched: 
         ticks = _round_ticks(scale, x)
     else:
         is_whole = bool(np.all(x == np.round(x)))
-        ticks = _within(MaxNLocator(5, steps=[1, 2, 5, 10], integer=is_whole).tick_values(x[0], x[-1]), x)
+        ticks = _within(MaxNLocator(6, steps=[1, 2, 5, 10], integer=is_whole).tick_values(x[0], x[-1]), x)
     ax.set_xticks(ticks, [number_text(tick, digits=12) for tick in ticks.tolist()])
     ax.set_xticks([], minor=True)
 

@@ -28,6 +28,8 @@ from logitkit.text import percent
 _MOST_LEVELS = 15
 _MOST_SPECIAL_CELLS = 4
 _MOST_CURVES = 5
+# In log-odds. On an axis fitted to it, an effect of next to nothing would look as large as any other.
+_SMALLEST_REACH = 0.5
 _NO_EFFECT = {"log-odds": 0.0, "odds ratio": 1.0}
 
 
@@ -97,6 +99,7 @@ def _main_effect(record: MainEffect, chosen: int | None, ax: Axes | None) -> Axe
 
     if record.curve is None:
         ax = canvas.prepare(ax, column, measure, "")
+        ax.set_xlabel(measure, loc="right")  # Long names on the left would push a centred label off the figure.
         _format_effects(ax, "x", record.scale, parts)
         has_shares = record.levels is not None and record.levels.shares is not None
         _draw_levels(ax, parts.apart, labels, _NO_EFFECT.get(record.scale, 0.0), has_shares)
@@ -138,6 +141,9 @@ def _format_effects(ax: Axes, side: str, scale: str, parts: EffectParts) -> None
     axis.set_major_locator(MaxNLocator(7 if side == "y" else 5, steps=[1, 2, 5, 10]))
     if scale in _NO_EFFECT:
         (ax.axvline if side == "x" else ax.axhline)(_NO_EFFECT[scale], **canvas.GUIDE)
+    if scale == "log-odds":
+        reach = np.array([-_SMALLEST_REACH, _SMALLEST_REACH])
+        ax.update_datalim(np.column_stack([reach, reach]), updatex=side == "x", updatey=side == "y")
     if scale == "probability":
         # The strip of rows lies below the lowest value, where there may be no probabilities to name.
         axis.set_major_formatter(FuncFormatter(lambda value, _: f"{100 * value:.6g}%" if value >= 0 else ""))

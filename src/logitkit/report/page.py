@@ -40,10 +40,10 @@ def chart(draw: Callable[[Axes], object], size: tuple[float, float]) -> str:
         draw(figure.subplots())
         # One pass of measuring. A figure with a layout engine of its own is drawn twice whenever it is saved.
         TightLayoutEngine(pad=0.4).execute(figure)
-        return chart_uri(figure)
+        return _svg_uri(figure)
 
 
-def chart_uri(figure: Figure) -> str:
+def _svg_uri(figure: Figure) -> str:
     """A figure as the `src` of an image. An SVG inside `<img>` is sharp in print, and can run and load nothing."""
     svg = io.BytesIO()
     # The salt makes the same chart the same bytes.
