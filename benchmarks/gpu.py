@@ -20,7 +20,8 @@ from array_api_compat import array_namespace
 from sklearn.linear_model import LogisticRegression as ScikitLearn
 
 from logitkit import LogisticRegression
-from logitkit.data.device import DeviceMatrix, on_host
+from logitkit.data.device import DeviceMatrix
+from logitkit.data.tiled import on_host
 from logitkit.data.targets import Targets
 from logitkit.inputs import features
 

@@ -5,7 +5,7 @@ import pytest
 from reference import make_data, objective
 
 from logitkit import LogisticRegression, SeparationWarning
-from logitkit.data import device
+from logitkit.data import device, tiled
 from logitkit.data.dense import Dense
 from logitkit.data.targets import Targets
 from logitkit.errors import InputError
@@ -84,9 +84,9 @@ def test_years_in_other_types(upload, dtype):
 
 def test_less_than_a_column_of_a_tall_matrix_comes_to_the_host(upload, monkeypatch):
     X, y = make_data(2, 60_000, 20)
-    fetched, on_host = [], device.on_host
+    fetched, on_host = [], tiled.on_host
     monkeypatch.setattr(device, "_TILE_CELLS", 500_000)
-    monkeypatch.setattr(device, "on_host", lambda array: fetched.append(np.prod(array.shape)) or on_host(array))
+    monkeypatch.setattr(tiled, "on_host", lambda array: fetched.append(np.prod(array.shape)) or on_host(array))
     fits = LogisticRegression().fit(upload(X), y), LogisticRegression().fit(X, y)
     found, best = (objective(X, y, fit.coef_, fit.intercept_, l2=1) for fit in fits)
     assert found == pytest.approx(best, rel=1e-8)

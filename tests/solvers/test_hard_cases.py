@@ -116,8 +116,8 @@ def test_a_class_of_no_weight_is_as_if_dropped(classes, empty, multi_class):
         left = left[:, 1] - left[:, 0] * (multi_class == "auto")
     model = LogisticRegression(class_weight="balanced", multi_class=multi_class).fit(X, y, kept * 1.0, offset)
     dropped = LogisticRegression(class_weight="balanced", multi_class=multi_class).fit(X[kept], y[kept], offset=left)
-    assert model.classes_.tolist() == dropped.classes_.tolist()
-    np.testing.assert_allclose(model.coef_, dropped.coef_, atol=1e-10)
+    expected = np.insert(dropped.predict_proba(X[kept], 0 * left), empty, 0, axis=1)
+    np.testing.assert_allclose(model.predict_proba(X[kept], 0 * offset[kept]), expected, atol=1e-10)
 
 
 @pytest.mark.parametrize("parameters", [{"C": 1e-6}, {"C": 1e-6, "penalty": "l1"}, {"alpha": 1e200}])

@@ -34,6 +34,20 @@ def sweep_seconds(shape: Shape) -> float:
     return shape.rows * (shape.dense_width * _DENSE_ENTRY / 3 + shape.sparse_width * scattered)
 
 
+def dual_epoch_seconds(shape: Shape) -> float:
+    """One epoch of dual ascent, which visits the rows in a random order and takes a logarithm or two for each."""
+    return shape.rows * (1.5 * shape.sparse_width * _SPARSE_ENTRY + 10 * _ROW)
+
+
+def rough_product_seconds(multiplications: float) -> float:
+    """Matrix products in float32."""
+    return multiplications * _FLOP
+
+
+def eigen_seconds(size: int) -> float:
+    return 12 * factor_seconds(size)
+
+
 def factor_seconds(size: int) -> float:
     """One Cholesky factor."""
     return size**3 * _FLOP + size**2 * _CELL

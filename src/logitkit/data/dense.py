@@ -3,11 +3,15 @@
 import numpy as np
 
 from logitkit.arrays import Array, Floats, Ints
-from logitkit.data.matrix import Columns, Matrix, Shape, read_only
+from logitkit.data.matrix import Columns, Matrix, RowFunction, Shape, read_only
+from logitkit.data.targets import Targets
+from logitkit.data.tiled import TiledMatrix
 from logitkit.kernels import dense
 from logitkit.kernels.link import SCRATCH_LINES, Link
 from logitkit.kernels.simd import WIDTH
 
+_MANY_OUTPUTS = 24
+_WORTH_A_LIBRARY_CALL = 2e6  # multiplications
 _TILE_CELLS = 8192  # a tile of X stays in the nearest caches between the scores and the gradient
 
 
@@ -50,17 +54,39 @@ class Dense(Matrix):
         rows = self._X[self._first : self._end]
         return Dense(rows.take(columns, axis=1) if self._by_row else rows.T[columns].T, self.centre[columns])
 
+    def _tiled(self) -> TiledMatrix:
+        return TiledMatrix(self._X[self._first : self._end], self.centre)
+
+    def _suits_blas(self, outputs: int) -> bool:
+        """With many outputs the time goes to arithmetic and not to reading X, and BLAS does that faster."""
+        return outputs >= _MANY_OUTPUTS and self.shape.rows * self.shape.columns * outputs > _WORTH_A_LIBRARY_CALL
+
+    def rough(self) -> Matrix:
+        return self._tiled().rough()
+
     def add_scores(self, coef: Floats, out: Floats) -> None:
+        if self._suits_blas(len(coef)):
+            self._tiled().add_scores(coef, out)
+            return
         dense.add_scores(
             self._lines, self._first, self._end, *self._centres, coef, out, len(coef) > 1 or None, self._is_checked
         )
 
     def transposed(self, values: Floats) -> Floats:
+        if self._suits_blas(len(values)):
+            return self._tiled().transposed(values)
         out = np.zeros((len(values), self.shape.columns))
         dense.add_transposed(self._lines, self._first, self._end, *self._centres, values, out, len(out) > 1 or None)
         return out
 
-    def fused_pass(self, theta: Floats, link: Link) -> Floats:
+    def sums_by_score(self, theta: Floats, targets: Targets, of_scores: RowFunction) -> Floats:
+        if self._suits_blas(len(theta)):
+            return self._tiled().sums_by_score(theta, targets, of_scores)
+        return super().sums_by_score(theta, targets, of_scores)
+
+    def fused_pass(self, theta: Floats, link: Link) -> Floats | None:
+        if self._suits_blas(len(theta)):
+            return None
         outputs, columns = len(theta), self.shape.columns
         tile_rows = min(max(_TILE_CELLS // columns // 32 * 32, 32), 256) if self._by_row else 512
         sums = np.zeros((outputs, columns + 2))
@@ -72,6 +98,8 @@ class Dense(Matrix):
         return sums
 
     def moments(self, weights: Floats) -> Floats:
+        if self._suits_blas(len(weights)):
+            return self._tiled().moments(weights)
         out = np.zeros((len(weights), 2, self.shape.columns))
         for line, sums in zip(weights, out, strict=True):
             dense.add_moments(self._lines, self._first, *self._centres, line, sums)

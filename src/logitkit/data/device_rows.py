@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, Self
 
 from logitkit.arrays import Floats, Ints
+from logitkit.data.device import DeviceMatrix
 from logitkit.data.rows import SEED_RANGE, Block, Result, Rows, Sample, TargetChange
 
 _SAMPLE_CELLS = 1 << 25
@@ -23,6 +24,7 @@ class DeviceRows(Rows):
         self.class_weights = block.targets.class_totals(n_classes)
         self.has_offset = block.targets.offset.size > 0
         self.has_soft_labels = block.targets.has_soft_labels
+        self.widening_is_dear = isinstance(block.matrix, DeviceMatrix) and block.matrix.widens
         self.largest_sample = _SAMPLE_CELLS / self.shape.columns
 
     def reduce(

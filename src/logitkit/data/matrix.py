@@ -1,7 +1,7 @@
 """What a solver may ask of any kind of storage."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -28,6 +28,10 @@ class Shape(NamedTuple):
     dense_width: int  # entries a row that are stored densely
     sparse_width: float  # and the mean number stored with an index
 
+    @property
+    def entries(self) -> float:
+        return self.rows * (self.dense_width + self.sparse_width)
+
 
 class Columns(NamedTuple):
     """Columns stored one after another, for coordinate descent. `rows` is None where they are dense."""
@@ -35,6 +39,10 @@ class Columns(NamedTuple):
     values: Array
     rows: Ints | None
     starts: Ints
+
+
+# From some rows' scores and targets to a value for each row, and a factor for each score.
+RowFunction = Callable[[Any, Targets], tuple[Any, Any]]
 
 
 class RowLoss(Protocol):
@@ -112,14 +120,22 @@ class Matrix(ABC):
         link = loss.link(targets)
         if link is not None and (sums := self.fused_pass(theta, link)) is not None:
             return sums
+        return self.sums_by_score(theta, targets, loss.evaluate)
+
+    def sums_by_score(self, theta: Floats, targets: Targets, of_scores: RowFunction) -> Floats:
+        """(outputs, columns + 2): factors @ [X 1], then in the first line the sum of the values."""
         sums = np.zeros((len(theta), self.shape.columns + 2))
         for span, matrix in self.windows(max(_CACHED_SCORES // len(theta), 256)):
             own = targets.take(span)
-            losses, residuals = loss.evaluate(matrix.scores(theta, own.offset), own)
-            sums[:, :-2] += matrix.transposed(residuals)
-            sums[:, -2] += residuals.sum(axis=1)
-            sums[0, -1] += losses.sum()
+            values, factors = of_scores(matrix.scores(theta, own.offset), own)
+            sums[:, :-2] += matrix.transposed(factors)
+            sums[:, -2] += factors.sum(axis=1)
+            sums[0, -1] += values.sum()
         return sums
+
+    def rough(self) -> "Matrix":
+        """The same matrix with float32 products, where those are quicker."""
+        return self
 
     def fused_pass(self, theta: Floats, link: Link) -> Floats | None:
         """The same sums from one read of X, where this storage has a kernel for that."""

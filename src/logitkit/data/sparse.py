@@ -53,7 +53,7 @@ class Sparse(Matrix):
         return matrix
 
     @property
-    def _stored(self) -> tuple[Array | None, Ints, Ints]:
+    def stored(self) -> tuple[Array | None, Ints, Ints]:
         return self._values, self._indices, self._starts
 
     def window(self, first: int, end: int) -> "Sparse":
@@ -77,7 +77,7 @@ class Sparse(Matrix):
         sparse.count_columns(self._indices, self._starts, places, starts)
         starts = np.cumsum(starts) - starts[0]
         values, rows = np.zeros(starts[-1]), np.zeros(starts[-1], np.uint32)
-        sparse.by_column(*self._stored, places, scales, np.tile(starts, (2, 1)), values, rows)
+        sparse.by_column(*self.stored, places, scales, np.tile(starts, (2, 1)), values, rows)
         return Columns(values, rows, starts)
 
     @cached_property
@@ -97,15 +97,15 @@ class Sparse(Matrix):
         places, starts = self._places(columns), np.zeros(len(self._starts), np.uint64)
         sparse.count_kept(self._indices, self._starts, places, starts)
         values, indices = np.empty(int(starts[-1]) + 1), np.empty(int(starts[-1]) + 1, np.int32)
-        sparse.copy_kept(*self._stored, places, values, indices)
+        sparse.copy_kept(*self.stored, places, values, indices)
         return Sparse(values[:-1], indices[:-1], starts, self.centre[columns])
 
     def add_scores(self, coef: Floats, out: Floats) -> None:
-        sparse.add_scores(*self._stored, np.ascontiguousarray(coef.T), out, _room_for_row(len(coef)))
+        sparse.add_scores(*self.stored, np.ascontiguousarray(coef.T), out, _room_for_row(len(coef)))
 
     def transposed(self, values: Floats) -> Floats:
         out = np.zeros((self.shape.columns, len(values)))
-        sparse.add_transposed(*self._stored, values, out, _room_for_row(len(values)))
+        sparse.add_transposed(*self.stored, values, out, _room_for_row(len(values)))
         return out.T
 
     def fused_pass(self, theta: Floats, link: Link) -> Floats:
@@ -113,7 +113,7 @@ class Sparse(Matrix):
         gradient, totals = np.zeros((self.shape.columns + 2, outputs)), np.zeros((outputs, 2))
         room = np.empty((outputs + SCRATCH_LINES, _TILE_ROWS))
         sparse.fused_pass(
-            *self._stored, np.ascontiguousarray(theta.T), gradient, _room_for_row(outputs),
+            *self.stored, np.ascontiguousarray(theta.T), gradient, _room_for_row(outputs),
             theta, link, room[:outputs], room[outputs:], totals,
         )  # fmt: skip
         gradient[-2:] = totals.T
@@ -122,12 +122,12 @@ class Sparse(Matrix):
     def moments(self, weights: Floats) -> Floats:
         out = np.zeros((len(weights), self.shape.columns, 2))
         for line, sums in zip(weights, out, strict=True):
-            sparse.add_moments(*self._stored, line, np.zeros(self.shape.columns), sums)
+            sparse.add_moments(*self.stored, line, np.zeros(self.shape.columns), sums)
         return out.transpose(2, 0, 1)
 
     def gram(self, weights: Floats) -> Floats:
         half = np.zeros((self.shape.columns + 1,) * 2)
-        sparse.add_half_gram(*self._stored, weights, half)
+        sparse.add_half_gram(*self.stored, weights, half)
         return half + half.T
 
     def to_host(self) -> Any:

@@ -45,7 +45,7 @@ def fetched(values: Any) -> Any:
         return values
     if not is_on_device(values):
         return viewed_by_numpy(values)
-    from logitkit.data.device import on_host
+    from logitkit.data.tiled import on_host
 
     xp = array_namespace(values)
     return on_host(xp.astype(values, xp.float64) if xp.isdtype(values.dtype, "real floating") else values)

@@ -8,7 +8,7 @@ B @ (xs[0] - start). Their other lines are room for the sweeps of one round, whi
 import numpy as np
 
 from logitkit.arrays import Array, Floats, Ints
-from logitkit.kernels.compile import part
+from logitkit.kernels.compile import kernel, part
 
 SWEEPS_A_ROUND = 5
 LINES = SWEEPS_A_ROUND + 1
@@ -16,15 +16,17 @@ LINES = SWEEPS_A_ROUND + 1
 
 @part
 def column_dot(values: Array, rows: Ints | None, first: int, end: int, vector: Array) -> float:
-    column, total = values[first:end], 0.0
+    column = values[first:end]
+    total = vector.dtype.type(0)
     for i in range(column.size):
         total += column[i] * (vector[i] if rows is None else vector[rows[np.uintp(first + i)]])
-    return total
+    return float(total)
 
 
 @part
 def add_column(values: Array, rows: Ints | None, first: int, end: int, times: float, vector: Array) -> None:
     column = values[first:end]
+    times = vector.dtype.type(times)
     for i in range(column.size):
         if rows is None:
             vector[i] += times * column[i]
@@ -57,37 +59,21 @@ def _anderson_mix(history: Floats, scales: Floats, products: Floats) -> None:
 
 
 @part
-def copy_line(xs: Floats, images: Array, source: int, target: int) -> None:
+def record_sweep(xs: Floats, images: Array, line: int) -> None:
     for j in range(xs.shape[1]):
-        xs[target, j] = xs[source, j]
+        xs[line, j] = xs[0, j]
     for i in range(images.shape[1]):
-        images[target, i] = images[source, i]
+        images[line, i] = images[0, i]
 
 
-@part
+@kernel
 def extrapolate(xs: Floats, images: Array, diagonal: Floats, products: Floats) -> None:
     """Leave the mix of a round's sweeps in line 1, which is no part of it."""
     _anderson_mix(xs[1:], diagonal, products)
-    for j in range(xs.shape[1]):
-        xs[1, j] = xs[0, j]
-    for i in range(images.shape[1]):
-        images[1, i] = images[0, i]
+    record_sweep(xs, images, np.intp(1))  # type: ignore[arg-type]
     for line in range(2, SWEEPS_A_ROUND):
         share = products[SWEEPS_A_ROUND - 1, line - 2]
         for j in range(xs.shape[1]):
             xs[1, j] += share * (xs[line, j] - xs[0, j])
         for i in range(images.shape[1]):
             images[1, i] += share * (images[line, i] - images[0, i])
-
-
-@part
-def quadratic_value(x: Floats, image: Array, terms: Floats, total_weight: float) -> tuple[float, float]:
-    """The local model's smooth part, and the change in the mean score."""
-    start, slope, l2, means = terms[0], terms[1], terms[3], terms[4]
-    value = 0.5 * column_dot(image, None, image.size - image.size, image.size, image)
-    mean_change = 0.0
-    for j in range(x.size):
-        change = x[j] - start[j]
-        value += change * (slope[j] + 0.5 * l2[j] * change)
-        mean_change += means[j] * change
-    return value - 0.5 * total_weight * mean_change * mean_change, mean_change

@@ -1,8 +1,10 @@
 """The one way that kernels are compiled."""
 
+import re
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar, cast
 
@@ -17,12 +19,13 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Sums may be reordered so that they vectorise, but NaN and infinity must still propagate: that is how bad input shows.
 _OPTIONS = {"nogil": True, "fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy", "no_cfunc_wrapper": True}
 
-# Numba's cache notices a change to a kernel's own file only, though these files are compiled into others' kernels.
-_SHARED_SOURCE = zlib.crc32(
-    b"".join(
-        Path(__file__).with_name(name).read_bytes() for name in ("anderson.py", "compile.py", "link.py", "simd.py")
-    )
-)
+
+@cache
+def _sources(module: str) -> bytes:
+    """A kernel module's text and that of those it imports: Numba's cache notices a change only to the first."""
+    source = Path(__file__).with_name(f"{module}.py").read_text("utf-8")
+    imported = re.findall(r"^from logitkit\.kernels\.(\w+) import", source, re.MULTILINE)
+    return source.encode() + b"".join(map(_sources, imported))
 
 
 # Code that allocates no array goes without Numba's reference counts, which would cost an atomic step a row.
@@ -32,7 +35,8 @@ def kernel(function: Function, allocates: bool = False) -> Function:
     """Compile a function that Python calls. It releases the GIL, and is cached on disk where a folder is writable."""
     if numba.config.DISABLE_JIT:  # type: ignore[attr-defined, unused-ignore]
         return cast(Function, _refuse_to_run)
-    function.__qualname__ += f"_{_SHARED_SOURCE:08x}"
+    module = function.__module__.rpartition(".")[2]
+    function.__qualname__ += f"_{zlib.crc32(_sources(module)):08x}"
     compiled = numba.njit(_nrt=allocates, **_OPTIONS)(function)
     with suppress(RuntimeError):  # neither the install nor the user's cache folder is writable
         compiled._cache = KernelCache(function)

@@ -7,7 +7,7 @@ stretch[g], which starts at one and grows whenever a move shows that it is too s
 import math
 
 from logitkit.arrays import Array, Floats, Ints
-from logitkit.kernels.anderson import SWEEPS_A_ROUND, add_column, column_dot, copy_line, extrapolate, quadratic_value
+from logitkit.kernels.anderson import SWEEPS_A_ROUND, add_column, column_dot, record_sweep
 from logitkit.kernels.compile import kernel, part
 
 _TOLERATED = 1.5  # times the assumed curvature: up to 2, a move still descends
@@ -108,16 +108,6 @@ def sweep_gram(
 
 
 @part
-def _model_value(
-    x: Floats, image: Array, terms: Floats, members: Ints, bounds: Ints, total_weight: float, zeros: Floats
-) -> tuple[float, float]:
-    value, mean_change = quadratic_value(x, image, terms, total_weight)
-    for g in range(bounds.size - 1):
-        value += _first_order_change(members[bounds[g] : bounds[g + 1]], terms[0], x, zeros, terms[2])
-    return value, mean_change
-
-
-@part
 def _is_held_at_zero(group: Ints, x: Floats, l1: Floats) -> bool:
     is_held = l1[group[0]] > 0.0
     for j in group:
@@ -125,33 +115,47 @@ def _is_held_at_zero(group: Ints, x: Floats, l1: Floats) -> bool:
     return bool(is_held)
 
 
+@part
+def _dot_then_add(values: Array, rows: Ints | None, first: int, end: int, times: float, vector: Array) -> float:
+    column = values[first:end]
+    times = vector.dtype.type(times)
+    total = vector.dtype.type(0)
+    for i in range(column.size):
+        if rows is None:
+            total += column[i] * vector[i]
+            vector[i] += times * column[i]
+        else:
+            row = rows[first + i]
+            total += column[i] * vector[row]
+            vector[row] += times * column[i]
+    return float(total)
+
+
 @kernel
 def sweep_columns(
     values: Array,
     rows: Ints | None,
     starts: Ints,
-    terms: Floats,
     members: Ints,
     bounds: Ints,
+    squares: Floats,
+    room: Floats,
+    terms: Floats,
     total_weight: float,
     xs: Floats,
     images: Array,
-    products: Floats,
-    room: Floats,
-    squares: Floats,
-    rounds: int,
+    mean_change: float,
+    total: float,
     precision: float,
-) -> int:
-    """The same on stored columns, as `anderson` lays them out. Returns the number of sweeps.
+) -> tuple[float, bool]:
+    """One round on stored columns, as `anderson` lays them out. `total` is the gain so far.
 
-    `room` has five lines: zeros, each group's stretch, and three to work in. `squares` has the columns' own products.
+    `squares` has the columns' own products. `room` has four lines: each group's stretch, and three to work in.
     """
     start, slope, l1, l2, means, diagonal = terms[0], terms[1], terms[2], terms[3], terms[4], terms[5]
-    zeros, stretch, new, here, dots = room[0], room[1], room[2], room[3], room[4]
+    stretch, new, here, dots = room[0], room[1], room[2], room[3]
     x, image = xs[0], images[0]
-    value, mean_change = _model_value(x, image, terms, members, bounds, total_weight, zeros)
-    for done in range(rounds * SWEEPS_A_ROUND):
-        line = done % SWEEPS_A_ROUND + 1
+    for line in range(1, SWEEPS_A_ROUND + 1):
         visits_zeros = line in (1, SWEEPS_A_ROUND)
         gained = 0.0
         for g in range(bounds.size - 1):
@@ -184,28 +188,8 @@ def sweep_columns(
                 stretch[g] = min(curvature / assumed, group.size)
                 for j in group:
                     add_column(values, rows, starts[j], starts[j + 1], x[j] - new[j], image)
-        value -= gained
-        if visits_zeros and gained <= -precision * value:
-            return done + 1
-        copy_line(xs, images, 0, line)
-        if line == SWEEPS_A_ROUND:
-            extrapolate(xs, images, diagonal, products)
-            mixed_value, mixed_mean = _model_value(xs[1], images[1], terms, members, bounds, total_weight, zeros)
-            if mixed_value < value:
-                value, mean_change = mixed_value, mixed_mean
-                copy_line(xs, images, 1, 0)
-    return rounds * SWEEPS_A_ROUND
-
-
-@part
-def _dot_then_add(values: Array, rows: Ints | None, first: int, end: int, times: float, vector: Array) -> float:
-    column, total = values[first:end], 0.0
-    for i in range(column.size):
-        if rows is None:
-            total += column[i] * vector[i]
-            vector[i] += times * column[i]
-        else:
-            row = rows[first + i]
-            total += column[i] * vector[row]
-            vector[row] += times * column[i]
-    return total
+        total += gained
+        if visits_zeros and gained <= precision * total:
+            return total, True
+        record_sweep(xs, images, line)
+    return total, False

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from logitkit.arrays import Array, Floats, Ints
-from logitkit.kernels.anderson import SWEEPS_A_ROUND, add_column, column_dot, copy_line, extrapolate, quadratic_value
+from logitkit.kernels.anderson import SWEEPS_A_ROUND, add_column, column_dot, record_sweep
 from logitkit.kernels.compile import kernel, part
 
 
@@ -86,42 +86,30 @@ def column_moments(values: Array, rows: Ints | None, starts: Ints, roots: Floats
         out[0, j], out[1, j], out[2, j] = total, squares, math.sqrt(squares / weight)
 
 
-@part
-def _model_value(
-    x: Floats, image: Array, terms: Floats, limits: Floats | None, total_weight: float
-) -> tuple[float, float]:
-    value, mean_change = quadratic_value(x, image, terms, total_weight)
-    start, l1 = terms[0], terms[2]
-    for j in range(x.size):
-        value += l1[j] * (abs(x[j]) - abs(start[j]))
-        if limits is not None and not limits[0, j] <= x[j] <= limits[1, j]:
-            value = math.inf
-    return value, mean_change
-
-
 @kernel
 def sweep_columns(
     values: Array,
     rows: Ints | None,
     starts: Ints,
-    terms: Floats,
+    coupling: Array | None,
+    coupled_rows: Ints | None,
     limits: Floats | None,
+    terms: Floats,
     total_weight: float,
     xs: Floats,
     images: Array,
-    products: Floats,
-    rounds: int,
+    mean_change: float,
+    total: float,
     precision: float,
-) -> int:
-    """Coordinate descent on stored columns, as `anderson` lays them out.
+) -> tuple[float, bool]:
+    """One round of coordinate descent on stored columns, as `anderson` lays them out.
 
-    Stops when a sweep adds less than `precision` of the gain, and returns the number of sweeps.
+    A softmax's Hessian is B'B - C'C, and `coupling` has C's entries, whose `coupled_rows` follow B's in the image.
+    Returns the `total` gain so far, and whether a sweep came to add less than `precision` of it.
     """
     start, slope, l1, l2, means, diagonal = terms[0], terms[1], terms[2], terms[3], terms[4], terms[5]
     x, image = xs[0], images[0]
-    value, mean_change = _model_value(x, image, terms, limits, total_weight)
-    for done in range(rounds * SWEEPS_A_ROUND):
-        line = done % SWEEPS_A_ROUND + 1
+    for line in range(1, SWEEPS_A_ROUND + 1):
         visits_zeros = line in (1, SWEEPS_A_ROUND)
         gained = 0.0
         for j in range(x.size):
@@ -129,20 +117,62 @@ def sweep_columns(
                 continue
             here = slope[j] + l2[j] * (x[j] - start[j]) - total_weight * means[j] * mean_change
             here += column_dot(values, rows, starts[j], starts[j + 1], image)
+            if coupling is not None:
+                here -= column_dot(coupling, coupled_rows, starts[j], starts[j + 1], image)
             new, gain = _best_coordinate(x[j], here, diagonal[j], l1[j], limits, j)
             if new != x[j]:
                 add_column(values, rows, starts[j], starts[j + 1], new - x[j], image)
+                if coupling is not None:
+                    add_column(coupling, coupled_rows, starts[j], starts[j + 1], new - x[j], image)
                 mean_change += means[j] * (new - x[j])
                 gained += gain
                 x[j] = new
-        value -= gained
-        if visits_zeros and gained <= -precision * value:
-            return done + 1
-        copy_line(xs, images, 0, line)
-        if line == SWEEPS_A_ROUND:
-            extrapolate(xs, images, diagonal, products)
-            mixed_value, mixed_mean = _model_value(xs[1], images[1], terms, limits, total_weight)
-            if mixed_value < value:  # a mix that is no better, or is NaN, is dropped
-                value, mean_change = mixed_value, mixed_mean
-                copy_line(xs, images, 1, 0)
-    return rounds * SWEEPS_A_ROUND
+        total += gained
+        if visits_zeros and gained <= precision * total:
+            return total, True
+        record_sweep(xs, images, line)
+    return total, False
+
+
+@kernel
+def softmax_columns(
+    values: Array,
+    rows: Ints,
+    starts: Ints,
+    columns: Ints,
+    classes: Ints,
+    probabilities: Floats,
+    weights: Floats,
+    negligible: float,
+    out: Floats,
+    out_rows: Ints,
+    out_starts: Ints,
+    moments: Floats,
+) -> None:
+    """The columns of B and of C for each coefficient, given by its stored column and its class.
+
+    A row's Hessian is w (diag(p) - pp'), so an entry x gives sqrt(w p) x in B and sqrt(w) p x in C. An entry with a
+    `negligible` share of the column's mean curvature is left out of both, which keeps B'B - C'C semi-definite.
+    `moments` gets each coefficient's curvature, and a typical entry's size.
+    """
+    n_classes, n_rows = probabilities.shape
+    kept = 0
+    for c in range(columns.size):
+        first, end, p = starts[columns[c]], starts[columns[c] + 1], probabilities[classes[c]]
+        squares, weight = 0.0, 1e-300
+        for entry in range(first, end):
+            i = rows[entry]
+            curvature = weights[i] * p[i] * (1.0 - p[i])
+            squares += curvature * values[entry] ** 2
+            weight += curvature
+        moments[0, c], moments[1, c] = squares, math.sqrt(squares / weight)
+        least = negligible * squares / max(end - first, 1)
+        for entry in range(first, end):
+            i = rows[entry]
+            # A class that is all but certain has no curvature of its own, but its rivals' moves depend on it.
+            if weights[i] * p[i] * values[entry] ** 2 > least:
+                out[0, kept] = math.sqrt(weights[i] * p[i]) * values[entry]
+                out[1, kept] = math.sqrt(p[i]) * out[0, kept]
+                out_rows[0, kept], out_rows[1, kept] = classes[c] * n_rows + i, n_classes * n_rows + i
+                kept += 1
+        out_starts[c + 1] = kept

@@ -12,13 +12,15 @@ import numpy as np
 
 from logitkit.arrays import Floats, Ints
 from logitkit.kernels.compile import kernel, part, part_by_type
-from logitkit.kernels.simd import bits_of_float, float_from_bits
+from logitkit.kernels.simd import bits_of_float, float_from_bits, single_from_bits
 
 # Below exp(-230) = 1e-100 a probability is taken as zero, which keeps slow subnormal numbers out of the products.
 LOWEST_EXPONENT = -230.0
 _LN2 = math.log(2.0)
 _EXP_SERIES = tuple(1 / math.factorial(power) for power in range(13, -1, -1))
 _ATANH_SERIES = tuple(2 / power for power in range(21, 0, -2))
+_SINGLE_SERIES = tuple(np.float32(term) for term in _EXP_SERIES[-8:])
+_LOWEST_SINGLE_EXPONENT = np.float32(-50)
 SCRATCH_LINES = 3
 
 
@@ -51,6 +53,23 @@ def _exp(x: float) -> float:
 
 
 @part
+def _single_exp(x: Any) -> Any:
+    """The same in float32, which takes half the terms and twice the lanes."""
+    clamped = max(x, _LOWEST_SINGLE_EXPONENT)
+    k = np.int32(clamped * np.float32(1 / _LN2) - np.float32(0.5))
+    r = clamped - np.float32(k) * np.float32(_LN2)
+    c = _SINGLE_SERIES
+    series = ((((((c[0] * r + c[1]) * r + c[2]) * r + c[3]) * r + c[4]) * r + c[5]) * r + c[6]) * r + c[7]
+    return series * single_from_bits(np.int32((k + 127) << 23))
+
+
+@part_by_type
+def _exp_as_stored(x: Any) -> Any:
+    exp = _single_exp if x.bitwidth == 32 else _exp
+    return lambda x: exp(x)
+
+
+@part
 def _log1p(x: float) -> float:
     """log(1 + x) for x >= 0. With 1 + x = 2^k * (1 + f), it is k ln(2) + 2 atanh(f / (2 + f))."""
     k = (bits_of_float((1.0 + x) * math.sqrt(2.0)) >> 52) - 1023
@@ -76,24 +95,28 @@ def _binomial(scores: Floats, count: int, labels: Ints, scratch: Floats) -> None
 def _multinomial(scores: Floats, count: int, labels: Ints, scratch: Floats) -> None:
     """The other classes are summed apart from a row's own, so that a tiny loss keeps its digits."""
     own, top, others = scratch[0], scratch[1], scratch[2]
+    zero = scores.dtype.type(0)  # a literal would turn float32 arithmetic into float64
     for i in range(count):
-        own[i], top[i], others[i] = 0.0, scores[0, i], 0.0
+        own[i], top[i], others[i] = zero, scores[0, i], zero
     for k in range(scores.shape[0]):
+        label = np.int32(k)
         for i in range(count):
             top[i] = scores[k, i] if scores[k, i] > top[i] else top[i]
-            own[i] += scores[k, i] if labels[i] == k else 0.0
+            own[i] += scores[k, i] if labels[i] == label else zero
     for k in range(scores.shape[0]):
+        label = np.int32(k)
         for i in range(count):
-            scores[k, i] = _exp(scores[k, i] - top[i])
-            others[i] += 0.0 if labels[i] == k else scores[k, i]
+            scores[k, i] = _exp_as_stored(scores[k, i] - top[i])
+            others[i] += zero if labels[i] == label else scores[k, i]
     for i in range(count):
-        shortfall = top[i] - own[i]
+        shortfall = np.float64(top[i] - own[i])
         e = _exp(-shortfall)
-        own[i] = shortfall + _log1p(others[i] if shortfall == 0.0 else others[i] + e - 1.0)
+        own[i] = shortfall + _log1p(np.float64(others[i]) if shortfall == 0.0 else others[i] + e - 1.0)
         top[i] = 1.0 / (others[i] + e)
     for k in range(scores.shape[0]):
+        label = np.int32(k)
         for i in range(count):
-            scores[k, i] = (-others[i] if labels[i] == k else scores[k, i]) * top[i]
+            scores[k, i] = (-others[i] if labels[i] == label else scores[k, i]) * top[i]
 
 
 _LOSSES = {BinomialLink: _binomial, MultinomialLink: _multinomial}
@@ -125,13 +148,13 @@ def start_scores(link: Link, scores: Floats, theta: Floats, first: int, count: i
 
 @part
 def _weighted_sum(values: Floats, k: int, count: int, weights: Floats) -> float:
-    total = 0.0
+    total = values.dtype.type(0)
     if weights.size:
         for i in range(count):
             values[k, i] *= weights[i]
     for i in range(count):
         total += values[k, i]
-    return total
+    return float(total)
 
 
 @part

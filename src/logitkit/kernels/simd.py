@@ -216,3 +216,8 @@ def float_from_bits(typing: Any, bits: Any) -> Any:
 @_operation
 def bits_of_float(typing: Any, value: Any) -> Any:
     return types.int64(types.float64), lambda context, builder, _, args: builder.bitcast(args[0], ir.IntType(64))
+
+
+@_operation
+def single_from_bits(typing: Any, bits: Any) -> Any:
+    return types.float32(types.int32), lambda context, builder, _, args: builder.bitcast(args[0], ir.FloatType())

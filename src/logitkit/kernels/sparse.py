@@ -18,22 +18,22 @@ Values = Array | None
 
 
 @part
-def _value(values: Values, entry: Any) -> float:
+def entry_value(values: Values, entry: Any) -> float:
     if values is None:
         return 1.0
     return np.float64(values[entry])
 
 
 @ordered_part
-def _row_dot(values: Values, indices: Ints, entry: Any, end: Any, coef: Floats) -> float:
+def row_dot(values: Values, indices: Ints, entry: Any, end: Any, coef: Floats) -> float:
     """Two scalar sums. Left free to reorder one, LLVM would use gather instructions, which are slower."""
     even, odd, one = 0.0, 0.0, np.uintp(1)
     while entry + one < end:
-        even += _value(values, entry) * coef.flat[indices[entry]]
-        odd += _value(values, entry + one) * coef.flat[indices[entry + one]]
+        even += entry_value(values, entry) * coef.flat[indices[entry]]
+        odd += entry_value(values, entry + one) * coef.flat[indices[entry + one]]
         entry += one + one
     if entry < end:
-        even += _value(values, entry) * coef.flat[indices[entry]]
+        even += entry_value(values, entry) * coef.flat[indices[entry]]
     return even + odd
 
 
@@ -43,12 +43,12 @@ def _scores(values: Values, indices: Ints, starts: Ints, coef: Floats, out: Floa
     outputs = out.shape[0]
     for i in range(starts.size - 1):
         if row is None:
-            out[0, i] += _row_dot(values, indices, starts[i], starts[i + 1], coef)
+            out[0, i] += row_dot(values, indices, starts[i], starts[i + 1], coef)
         else:
             for k in range(0, outputs, WIDTH):
                 sums = splat(0.0)
                 for entry in range(starts[i], starts[i + 1]):
-                    sums = multiply_add(splat(_value(values, entry)), load(coef, indices[entry], k, outputs), sums)
+                    sums = multiply_add(splat(entry_value(values, entry)), load(coef, indices[entry], k, outputs), sums)
                 store(row, 0, k, outputs, sums)
             for k in range(outputs):
                 out[k, i] += row[0, k]
@@ -65,7 +65,7 @@ def _gradient(values: Values, indices: Ints, starts: Ints, residuals: Floats, ou
         if row is None:
             residual = residuals[0, i]
             for entry in range(starts[i], starts[i + 1]):
-                out.flat[indices[entry]] += _value(values, entry) * residual
+                out.flat[indices[entry]] += entry_value(values, entry) * residual
         else:
             for k in range(outputs):
                 row[0, k] = residuals[k, i]
@@ -73,7 +73,13 @@ def _gradient(values: Values, indices: Ints, starts: Ints, residuals: Floats, ou
                 run = load(row, 0, k, outputs)
                 for entry in range(starts[i], starts[i + 1]):
                     j = indices[entry]
-                    store(out, j, k, outputs, multiply_add(splat(_value(values, entry)), run, load(out, j, k, outputs)))
+                    store(
+                        out,
+                        j,
+                        k,
+                        outputs,
+                        multiply_add(splat(entry_value(values, entry)), run, load(out, j, k, outputs)),
+                    )
 
 
 @kernel
@@ -122,9 +128,9 @@ def add_moments(values: Values, indices: Ints, starts: Ints, weights: Floats, ce
             descents += indices[entry] <= indices[entry - np.uintp(1)]
         if descents:  # entries may repeat, and a cell's square is that of their sum
             for entry in range(starts[i], starts[i + 1]):
-                cells[indices[entry]] += _value(values, entry)
+                cells[indices[entry]] += entry_value(values, entry)
         for entry in range(starts[i], starts[i + 1]):
-            x, place = _value(values, entry), np.uintp(2) * indices[entry]
+            x, place = entry_value(values, entry), np.uintp(2) * indices[entry]
             if descents:
                 x, cells[indices[entry]] = cells[indices[entry]], 0.0
             out.flat[place] += weight * x
@@ -140,12 +146,12 @@ def add_half_gram(values: Values, indices: Ints, starts: Ints, weights: Floats, 
             continue
         out[ones, ones] += 0.5 * weights[i]
         for first in range(starts[i], starts[i + 1]):
-            j, x = indices[first], _value(values, first)
+            j, x = indices[first], entry_value(values, first)
             scaled = weights[i] * x
             out[ones, j] += scaled
             out[j, j] += 0.5 * scaled * x
             for second in range(starts[i], first):
-                out[j, indices[second]] += scaled * _value(values, second)
+                out[j, indices[second]] += scaled * entry_value(values, second)
 
 
 @kernel
@@ -176,7 +182,7 @@ def by_column(
             if place >= 0:
                 is_repeat = ends[1, place] > ends[0, place] and rows[ends[1, place] - 1] == i
                 ends[1, place] += not is_repeat
-                out[ends[1, place] - 1] += _value(values, entry) * scales[i]
+                out[ends[1, place] - 1] += entry_value(values, entry) * scales[i]
                 rows[ends[1, place] - 1] = i
 
 
@@ -198,5 +204,5 @@ def copy_kept(values: Values, indices: Ints, starts: Ints, places: Ints, new_val
     kept = np.uintp(0)
     for entry in range(starts[0], starts[starts.size - 1]):
         place = places[indices[entry]]
-        new_values[kept], new_indices[kept] = _value(values, entry), place
+        new_values[kept], new_indices[kept] = entry_value(values, entry), place
         kept += np.uintp(place >= 0)

@@ -16,6 +16,9 @@ from logitkit.objective.losses import Loss
 from logitkit.objective.penalties import Penalty
 from logitkit.objective.penalties.quadratic import LinearMap, reciprocal
 
+_OUTPUTS_FOR_FLOAT32 = 12
+_PASS_FOR_FLOAT32 = 2e-3  # seconds
+
 
 class NonFiniteError(InputError):
     """A sum over the rows came to NaN or infinity. This is the only check of X, so it costs no pass of its own."""
@@ -34,6 +37,7 @@ class Point(NamedTuple):
     value: float  # loss plus penalty
     slope: Floats  # the gradient of the smooth part: the loss and the penalty's quadratic part
     smooth_value: float  # and that part's value
+    is_rough: bool = False  # whether it comes from float32 products, which can guide a fit but prove nothing
 
 
 class Centring(NamedTuple):
@@ -62,6 +66,8 @@ class Centring(NamedTuple):
 class Problem:
     """Without an intercept its column counts as zeros, so that no solver needs a branch for it."""
 
+    is_rough = False
+
     def __init__(self, rows: Rows, loss: Loss, penalty: Penalty, fit_intercept: bool) -> None:
         self.rows = rows
         self.loss = loss
@@ -72,6 +78,17 @@ class Problem:
     def on(self, rows: Rows) -> "Problem":
         """The same objective on other rows, such as a sample."""
         return Problem(rows, self.loss, self.penalty, self.fit_intercept)
+
+    @cached_property
+    def rough(self) -> "Problem":
+        """The same problem with `at` in float32, if that is much quicker."""
+        shape = self.rows.shape
+        is_bound_by_arithmetic = self.loss.outputs >= _OUTPUTS_FOR_FLOAT32 and shape.dense_width == shape.columns
+        if not (self.pass_seconds > _PASS_FOR_FLOAT32 and (is_bound_by_arithmetic or self.rows.widening_is_dear)):
+            return self
+        twin = self.on(self.rows)
+        twin.is_rough = True
+        return twin
 
     @cached_property
     def null_theta(self) -> Floats:
@@ -96,7 +113,7 @@ class Problem:
         return sums
 
     def at(self, theta: Floats) -> Point:
-        total = self.rows.reduce(sums.loss_and_gradient, self.loss, theta, seconds=self.pass_seconds)
+        total = self.rows.reduce(sums.loss_and_gradient, self.loss, theta, self.is_rough, seconds=self.pass_seconds)
         return self.point(theta, float(total[0, -1]), total[:, :-1])
 
     def point(self, theta: Floats, loss: float, gradient: Floats) -> Point:
@@ -105,7 +122,7 @@ class Problem:
         pushback = quadratic.gradient(theta)
         smooth_value = loss + quadratic.value(theta, pushback)
         value = smooth_value + self.penalty.nonsmooth_value(theta)
-        return Point(theta, loss, gradient, value, gradient + pushback, smooth_value)
+        return Point(theta, loss, gradient, value, gradient + pushback, smooth_value, self.is_rough)
 
     def hessian_seconds(self, shape: Shape) -> float:
         return max(1, math.comb(self.loss.outputs, 2)) * (costs.gram_seconds(shape) + costs.CALL)
@@ -123,6 +140,11 @@ class Problem:
         """The Hessian's intercept line and its diagonal, for each output."""
         moments = self.rows.reduce(sums.curvature_moments, self.loss, theta, seconds=2 * self.pass_seconds)
         return self._pin_intercept(finite(moments))
+
+    def intercept_lines(self, theta: Floats) -> Floats:
+        """The first of those alone, and roughly."""
+        lines = self.rows.reduce(sums.intercept_lines, self.loss, theta, self.rough.is_rough, seconds=self.pass_seconds)
+        return self._pin_intercept(finite(lines))
 
     def hessian_times(self, theta: Floats, direction: Floats) -> Floats:
         """Of the smooth part."""

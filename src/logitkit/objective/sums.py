@@ -1,10 +1,18 @@
 """What one block of rows adds to each sum that a solver asks for. Only coefficient-sized results leave a block."""
 
+from collections.abc import Callable, Iterator
+from functools import reduce
+from typing import Any
+
 import numpy as np
+from array_api_compat import array_namespace
 
 from logitkit.arrays import Floats, Ints
 from logitkit.data.rows import Block
+from logitkit.data.targets import NO_OFFSET, Targets
 from logitkit.objective.losses import Loss
+
+_SCORES_AT_ONCE = 1 << 20
 
 
 def _scores(block: Block, theta: Floats) -> Floats:
@@ -13,8 +21,55 @@ def _scores(block: Block, theta: Floats) -> Floats:
     return block.matrix.scores(theta, block.targets.offset)
 
 
-def loss_and_gradient(block: Block, loss: Loss, theta: Floats) -> Floats:
-    return block.matrix.loss_and_gradient(theta, block.targets, loss)
+def _windows(block: Block, theta: Floats) -> Iterator[Block]:
+    """Runs of rows that are short enough for their scores to take little memory, however many the classes."""
+    rows = max(_SCORES_AT_ONCE // len(theta), 256)
+    if rows >= block.matrix.shape.rows:
+        return iter([block])
+    return (Block(window, block.targets.take(span)) for span, window in block.matrix.windows(rows))
+
+
+def _by_window(block: Block, theta: Floats, function: Callable[[Block], Floats]) -> Floats:
+    return reduce(np.add, map(function, _windows(block, theta)))
+
+
+def loss_and_gradient(block: Block, loss: Loss, theta: Floats, is_rough: bool) -> Floats:
+    return (block.matrix.rough() if is_rough else block.matrix).loss_and_gradient(theta, block.targets, loss)
+
+
+def intercept_lines(block: Block, loss: Loss, theta: Floats, is_rough: bool) -> Floats:
+    """The sums of [X 1] by each output's curvature."""
+    matrix = block.matrix.rough() if is_rough else block.matrix
+    return matrix.sums_by_score(theta, block.targets, loss.rough_curvatures)[:, :-1]
+
+
+def _row_curvatures(block: Block, loss: Loss, theta: Floats) -> Floats:
+    """Each row's, summed over the outputs: (1, rows)."""
+    parts = _windows(block, theta)
+    return np.hstack([loss.rough_curvatures(_scores(part, theta), part.targets)[1].sum(axis=0) for part in parts])[None]
+
+
+def pooled_gram(block: Block, loss: Loss, theta: Floats) -> Floats:
+    """Roughly, the Gram of [X 1] by each row's total curvature."""
+    return block.matrix.rough().gram(_row_curvatures(block, loss, theta)[0])
+
+
+def pooled_gram_times(block: Block, loss: Loss, theta: Floats, vectors: Floats) -> Floats:
+    """That Gram's intercept line and its diagonal, and then its product with each of the `vectors`."""
+    curvatures = _row_curvatures(block, loss, theta)
+    as_weights = block.targets._replace(weights=curvatures[0], offset=NO_OFFSET)
+    products = block.matrix.rough().sums_by_score(vectors, as_weights, _weighted_scores)[:, :-1]
+    return np.concatenate([_moments(block, curvatures)[:, 0], products])
+
+
+def _weighted_scores(scores: Any, targets: Targets) -> tuple[Any, Any]:
+    return targets.weights, scores * array_namespace(scores).astype(targets.weights, scores.dtype)
+
+
+def random_mixes(block: Block, count: int) -> Floats:
+    """`count` sums of the rows, each with random signs."""
+    signs = np.random.default_rng(block.matrix.shape.rows).choice([-1.0, 1.0], (count, block.matrix.shape.rows))
+    return block.matrix.rough().transposed(signs - signs.mean(axis=1, keepdims=True))
 
 
 def hessian(block: Block, loss: Loss, theta: Floats, columns: Ints | None) -> Floats:
@@ -39,7 +94,7 @@ def weighted_moments(block: Block) -> Floats:
 
 def curvature_moments(block: Block, loss: Loss, theta: Floats) -> Floats:
     """The same by each output's curvature: the Hessian's intercept line, and its diagonal."""
-    return _moments(block, loss.curvatures(_scores(block, theta), block.targets))
+    return _by_window(block, theta, lambda part: _moments(part, loss.curvatures(_scores(part, theta), part.targets)))
 
 
 def class_grams(block: Block, loss: Loss, theta: Floats, share: float) -> Floats:
@@ -67,8 +122,11 @@ def gradients_of_several(block: Block, loss: Loss, columns: Ints, thetas: Floats
 
 
 def hessian_times(block: Block, loss: Loss, theta: Floats, direction: Floats) -> Floats:
-    moves = loss.curvature_times(_scores(block, theta), block.matrix.scores(direction), block.targets)
-    return np.column_stack([block.matrix.transposed(moves), moves.sum(axis=1)])
+    def product(part: Block) -> Floats:
+        moves = loss.curvature_times(_scores(part, theta), part.matrix.scores(direction), part.targets)
+        return np.column_stack([part.matrix.transposed(moves), moves.sum(axis=1)])
+
+    return _by_window(block, theta, product)
 
 
 def reaches(block: Block, loss: Loss, theta: Floats, directions: list[Floats]) -> Floats:

@@ -14,12 +14,15 @@ from logitkit.solvers.steps.base import Step
 from logitkit.solvers.steps.conjugate import ConjugateStep
 from logitkit.solvers.steps.coordinate import CoordinateStep, LassoCoordinateStep
 from logitkit.solvers.steps.direct import CholeskyStep, FactoredHessian
+from logitkit.solvers.steps.dual import EPOCHS, DualStep
 from logitkit.solvers.steps.gram import GramStep
 from logitkit.solvers.steps.gram_lasso import GramLassoStep
 from logitkit.solvers.steps.group_lasso import GramGroupStep, GroupCoordinateStep
 from logitkit.solvers.steps.preconditioners import ClassBlocks, Diagonal
 from logitkit.solvers.steps.quasi_newton import CurvaturePairs, Preconditioner, QuasiNewtonStep
+from logitkit.solvers.steps.softmax_coordinate import SoftmaxCoordinateStep
 from logitkit.solvers.steps.trust import Trust
+from logitkit.solvers.steps.whitening import SharedCovariance, Whitening, whitening_seconds
 from logitkit.solvers.working_set import working_set
 
 AFFORDABLE = 10  # passes that a first step may cost
@@ -28,10 +31,12 @@ _SWEEPS = 20  # of coordinate descent, for one step
 _ROWS_PER_PARAMETER = 40  # with these in a sample, each pass over all the rows cuts the gap about fortyfold
 _FEWEST_SAMPLE_ROWS = 1000
 _SMALLEST_WORKING_SET = 40
+_PASS_WORTH_WHITENING = 3e-4  # seconds
+_MOST_COPIED_ENTRIES = 2e7
 _CHEAP_GRAM_COLUMNS = 300  # of a sample or of sparse rows: fewer than this need no working set
 
 # For a penalty that is not smooth, the first of each kind that can solve it is offered.
-_COORDINATE_STEPS: tuple[type[CoordinateStep], ...] = (LassoCoordinateStep, GroupCoordinateStep)
+_COORDINATE_STEPS: tuple[type[CoordinateStep], ...] = (LassoCoordinateStep, GroupCoordinateStep, SoftmaxCoordinateStep)
 _GRAM_STEPS: tuple[type[GramStep], ...] = (GramLassoStep, GramGroupStep)
 
 
@@ -43,6 +48,8 @@ class StepOption(NamedTuple):
     is_reusable: bool = True  # whether later moves cost only their pass
     builds: float = 1  # how many builds a change to it commits the fit to
     allowance: float = AFFORDABLE  # a fit starts on it if it costs no more
+    rebuilding_passes: float | None = None  # where a second build costs less than the first
+    staleness: float = 1.1  # a step is stale once the objective has fallen by this factor since it was built
 
 
 def sample_size(problem: Problem) -> int | None:
@@ -73,13 +80,16 @@ class StepCatalogue:
         self.follows_working_set = shape.columns > most_columns and not problem.penalty.is_smooth
         self._trust = Trust(problem)
         self._pairs: CurvaturePairs | None = None
+        self._covariance: SharedCovariance | None = None
+        self._dual_step: DualStep | None = None
         self._best_preconditioner: Preconditioner | None = None
 
     def at(self, point: Point, is_first: bool = False) -> list[StepOption]:
         """With `follows_working_set`, the costs change from point to point."""
         columns, shape = self._working_set(point, is_first)
-        offered = [self._diagonal(), self._class_blocks(), self._coordinate_descent(columns, shape)]
+        offered = [self._class_blocks(), self._dual_ascent(), self._coordinate_descent(point, columns, shape)]
         options = [option for option in offered if option] + self._newton_options(columns, shape)
+        options = [self._diagonal(), *self._whitening(options), *options]
         if self._problem.penalty.is_smooth or not options[-1].is_exact:
             options.append(self._conjugate_gradients())
         return options
@@ -102,6 +112,36 @@ class StepCatalogue:
     def _diagonal(self) -> StepOption:
         return StepOption("l-bfgs", 3, lambda at: self._quasi_newton(Diagonal(self._problem, at)))
 
+    def _whitening(self, better: list[StepOption]) -> list[StepOption]:
+        """Offered only where the `better` steps cost much more."""
+        problem = self._problem
+        if problem.pass_seconds < _PASS_WORTH_WHITENING or not Whitening.can_solve(problem):
+            return []
+        passes = 1 + whitening_seconds(problem) / self.pass_seconds
+        if any(option.passes <= max(option.allowance, 2 * passes) for option in better):
+            return []
+
+        def build(point: Point) -> Step:
+            if self._covariance and self._pairs:  # the curvature has changed too much for the older ones to hold
+                self._pairs.keep_newest()
+            self._covariance = self._covariance or SharedCovariance(problem, point)
+            self._best_preconditioner = Whitening(problem, point, self._covariance)
+            return self._quasi_newton(self._best_preconditioner)
+
+        return [StepOption("whitened-l-bfgs", passes, build, rebuilding_passes=2, staleness=1.5)]
+
+    def _dual_ascent(self) -> StepOption | None:
+        problem, shape = self._problem, self._problem.rows.shape
+        if shape.columns < shape.rows or not DualStep.can_solve(problem):
+            return None
+
+        def build(point: Point) -> Step:
+            self._dual_step = self._dual_step or DualStep(problem, point)
+            return self._dual_step
+
+        passes = 1 + EPOCHS * costs.dual_epoch_seconds(shape) / self.pass_seconds
+        return StepOption("dual-ascent", passes, build, is_reusable=False, builds=6)
+
     def _class_blocks(self) -> StepOption | None:
         problem, shape, outputs = self._problem, self._problem.rows.shape, self._problem.loss.outputs
         if not ClassBlocks.can_solve(problem) or outputs * shape.columns**2 > 2 * LARGEST_HESSIAN**2:
@@ -117,11 +157,19 @@ class StepCatalogue:
 
         return StepOption("block-l-bfgs", (summing + factoring) / self.pass_seconds, build, allowance=3 * AFFORDABLE)
 
-    def _coordinate_descent(self, columns: Ints | None, shape: Shape) -> StepOption | None:
+    def _coordinate_descent(self, point: Point, columns: Ints | None, shape: Shape) -> StepOption | None:
         problem = self._problem
         if columns is None or not (kinds := [kind for kind in _COORDINATE_STEPS if kind.can_solve(problem)]):
             return None
-        passes = 1 + _SWEEPS * costs.sweep_seconds(shape) / self.pass_seconds
+        sweep_seconds = costs.sweep_seconds(shape)
+        if (outputs := problem.loss.outputs) > 1:
+            # Each coefficient in play has its own copy of its column, with an index and a twin.
+            per_column = max(np.count_nonzero(point.theta) / len(columns), outputs**0.5)
+            width = 2 * per_column * (shape.dense_width + shape.sparse_width) + outputs
+            if shape.rows * width > max(_MOST_COPIED_ENTRIES, 2 * problem.rows.shape.entries):
+                return None
+            sweep_seconds = costs.sweep_seconds(Shape(shape.rows, shape.columns, 0, width))
+        passes = 1 + _SWEEPS * sweep_seconds / self.pass_seconds
         return StepOption(
             "coordinate-descent", passes, lambda at: kinds[0](problem, at, columns), is_reusable=False, builds=6
         )
@@ -154,7 +202,7 @@ class StepCatalogue:
         factoring = costs.factor_seconds(problem.loss.outputs * (shape.columns + 1)) * (1 if has_one_factor else 2)
         reading = source.pass_seconds * (0.5 if columns is None else 2) + source.rows.latency
         passes = (summing + factoring + reading) / self.pass_seconds
-        return StepOption(name, passes, build, is_exact, builds=1 if columns is None else 4)
+        return StepOption(name, passes, build, is_exact, builds=1 if columns is None else 4, staleness=1.02)
 
     def _conjugate_gradients(self) -> StepOption:
         """L-BFGS gains nearly as much from one pass as this does from two, so it is for proofs and a last resort."""

@@ -10,6 +10,8 @@ from logitkit.objective.problem import Point, Problem
 _SUFFICIENT = 1e-4  # Armijo's share of the promised decrease
 _ROUNDING = 1e-12  # of the objective
 _MOST_TRIALS = 60
+_FLOAT32_ROUNDING = 1e-6
+_MOST_FLOAT32_TRIALS = 5
 _LONGEST = 8.0
 _WORTH_STRETCHING = 0.15  # of the first slope
 
@@ -26,10 +28,11 @@ def line_search(problem: Problem, point: Point, direction: Floats, may_stretch: 
     if not promised < 0:
         return None
     length = 1.0
-    for _ in range(_MOST_TRIALS):
+    rounding = _FLOAT32_ROUNDING if point.is_rough else _ROUNDING
+    for _ in range(_MOST_FLOAT32_TRIALS if point.is_rough else _MOST_TRIALS):
         trial = problem.at(penalty.moved(point.theta, length * direction))
         change = trial.value - point.value
-        if abs(change) <= _ROUNDING * point.value:
+        if abs(change) <= rounding * point.value:
             # Values no longer tell points apart, but slopes still do: by the trapezium rule the mean of the two end
             # slopes is the change.
             change = 0.5 * length * (slope_at(point, length) + slope_at(trial, length))

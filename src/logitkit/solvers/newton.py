@@ -24,7 +24,7 @@ class Minimum(NamedTuple):
 
 def minimise(problem: Problem, point: Point, selector: StepSelector, settings: Settings, may_run_away: bool) -> Minimum:
     """Descend from `point`, with the steps that `selector` chooses."""
-    termination = Termination(problem, selector, settings, may_run_away)
+    termination = Termination(problem, selector, settings, may_run_away, point.is_rough)
     while True:
         goal = termination.goal(point)
         proposal = selector.step.propose(point, goal)
@@ -34,7 +34,12 @@ def minimise(problem: Problem, point: Point, selector: StepSelector, settings: S
 
         moved = None
         if not termination.needs_better_step(point, proposal, goal):
-            moved = line_search(problem, point, proposal.direction, may_stretch=selector.is_fresh_and_exact)
+            moved = line_search(
+                termination.objective, point, proposal.direction, may_stretch=selector.is_fresh_and_exact
+            )
+        if moved is None and point.is_rough:
+            point = termination.in_full_precision(point)
+            continue
         if moved is None:
             if not selector.escalate(point):
                 status = Status.STALLED
@@ -53,6 +58,7 @@ def minimise(problem: Problem, point: Point, selector: StepSelector, settings: S
         gap = _relative(termination.gap, point.value)
         point = polish(problem, point, selector, proposal, settings)
     else:
+        point = termination.in_full_precision(point)
         gap = _relative(termination.proven_gap(point, proposal, goal=math.inf), point.value)
     solver = "+".join(selector.names_used)
     return Minimum(point.theta, point.value, status, gap, termination.iterations, solver, selector.step.is_singular)

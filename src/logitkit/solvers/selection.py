@@ -11,9 +11,6 @@ from logitkit.objective.problem import Point, Problem
 from logitkit.solvers.catalogue import AFFORDABLE, StepCatalogue, StepOption
 from logitkit.solvers.steps.base import Step
 
-# A step is stale once the objective has fallen by this factor since it was built.
-_STALE_HESSIAN = 1.02
-_STALE_PRECONDITIONER = 1.1
 _RATE_WINDOW = 6  # the recent moves whose gains give the rate of convergence
 _MOVES_TO_JUDGE = 3
 _FEW_PASSES = 4  # a change of step cannot save this little
@@ -92,10 +89,9 @@ class StepSelector:
         option = self.option
         if not option.is_reusable:
             return True
-        ratio = _STALE_HESSIAN if self.step.holds_hessian else _STALE_PRECONDITIONER
-        is_stale = self._value_when_built > ratio * point.value
+        is_stale = self._value_when_built > option.staleness * point.value
         new_hessian_pays = option.is_exact and (passes_left > option.passes + 3 or option.passes < 2)
-        has_paid_its_way = self._moves_since_built >= option.passes / 2
+        has_paid_its_way = self._moves_since_built >= (option.rebuilding_passes or option.passes / 2)
         return ((is_stale or new_hessian_pays) and has_paid_its_way) or not self.step.covers(point)
 
     def _upgrade_pays(self, place: int, passes_left: float) -> bool:

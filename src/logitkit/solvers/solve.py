@@ -66,7 +66,10 @@ def _descend(problem: Problem, settings: Settings, start: Floats | None, may_run
     if start is None and (space := RowSpace.of(problem)):
         closely = Settings(settings.tol * 1e-4, _ROW_SPACE_ITERATIONS)
         start = space.widen(_descend(space.problem, closely, None, may_run_away=False).theta)
-    point = _first_point(problem, start)
+    point = _first_point(problem.rough, start)
+    if point.is_rough and not np.isfinite(point.gradient).all():  # X may only be too large for float32
+        point = _first_point(problem, start)
+    finite(point.gradient)
     return minimise(problem, point, StepSelector(problem, sample, point), settings, may_run_away)
 
 
@@ -99,7 +102,6 @@ def _first_point(problem: Problem, start: Floats | None) -> Point:
         null_point = problem.at(problem.null_theta)
         if point is None or not point.value < null_point.value:
             point = null_point
-    finite(point.gradient)
     return point
 
 

@@ -16,6 +16,9 @@ _LEVELLED_OFF = 1e-6  # a gain of this share of the objective is as good as none
 _SEPARATED = 1e-7  # of the null model's loss: every row is classified with near certainty
 _UNPROVEN_TO_RUN_AWAY = 2
 _UNPROVEN_TO_GIVE_UP = 60
+_FLOAT32_FLOOR = 1e-10  # of the objective: a smaller gain is lost in float32's rounding
+_ONE_MOVE_SHORT = 2  # a gap this many times the goal is likely to meet it after the next move
+_ROUGH_MOVES_WITHOUT_GAIN = 10
 
 ProgressReport = Callable[[int, float, float, str], None]  # iteration, objective, estimated gap, step
 
@@ -41,8 +44,13 @@ def is_separated(problem: Problem, value: float) -> bool:
 
 
 class Termination:
-    def __init__(self, problem: Problem, selector: StepSelector, settings: Settings, may_run_away: bool) -> None:
+    def __init__(
+        self, problem: Problem, selector: StepSelector, settings: Settings, may_run_away: bool, is_rough: bool
+    ) -> None:
         self._problem = problem
+        self.objective = problem.rough if is_rough else problem  # what the next points are to come from
+        self._least_gain = math.inf
+        self._iteration_of_least_gain = 0
         self._selector = selector
         self._settings = settings
         self._may_run_away = may_run_away
@@ -74,8 +82,10 @@ class Termination:
         self.gap = proposal.gain
         if looks_done and self._settings.needs_proof:
             self.gap = self.proven_gap(point, proposal, goal)
-        if self.gap <= goal:
+        if self.gap <= goal and not (point.is_rough and self._settings.needs_proof):
             return Status.CONVERGED
+        if self.objective.is_rough and self._has_outgrown_float32(point, proposal, goal):
+            self.objective = self._problem
 
         self._moves_awaiting_proof = self._moves_awaiting_proof + 1 if looks_done else 0
         has_levelled_off = looks_done and proposal.gain <= _LEVELLED_OFF * point.value
@@ -90,6 +100,19 @@ class Termination:
         if self.iterations >= self._settings.max_iter:
             return Status.OUT_OF_ITERATIONS
         return None
+
+    def _has_outgrown_float32(self, point: Point, proposal: Proposal, goal: float) -> bool:
+        if proposal.gain < self._least_gain:
+            self._least_gain = proposal.gain
+            self._iteration_of_least_gain = self.iterations
+        is_stuck = self.iterations - self._iteration_of_least_gain >= _ROUGH_MOVES_WITHOUT_GAIN
+        is_about_to_end = self.gap <= _ONE_MOVE_SHORT * goal and self._settings.needs_proof
+        needs_digits = self._selector.option.is_exact or proposal.gain <= _FLOAT32_FLOOR * point.value
+        return is_stuck or is_about_to_end or needs_digits or self.is_running_out
+
+    def in_full_precision(self, point: Point) -> Point:
+        self.objective = self._problem
+        return self._problem.at(point.theta) if point.is_rough else point
 
     def needs_better_step(self, point: Point, proposal: Proposal, goal: float) -> bool:
         """Whether more moves with this step would be wasted, because it has no gain left and no proof in sight."""
@@ -109,7 +132,7 @@ class Termination:
         """Count a move. Where the next step is dear to build, see first whether the duality gap has closed."""
         self.iterations += 1
         centring = self._selector.step.centring
-        if centring is None or self._selector.option.is_reusable:
+        if centring is None or self._selector.option.is_reusable or point.is_rough:
             return False
         self.gap = self._problem.duality_gap(point, centring)
         return self.gap <= self._tol * point.value / (1 + self._tol)

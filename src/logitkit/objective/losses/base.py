@@ -29,7 +29,7 @@ class Loss(ABC):
         """Each row's loss, and its derivatives in the scores, in any array library. `scores` may be overwritten."""
         if isinstance(scores, np.ndarray) and (compiled := self.link(targets)) is not None:
             scores = np.ascontiguousarray(scores)
-            scratch = np.empty((SCRATCH_LINES, scores.shape[1]))
+            scratch = np.empty((SCRATCH_LINES, scores.shape[1]), scores.dtype)
             link.residuals(compiled, scores, scratch, np.zeros((self.outputs, 2)))
             return scratch[0], scores
         xp = array_namespace(scores)
@@ -40,6 +40,21 @@ class Loss(ABC):
             return losses, residuals
         weights = xp.astype(targets.weights, scores.dtype, copy=False)
         return losses * weights, residuals * weights
+
+    def rough_curvatures(self, scores: Any, targets: Targets) -> tuple[Any, Any]:
+        """`evaluate`, with curvatures in place of the residuals: as quick, and as portable, but with fewer digits."""
+        xp = array_namespace(scores)
+        # The residuals of rows that all belong to the first class are the probabilities, less one in that class.
+        unweighted = Targets(xp.zeros_like(targets.labels))
+        losses, residuals = self.with_hard_labels().evaluate(scores, unweighted)
+        sizes = xp.abs(residuals)
+        sizes *= 1 - sizes
+        if targets.weights.shape[0]:
+            sizes *= xp.astype(targets.weights, sizes.dtype, copy=False)
+        return losses, xp.abs(sizes)
+
+    def with_hard_labels(self) -> "Loss":
+        return self
 
     def shares(self, targets: Targets) -> Any:
         """How much of each row belongs to each class: (classes, rows)."""

@@ -25,8 +25,10 @@ class SoftLabels(Loss):
 
 
 class SoftBinomial(SoftLabels, Binomial):
-    pass
+    def with_hard_labels(self) -> Loss:
+        return Binomial()
 
 
 class SoftMultinomial(SoftLabels, Multinomial):
-    pass
+    def with_hard_labels(self) -> Loss:
+        return Multinomial(self.n_classes)

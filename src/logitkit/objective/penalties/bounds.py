@@ -36,8 +36,7 @@ class BoundedLasso(Lasso):
     def times(self, alpha: float) -> Penalty:
         return BoundedLasso(self.quadratic.times(alpha), alpha * self.l1, self._bounds)
 
-    def take_columns(self, columns: Ints) -> Penalty:
-        kept = np.append(columns, -1)
+    def take_coefficients(self, kept: Ints) -> Lasso:
         return BoundedLasso(self.quadratic.take(kept), self.l1[kept], self.limits(kept))
 
     def limits(self, kept: slice | Ints) -> Floats:

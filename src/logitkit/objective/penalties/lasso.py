@@ -10,6 +10,8 @@ from logitkit.arrays import Bools, Floats, Ints
 from logitkit.objective.penalties.base import Face, Penalty
 from logitkit.objective.penalties.quadratic import Quadratic, reciprocal
 
+_WORTH_SKIPPING_ZEROS = 4000  # coefficients
+
 
 class SparsePenalty(Penalty):
     """A quadratic plus a norm of l1 * theta. What holds for any norm is here."""
@@ -88,7 +90,10 @@ class Lasso(SparsePenalty):
         return Lasso(quadratic, alpha * self.l1) if alpha else Penalty(quadratic)
 
     def take_columns(self, columns: Ints) -> Penalty:
-        kept = np.append(columns, -1)
+        return self.take_coefficients(np.append(columns, -1))
+
+    def take_coefficients(self, kept: Ints) -> "Lasso":
+        """For coefficients in these columns, as one line. A column may be listed again if the quadratic is diagonal."""
         return Lasso(self.quadratic.take(kept), self.l1[kept])
 
     def limits(self, kept: slice | Ints) -> Floats | None:
@@ -99,9 +104,13 @@ class Lasso(SparsePenalty):
         return float((np.abs(theta) @ self.l1).sum())
 
     def nonsmooth_change(self, theta: Floats, direction: Floats) -> float:
+        l1 = self.l1
+        if theta.size > _WORTH_SKIPPING_ZEROS:
+            places = np.flatnonzero(direction != 0)
+            theta, direction, l1 = theta.take(places), direction.take(places), l1[places % len(l1)]
         moved = theta + direction
         changes = np.where(moved * theta > 0, np.sign(theta) * direction, np.abs(moved) - np.abs(theta))
-        return float((changes @ self.l1).sum())
+        return float((changes @ l1).sum())
 
     def prox(self, target: Floats, curvature: Floats) -> Floats:
         """The minimiser of curvature / 2 * w^2 - target * w + l1 * |w|."""
@@ -117,7 +126,9 @@ class Lasso(SparsePenalty):
         return Orthant(theta, steepest, has_kink, movable=(theta != 0) | (steepest != 0) | ~has_kink)
 
     def pull(self, slope: Floats) -> Floats:
-        return np.asarray(np.abs(slope).max(axis=-2) * self._inverse_l1)
+        sizes = np.abs(slope[..., 0, :]) if slope.shape[-2] == 1 else np.abs(slope).max(axis=-2)
+        sizes *= self._inverse_l1
+        return np.asarray(sizes)
 
     def _gap_by_curvature(self, theta: Floats, gradient: Floats, slope: Floats) -> float:
         if not self.quadratic.is_diagonal:

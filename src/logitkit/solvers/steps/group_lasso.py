@@ -1,5 +1,7 @@
 """The steps for a group lasso: block coordinate descent on stored columns, or on a Gram with a Newton finish."""
 
+from typing import Any
+
 import numpy as np
 
 from logitkit.arrays import Floats, Ints
@@ -8,7 +10,7 @@ from logitkit.objective.penalties import Ridge
 from logitkit.objective.penalties.groups import GroupLasso
 from logitkit.objective.problem import Point, Problem
 from logitkit.solvers.steps.cholesky import Cholesky, equilibrate
-from logitkit.solvers.steps.coordinate import PRECISION, CoordinateStep
+from logitkit.solvers.steps.coordinate import BinaryCoordinateStep
 from logitkit.solvers.steps.gram import GramStep, LocalMinimum
 
 _MOST_ROUNDS = 60
@@ -17,25 +19,22 @@ _SETTLED = 1e-6  # of the gain so far, for one round
 _EXACT = 1e-12
 
 
-class GroupCoordinateStep(CoordinateStep):
-    _penalty: GroupLasso
+class GroupCoordinateStep(BinaryCoordinateStep):
+    _local: GroupLasso
 
     @staticmethod
     def can_solve(problem: Problem) -> bool:
-        return isinstance(problem.penalty, GroupLasso) and CoordinateStep.can_solve(problem)
+        return isinstance(problem.penalty, GroupLasso) and BinaryCoordinateStep.can_solve(problem)
 
     def __init__(self, problem: Problem, point: Point, columns: Ints) -> None:
         super().__init__(problem, point, columns)
-        groups = self._penalty.take_columns(columns).groups
-        self._layout = groups.members[:-1], groups.starts[:-1]  # the intercept is the last group
-        self._room = np.zeros((5, len(columns)))
-        self._room[1] = 1
+        self._stretches = np.ones((4, len(columns) + 1))
 
-    def _sweep(self, terms: Floats, xs: Floats, images: Floats, products: Floats, rounds: int) -> int:
+    def _round(self, *state: Any) -> tuple[float, bool]:
+        groups = self._local.groups
         return kernels.sweep_columns(
-            *self._stored, terms, *self._layout, self._weight, xs, images, products, self._room, self._squares,
-            rounds, PRECISION,
-        )  # fmt: skip
+            *self._stored, groups.members, groups.starts, self._squares, self._stretches, *state
+        )
 
 
 class GramGroupStep(GramStep):

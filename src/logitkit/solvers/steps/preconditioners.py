@@ -37,26 +37,43 @@ def centre_levels(theta: Floats, groups: list[tuple[slice, Floats]]) -> None:
         theta[:, -1] += common
 
 
-class Diagonal(Preconditioner):
-    """The Hessian's diagonal once the columns are centred, which is done here and never to the data."""
+class CentredPreconditioner(Preconditioner):
+    """One for the centred columns, whose steps add no shift that the loss cannot see."""
 
     centring: Centring
 
+    def __init__(self, problem: Problem, intercept_lines: Floats) -> None:
+        self.centring = Centring.of(intercept_lines)
+        self._is_balanced = problem.loss.ignores_common_shift and bool(problem.penalty.balanced.all())
+        self._groups = level_shares(problem)
+
+    def _solve_with(self, inverse: LinearMap, slope: Floats) -> Floats:
+        return self._without_shifts(self.centring.solve(inverse, slope))
+
+    def _without_shifts(self, direction: Floats) -> Floats:
+        centre_levels(direction, self._groups)
+        if self._is_balanced:
+            direction -= direction.mean(axis=0)
+        return direction
+
+
+class Diagonal(CentredPreconditioner):
+    """The Hessian's diagonal once the columns are centred, which is done here and never to the data."""
+
     def __init__(self, problem: Problem, point: Point) -> None:
         lines, squares = problem.curvature_moments(point.theta)
-        self.centring = Centring.of(lines)
+        super().__init__(problem, lines)
         variances = np.maximum(squares[:, :-1] - lines[:, :-1] * self.centring.means, 1e-10 * squares[:, :-1])
         self._quadratic = problem.penalty.quadratic
         self._diagonal = floor_curvature(variances + self._quadratic.diagonal[:-1], point.slope[:, :-1], point.value)
         self._inverse = reciprocal(self._diagonal)
-        self._is_balanced = problem.loss.ignores_common_shift and bool(problem.penalty.balanced.all())
-        self._groups = level_shares(problem)
 
     def inverse_on(self, face: Face) -> LinearMap:
         if face.is_flat and self._quadratic.is_diagonal:
             inverse = self._inverse if face.movable is None else self._inverse * face.movable[:, :-1]
             return partial(self._solve_diagonal, inverse)
-        return partial(self._solve_coupled, face.inverse_from(self._smooth_inverse, self._diagonal))
+        # The penalty ties columns together, and knows best how to solve with them.
+        return partial(self._solve_with, face.inverse_from(self._smooth_inverse, self._diagonal))
 
     @cached_property
     def _smooth_inverse(self) -> LinearMap:
@@ -66,16 +83,6 @@ class Diagonal(Preconditioner):
         out = np.empty(slope.shape)
         solve_centred(slope, inverse, *self.centring, out)
         return self._without_shifts(out)
-
-    def _solve_coupled(self, inverse: LinearMap, slope: Floats) -> Floats:
-        """Where the penalty ties columns together, and so knows best how to solve with them."""
-        return self._without_shifts(self.centring.solve(inverse, slope))
-
-    def _without_shifts(self, direction: Floats) -> Floats:
-        centre_levels(direction, self._groups)
-        if self._is_balanced:
-            direction -= direction.mean(axis=0)
-        return direction
 
 
 class ClassBlocks(Preconditioner):

@@ -31,6 +31,12 @@ class CurvaturePairs:
         np.subtract(after.slope.ravel(), before.slope.ravel(), out=self.changes[slot])
         self.count += 1
 
+    def keep_newest(self) -> None:
+        if self.count > 1:
+            newest = self.newest_first()[0]
+            self.moves[0], self.changes[0] = self.moves[newest], self.changes[newest]
+            self.count = 1
+
     def newest_first(self) -> Ints:
         return np.arange(self.count - 1, max(self.count - len(self.moves), 0) - 1, -1) % len(self.moves)
 

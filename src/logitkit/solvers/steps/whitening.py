@@ -1,0 +1,134 @@
+"""A preconditioner for dense, correlated columns: one covariance, which all the outputs share.
+
+Output k's block of the Hessian is taken as c_k * covariance + diag(l2) about its own means, where c_k is its total
+curvature. One decomposition then serves any number of classes, and only the c_k and the means follow the fit.
+"""
+
+from functools import partial
+
+import numpy as np
+from scipy import linalg
+
+from logitkit.arrays import Floats
+from logitkit.data import costs
+from logitkit.data.rows import Rows
+from logitkit.objective import sums
+from logitkit.objective.penalties.base import Face
+from logitkit.objective.penalties.quadratic import LinearMap, reciprocal
+from logitkit.objective.problem import Point, Problem
+from logitkit.solvers.steps.cholesky import Cholesky, equilibrate
+from logitkit.solvers.steps.preconditioners import CentredPreconditioner
+
+_MOST_DIRECTIONS = 256
+_ROWS_PER_DIRECTION = 32  # so that applying the directions costs a small part of a pass
+_MOST_COLUMNS_IN_FULL = 1024
+_ROWS_PER_COLUMN_IN_FULL = 8
+_LEAST_SAMPLE = 6000
+_LEAST_OWN_VARIANCE = 1e-4  # as a share: float32 cannot resolve less
+_NEGLIGIBLE_CURVATURE = 0.2  # as a share of the diagonal part's
+
+
+def _rank(problem: Problem) -> int:
+    """How many of the covariance's leading directions are worth finding."""
+    rows, columns = problem.rows.shape[:2]
+    if columns <= min(_MOST_COLUMNS_IN_FULL, rows // _ROWS_PER_COLUMN_IN_FULL):
+        return columns
+    return min(rows // _ROWS_PER_DIRECTION, _MOST_DIRECTIONS, columns)
+
+
+def _rows_needed(problem: Problem) -> int:
+    shape = problem.rows.shape
+    wanted = int(min(max(_ROWS_PER_COLUMN_IN_FULL * shape.columns, _LEAST_SAMPLE), problem.rows.largest_sample))
+    return wanted if 2 * wanted < shape.rows else shape.rows
+
+
+def whitening_seconds(problem: Problem) -> float:
+    rank, columns = _rank(problem), problem.rows.shape.columns
+    multiplications = _rows_needed(problem) * columns * (columns / 2 if rank == columns else 2 * rank)
+    return costs.rough_product_seconds(multiplications) + costs.eigen_seconds(rank)
+
+
+class SharedCovariance:
+    """The columns' covariance by curvature, as diag(own) + scale * axes diag(spectrum) axes' * scale.
+
+    The axes are orthonormal, and `scale` is the root of the Hessian's diagonal part, so that the two invert together.
+    """
+
+    def __init__(self, problem: Problem, point: Point) -> None:
+        size = _rows_needed(problem)
+        rows = problem.rows if size == problem.rows.shape.rows else problem.rows.sample(size).rows
+        self._l2 = problem.penalty.quadratic.diagonal[:-1]
+        seconds = whitening_seconds(problem)
+        if _rank(problem) == rows.shape.columns:
+            self._decompose_in_full(problem, rows.reduce(sums.pooled_gram, problem.loss, point.theta, seconds=seconds))
+        else:
+            self._sketch(problem, rows, point, seconds)
+
+    def _decompose_in_full(self, problem: Problem, gram: Floats) -> None:
+        weight = max(float(gram[-1, -1]), 1e-300)
+        gram = np.nan_to_num(gram / weight, posinf=0, neginf=0)
+        means = gram[-1, :-1] * problem.fit_intercept
+        covariance = gram[:-1, :-1] - np.outer(means, means)
+        self._set_diagonal(_LEAST_OWN_VARIANCE * gram.diagonal()[:-1], weight / problem.loss.outputs)
+        covariance *= np.outer(self.inverse_scale, self.inverse_scale)
+        self.spectrum, self.axes = linalg.eigh(covariance, driver="evd", check_finite=False)
+
+    def _sketch(self, problem: Problem, rows: Rows, point: Point, seconds: float) -> None:
+        """Nystrom's approximation, from products with a few vectors. Mixes of rows already lean the right way."""
+        few = rows.sample(2 * _rank(problem)).rows
+        mixes = np.nan_to_num(few.reduce(sums.random_mixes, _rank(problem), seconds=seconds / 20), posinf=0, neginf=0)
+        vectors = np.pad(mixes * reciprocal((mixes**2).mean(axis=0)), ((0, 0), (0, 1)))
+        totals = rows.reduce(sums.pooled_gram_times, problem.loss, point.theta, vectors, seconds=seconds)
+        weight = max(float(totals[0, -1]), 1e-300)
+        totals = np.nan_to_num(totals / weight, posinf=0, neginf=0)
+        means = totals[0, :-1] * problem.fit_intercept
+        products = totals[2:, :-1] - totals[2:, -1:] * means
+
+        core = products @ vectors[:, :-1].T
+        scales = equilibrate(core, core.diagonal() * (1 + _LEAST_OWN_VARIANCE))
+        lower = Cholesky(core).lower
+        factor = linalg.solve_triangular(lower, products * scales[:, None], lower=True, check_finite=False)
+        squares = totals[1, :-1]
+        own = np.maximum(squares - means**2 - (factor**2).sum(axis=0), _LEAST_OWN_VARIANCE * squares)
+        self._set_diagonal(own, weight / problem.loss.outputs)
+        factor *= self.inverse_scale
+        self.spectrum, mixing = linalg.eigh(factor @ factor.T, driver="evd", check_finite=False)
+        self.axes = (mixing.T @ factor).T * np.sqrt(reciprocal(self.spectrum))
+
+    def _set_diagonal(self, own: Floats, curvature: float) -> None:
+        inverse = reciprocal(curvature * own + self._l2)
+        self.inverse_scale = np.sqrt(inverse)
+        # The diagonal part at another curvature is taken as a multiple of this one: these give that multiple.
+        self.own_share = float((own * inverse).mean())
+        self.ridge_share = float((self._l2 * inverse).mean())
+
+
+class Whitening(CentredPreconditioner):
+    @staticmethod
+    def can_solve(problem: Problem) -> bool:
+        shape, penalty = problem.rows.shape, problem.penalty
+        is_dense = shape.dense_width == shape.columns and shape.rows >= 4 * _ROWS_PER_DIRECTION
+        return is_dense and penalty.is_smooth and penalty.quadratic.is_diagonal
+
+    def __init__(self, problem: Problem, point: Point, covariance: SharedCovariance) -> None:
+        with_intercept = Problem(problem.rows, problem.loss, problem.penalty, fit_intercept=True)
+        lines = with_intercept.intercept_lines(point.theta)
+        super().__init__(problem, lines * problem.fit_intercept)
+        curvatures = lines[:, -1:]
+        diagonal = curvatures * covariance.own_share + covariance.ridge_share
+        along_axes = curvatures * covariance.spectrum * reciprocal(diagonal)
+        matters = along_axes.max(axis=0) > _NEGLIGIBLE_CURVATURE
+        self._axes = np.ascontiguousarray(covariance.axes[:, matters])
+        self._shrinkage = along_axes[:, matters] / (1 + along_axes[:, matters])
+        self._inverse_scale = covariance.inverse_scale
+        self._inverse_diagonal = reciprocal(diagonal)
+
+    def inverse_on(self, face: Face) -> LinearMap:
+        return partial(self._solve_with, self._inverse)
+
+    def _inverse(self, slope: Floats) -> Floats:
+        scaled = slope * self._inverse_scale
+        scaled -= (scaled @ self._axes * self._shrinkage) @ self._axes.T
+        scaled *= self._inverse_scale
+        scaled *= self._inverse_diagonal
+        return scaled
