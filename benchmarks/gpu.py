@@ -21,8 +21,8 @@ from sklearn.linear_model import LogisticRegression as ScikitLearn
 
 from logitkit import LogisticRegression
 from logitkit.data.device import DeviceMatrix
-from logitkit.data.tiled import on_host
 from logitkit.data.targets import Targets
+from logitkit.data.tiled import on_host
 from logitkit.inputs import features
 
 

@@ -1,5 +1,7 @@
 """Inputs on which other tools go wrong at their default settings."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -230,3 +232,30 @@ def test_redundant_columns_predict_as_the_reduced_model(extra, rows, classes, st
     assert np.abs(model.coef_).max() < 100
     closeness = 1e-9 if rows == 300 else 1e-3
     np.testing.assert_allclose(model.predict_proba(full), reduced.predict_proba(X[:, :4]), atol=closeness)
+
+
+@pytest.mark.parametrize("hardship", ["offsets", "weights"])
+def test_a_lasso_converges_where_most_rows_have_no_curvature(hardship):
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        X, y = rng.normal(size=(30, 10)), np.arange(30) % 3
+        given = {"offset": 50 * rng.normal(size=(30, 3))}
+        if hardship == "weights":
+            given = {"sample_weight": 10 ** rng.uniform(-6, 6, 30)}
+        assert LogisticRegression(C=10.0 ** rng.integers(-3, 6), l1_ratio=1).fit(X, y, **given).converged_, seed
+
+
+def test_a_strong_lasso_converges_against_a_limit_that_is_not_zero():
+    model = LogisticRegression(alpha=1620, l1_ratio=1, bounds=(0.1, None)).fit(*make_data(0, 200, 4))
+    assert model.converged_
+    assert model.coef_.tolist() == [[0.1] * 4]
+
+
+@pytest.mark.filterwarnings("ignore::logitkit.SeparationWarning", "ignore::sklearn.exceptions.ConvergenceWarning")
+def test_a_search_for_separation_that_fails_numerically_still_gives_a_model(monkeypatch):
+    monkeypatch.setattr("scipy.optimize.linprog", lambda *_, **__: SimpleNamespace(status=4))
+    X, _ = make_data(0, 80, 3)
+    y = X.sum(axis=1) > 0
+    model = LogisticRegression(penalty=None).fit(X, y)
+    assert model.score(X, y) == 1
+    assert not model.converged_

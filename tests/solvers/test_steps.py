@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from reference import make_data, objective
+from reference import make_data, objective, violation
 from scipy import sparse
 from scipy.special import expit, softmax, xlogy
 from starting import minimum_from
@@ -55,6 +55,11 @@ STEPS = [
     ("l-bfgs", word_counts, (1500, 4000, 3), 0),
     ("l-bfgs", word_counts, (1000, 400, 3), 1),
     ("block-l-bfgs", make_data, (1500, 40, 6), 0),
+    ("whitened-l-bfgs", make_data, (2000, 900, 2), 0),
+    ("whitened-l-bfgs", make_data, (3000, 100, 40), 0),
+    ("dual-ascent", word_counts, (1500, 4000, 2), 0),
+    ("coordinate-descent", word_counts, (1000, 400, 5), 1),
+    ("coordinate-descent", make_data, (200, 150, 3), 0.5),
     ("coordinate-descent", word_counts, (1500, 2000, 2), 1),
     ("coordinate-descent", word_counts, (1500, 2000, 2), 0.5),
     ("coordinate-descent", make_data, (300, 500, 2), 1),
@@ -124,3 +129,30 @@ def test_a_path_on_wide_data_equals_separate_fits(make, shape, l1_ratio, order):
         assert solution.converged
         assert value == pytest.approx(solution.value, rel=1e-8)  # its last step may be forecast, not measured
         assert value == pytest.approx(objective(X, y, alone.coef_, alone.intercept_, *terms), rel=1e-8)
+
+
+@pytest.mark.parametrize("unit", [1, 1e-30, 1e36])
+def test_float32_passes_guide_a_fit_and_float64_ones_prove_it(monkeypatch, unit):
+    """In the other two units float32 underflows or overflows, and the fit goes on without it."""
+    X, y = make_data(3, 4000, 60, 30)
+    X = (X + 3) * unit
+    evaluated, at = [], Problem.at
+    monkeypatch.setattr(Problem, "at", lambda problem, theta: evaluated.append(problem.is_rough) or at(problem, theta))
+    model = LogisticRegression(alpha=unit**2).fit(X, y)
+    monkeypatch.undo()
+    assert (evaluated[0], evaluated[-1]) == (True, False)
+    assert unit != 1 or sum(evaluated) > len(evaluated) / 2
+    assert model.converged_
+    assert_within_tolerance(X / unit, y, model.coef_ * unit, model.intercept_, 1, 0)
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_dual_ascent_takes_weights_offsets_and_a_warm_start(fit_intercept):
+    X, y = word_counts(4, 3200, 9000)
+    rng = np.random.default_rng(0)
+    weights, offset = rng.integers(0, 4, len(y)), rng.normal(size=len(y))
+    model = LogisticRegression(fit_intercept=fit_intercept, warm_start=True, tol=1e-13)
+    for C in (1, 30):
+        model.set_params(C=C).fit(X, y, weights, offset)
+        assert model.solver_.startswith("dual-ascent")
+        assert violation(X, y, model.coef_, model.intercept_, 0, 1 / C, weights, offset, fit_intercept) < 1e-3

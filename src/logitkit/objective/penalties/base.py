@@ -91,10 +91,6 @@ class Penalty:
         """`slope` is the gradient of the loss and the quadratic part."""
         return Face(slope)
 
-    def steepest_possible(self, theta: Floats, slope: Floats) -> Floats:
-        """A bound on the size of each coefficient's slope: a kink pulls even where the loss is flat."""
-        return slope
-
     def duality_gap(self, theta: Floats, gradient: Floats, slope: Floats, smooth_value: float) -> float:
         """An upper bound on the distance to the optimum, or infinity.
 

@@ -43,9 +43,6 @@ class SparsePenalty(Penalty):
     def free_directions(self, theta: Floats) -> Any:
         return self._null_space_within(~self.sparse)
 
-    def steepest_possible(self, theta: Floats, slope: Floats) -> Floats:
-        return np.asarray(np.abs(slope) + self.l1 * (theta != 0))
-
     def duality_gap(self, theta: Floats, gradient: Floats, slope: Floats, smooth_value: float) -> float:
         gap = self._gap_by_curvature(theta, gradient, slope) if self.quadratic.is_definite else math.inf
         return max(min(gap, self._gap_by_shrinking(theta, slope, smooth_value)), 0.0)

@@ -38,7 +38,7 @@ class FactoredHessian(Preconditioner):
             penalty.quadratic.add_off_diagonal(blocks[output, :, output], self.kept)
         self.diagonal = self.matrix.diagonal().reshape(outputs, -1) + penalty.quadratic.diagonal[self.kept]
 
-        slope = penalty.steepest_possible(point.theta, point.slope)[:, self.kept]
+        slope = penalty.face(point.theta, point.slope).steepest[:, self.kept]
         floored = floor_curvature(self.diagonal, slope, point.value)
         self.is_floored = floored.tobytes() != self.diagonal.tobytes()
         unused_intercepts = 0 if source.fit_intercept else outputs

@@ -1,0 +1,112 @@
+"""Look for cliffs: `python sweep.py [--seed 0] [--fits 60]`.
+
+Draws rows, columns, classes, storage, penalty and strength at random. Lists every fit that does not converge at the
+default tolerance, or that a peer finishes sooner at the race's accuracy. It exits with the length of that list.
+"""
+
+import argparse
+import multiprocessing
+import sys
+import time
+import warnings
+
+import numpy as np
+import workloads
+from entrants import ENTRANTS, fitted
+from race import LADDER, timed
+
+from logitkit import LogisticRegression
+
+PEERS = [name for name in ENTRANTS if name.startswith("sklearn")] + ["liblinear"]
+MOST_WORK = 1e8  # entries times outputs
+
+
+def draw(rng):
+    """A problem, and a line that describes it."""
+    while True:
+        rows, columns = int(10 ** rng.uniform(1.7, 5)), int(10 ** rng.uniform(0.5, 4.5))
+        classes = int(rng.choice([2, 2, 2, 3, 5, 10, 30, 200, 1000]))
+        storage = rng.choice(["dense", "float32", "raw units", "sparse"])
+        width = min(columns // 4 + 1, 40) if storage == "sparse" else columns
+        if rows >= 3 * classes and max(rows * width * max(classes, 8), 100 * columns * classes) <= MOST_WORK:
+            break
+    if storage == "sparse":
+        X, _ = workloads.bag_of_words(rng, rows, columns, width)
+    else:
+        X = workloads.correlated(rng, rows, columns, rng.choice([0, 0.5, 0.9]))
+    scores = X @ (rng.standard_normal((columns, classes)) * (rng.random((columns, classes)) < 0.1 + 2 / columns))
+    y = (2 * (scores - scores.mean(axis=0)) / scores.std() + rng.gumbel(size=scores.shape)).argmax(axis=1)
+    y[:classes] = np.arange(classes)
+    if storage == "raw units":
+        X = (X + rng.uniform(0, 5, columns)) * 10 ** rng.uniform(-1, 3, columns)
+    l1_ratio, C = float(rng.choice([0, 0, 0.5, 1])), float(10.0 ** rng.integers(-2, 3))
+    X = X.astype(np.float32) if storage == "float32" else X
+    problem = workloads.at_C(X, y, C, l1_ratio=l1_ratio, target=1e-6 if classes == 2 else 1e-4)
+    return problem, f"{rows:6} x {columns:<6} {classes:4} classes  {storage:9}  l1_ratio {l1_ratio:<3}  C {C:<5g}"
+
+
+def time_to_target(name, problem, optimum, report):
+    """Reports None after each run that falls short, and at last the time of the first tolerance that solves."""
+    solve = ENTRANTS[name](problem)
+    for tol in LADDER[::2] if solve else ():
+        seconds, fits = timed(solve, tol)
+        if problem.objectives(fits)[0] <= optimum * (1 + problem.target):
+            report(None)
+            report(min([seconds] + [timed(solve, tol)[0] for _ in range(3 if seconds < 0.1 else 0)]))
+            return
+        report(None)
+
+
+def peer_time(name, problem, optimum, limit):
+    """Infinity as soon as one run takes well over `limit`, since a tighter one would take longer still."""
+    context = multiprocessing.get_context("fork")
+    ours, theirs = context.Pipe(duplex=False)
+    process = context.Process(target=time_to_target, args=(name, problem, optimum, theirs.send))
+    process.start()
+    theirs.close()
+    seconds = None
+    patience = 3 * min(limit, 0.1) + limit + 0.05 + (3e-8 * problem.X.size if name == "liblinear" else 0)
+    try:
+        while seconds is None and ours.poll(patience):
+            seconds = ours.recv()
+    except EOFError:
+        pass
+    process.kill()
+    process.join()
+    return seconds or np.inf
+
+
+def is_cliff(problem, description):
+    start = time.perf_counter()
+    model = LogisticRegression(C=problem.Cs[0], l1_ratio=problem.l1_ratio).fit(problem.X, problem.y)
+    default = time.perf_counter() - start
+    optimum, reports = problem.objectives([fitted(model)])[0], []
+    time_to_target("logitkit", problem, optimum, reports.append)
+    ours = reports[-1] or default
+    seconds, peer = min((peer_time(name, problem, optimum, ours), name) for name in PEERS)
+    fault = "NOT CONVERGED" if not model.converged_ else "SLOWER" if seconds < ours else ""
+    rival = f"{peer} {seconds * 1e3:.1f} ms" if seconds < np.inf else "no peer near"
+    print(
+        f"{description} {ours * 1e3:8.1f} ms, default {default * 1e3:8.1f}  {rival:34} {model.solver_} {fault}",
+        flush=True,
+    )
+    return bool(fault)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--fits", type=int, default=60)
+    parser.add_argument("--only", type=int, nargs="*", help="the numbers of the fits to run")
+    args = parser.parse_args()
+    warnings.simplefilter("ignore")
+    for name in PEERS:  # imported once, and not in every child
+        if solve := ENTRANTS[name](workloads.small(None)):
+            solve(0.1)
+    cliffs = []
+    for number in args.only or range(args.fits):
+        problem, description = draw(np.random.default_rng([args.seed, number]))
+        if is_cliff(problem, f"{number:3} {description}"):
+            cliffs.append(number)
+    print(f"{len(cliffs)} cliffs: {cliffs}")
+    sys.exit(len(cliffs))
