@@ -86,10 +86,8 @@ def is_cliff(problem, description):
     seconds, peer = min((peer_time(name, problem, optimum, ours), name) for name in PEERS)
     fault = "NOT CONVERGED" if not model.converged_ else "SLOWER" if seconds < ours else ""
     rival = f"{peer} {seconds * 1e3:.1f} ms" if seconds < np.inf else "no peer near"
-    print(
-        f"{description} {ours * 1e3:8.1f} ms, default {default * 1e3:8.1f}  {rival:34} {model.solver_} {fault}",
-        flush=True,
-    )
+    times = f"{ours * 1e3:8.1f} ms, default {default * 1e3:8.1f}"
+    print(f"{description} {times}  {rival:34} {model.solver_} {fault}", flush=True)
     return bool(fault)
 
 

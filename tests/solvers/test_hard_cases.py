@@ -108,18 +108,23 @@ def test_the_scale_of_the_weights_only_rescales_the_penalty(unit):
     np.testing.assert_allclose(model.coef_, LogisticRegression(l1_ratio=0.5).fit(X, y).coef_, atol=1e-8)
 
 
-@pytest.mark.parametrize("multi_class", ["auto", "ovr"])
 @pytest.mark.parametrize(("classes", "empty"), [(3, 0), (3, 1), (3, 2), (4, 1)])
-def test_a_class_of_no_weight_is_as_if_dropped(classes, empty, multi_class):
+def test_a_class_of_no_weight_is_as_if_dropped(classes, empty):
     X, y = make_data(6, 200, 3, classes)
     kept, offset = y != empty, np.random.default_rng(0).normal(size=(200, classes))
     left = np.delete(offset[kept], empty, axis=1)
     if classes == 3:
-        left = left[:, 1] - left[:, 0] * (multi_class == "auto")
-    model = LogisticRegression(class_weight="balanced", multi_class=multi_class).fit(X, y, kept * 1.0, offset)
-    dropped = LogisticRegression(class_weight="balanced", multi_class=multi_class).fit(X[kept], y[kept], offset=left)
-    expected = np.insert(dropped.predict_proba(X[kept], 0 * left), empty, 0, axis=1)
-    np.testing.assert_allclose(model.predict_proba(X[kept], 0 * offset[kept]), expected, atol=1e-10)
+        left = left[:, 1] - left[:, 0]
+    model = LogisticRegression(class_weight="balanced").fit(X, y, kept * 1.0, offset)
+    dropped = LogisticRegression(class_weight="balanced").fit(X[kept], y[kept], offset=left)
+    expected = np.insert(dropped.predict_proba(X[kept], left), empty, 0, axis=1)
+    np.testing.assert_allclose(model.predict_proba(X[kept], offset[kept]), expected, atol=1e-10)
+
+    each = LogisticRegression(class_weight="balanced", multi_class="ovr").fit(X, y, kept * 1.0, offset)
+    balanced = kept.sum() / (classes - 1) / np.bincount(y)[y[kept]]
+    for label in set(y[kept]):
+        alone = LogisticRegression().fit(X[kept], y[kept] == label, balanced, offset[kept, label])
+        np.testing.assert_allclose(each.coef_[label], alone.coef_[0], atol=1e-10)
 
 
 @pytest.mark.parametrize("parameters", [{"C": 1e-6}, {"C": 1e-6, "penalty": "l1"}, {"alpha": 1e200}])
@@ -251,11 +256,11 @@ def test_a_strong_lasso_converges_against_a_limit_that_is_not_zero():
     assert model.coef_.tolist() == [[0.1] * 4]
 
 
-@pytest.mark.filterwarnings("ignore::logitkit.SeparationWarning", "ignore::sklearn.exceptions.ConvergenceWarning")
 def test_a_search_for_separation_that_fails_numerically_still_gives_a_model(monkeypatch):
     monkeypatch.setattr("scipy.optimize.linprog", lambda *_, **__: SimpleNamespace(status=4))
     X, _ = make_data(0, 80, 3)
     y = X.sum(axis=1) > 0
-    model = LogisticRegression(penalty=None).fit(X, y)
+    with pytest.warns(SeparationWarning, match="keep growing"):
+        model = LogisticRegression(penalty=None).fit(X, y)
     assert model.score(X, y) == 1
     assert not model.converged_

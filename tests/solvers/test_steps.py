@@ -56,7 +56,7 @@ STEPS = [
     ("l-bfgs", word_counts, (1000, 400, 3), 1),
     ("block-l-bfgs", make_data, (1500, 40, 6), 0),
     ("whitened-l-bfgs", make_data, (2000, 900, 2), 0),
-    ("whitened-l-bfgs", make_data, (3000, 100, 40), 0),
+    ("whitened-l-bfgs", make_data, (2000, 300, 40), 0),
     ("dual-ascent", word_counts, (1500, 4000, 2), 0),
     ("coordinate-descent", word_counts, (1000, 400, 5), 1),
     ("coordinate-descent", make_data, (200, 150, 3), 0.5),
@@ -134,7 +134,7 @@ def test_a_path_on_wide_data_equals_separate_fits(make, shape, l1_ratio, order):
 @pytest.mark.parametrize("unit", [1, 1e-30, 1e36])
 def test_float32_passes_guide_a_fit_and_float64_ones_prove_it(monkeypatch, unit):
     """In the other two units float32 underflows or overflows, and the fit goes on without it."""
-    X, y = make_data(3, 4000, 60, 30)
+    X, y = make_data(3, 8000, 64, 30)
     X = (X + 3) * unit
     evaluated, at = [], Problem.at
     monkeypatch.setattr(Problem, "at", lambda problem, theta: evaluated.append(problem.is_rough) or at(problem, theta))

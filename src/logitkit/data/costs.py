@@ -15,9 +15,9 @@ _CELL = 2e-9  # allocating, scaling and copying one cell of a Gram
 
 def pass_seconds(shape: Shape, outputs: int) -> float:
     """The loss and its gradient."""
-    entries = shape.dense_width * _DENSE_ENTRY * max(1, outputs / 4) + shape.sparse_width * _SPARSE_ENTRY * math.pow(
-        outputs, 0.7
-    )
+    by_kernel = _DENSE_ENTRY * max(1, outputs / 4)
+    by_blas = 5 * _DENSE_ENTRY + 4 * outputs * _FLOP
+    entries = shape.dense_width * min(by_kernel, by_blas) + shape.sparse_width * _SPARSE_ENTRY * math.pow(outputs, 0.7)
     return shape.rows * (entries + outputs * _ROW)
 
 

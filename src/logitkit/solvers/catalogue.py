@@ -31,6 +31,8 @@ _SWEEPS = 20  # of coordinate descent, for one step
 _ROWS_PER_PARAMETER = 40  # with these in a sample, each pass over all the rows cuts the gap about fortyfold
 _FEWEST_SAMPLE_ROWS = 1000
 _SMALLEST_WORKING_SET = 40
+_MUCH_DEARER = 1.5
+_BLOCKS_ARE_WORTH = 2.5  # times the price of whitening: on real images they halve the moves
 _PASS_WORTH_WHITENING = 3e-4  # seconds
 _MOST_COPIED_ENTRIES = 2e7
 _CHEAP_GRAM_COLUMNS = 300  # of a sample or of sparse rows: fewer than this need no working set
@@ -74,10 +76,12 @@ class StepCatalogue:
         self._problem = problem
         self._sample = sample
         vector_seconds = costs.PARAMETER * problem.null_theta.size
-        self.pass_seconds = problem.pass_seconds + problem.rows.latency + costs.CALL + vector_seconds
+        summing_seconds = problem.pass_seconds / (2 if problem.rough.is_rough else 1)
+        self.pass_seconds = summing_seconds + problem.rows.latency + costs.CALL + vector_seconds
         shape = problem.rows.shape
         most_columns = _CHEAP_GRAM_COLUMNS if sample or shape.sparse_width else _SMALLEST_WORKING_SET
         self.follows_working_set = shape.columns > most_columns and not problem.penalty.is_smooth
+        self._may_whiten = problem.pass_seconds > _PASS_WORTH_WHITENING and Whitening.can_solve(problem)
         self._trust = Trust(problem)
         self._pairs: CurvaturePairs | None = None
         self._covariance: SharedCovariance | None = None
@@ -112,13 +116,18 @@ class StepCatalogue:
     def _diagonal(self) -> StepOption:
         return StepOption("l-bfgs", 3, lambda at: self._quasi_newton(Diagonal(self._problem, at)))
 
+    @property
+    def _whitening_passes(self) -> float:
+        return 1 + whitening_seconds(self._problem) / self.pass_seconds
+
     def _whitening(self, better: list[StepOption]) -> list[StepOption]:
         """Offered only where the `better` steps cost much more."""
         problem = self._problem
-        if problem.pass_seconds < _PASS_WORTH_WHITENING or not Whitening.can_solve(problem):
+        if not self._may_whiten:
             return []
-        passes = 1 + whitening_seconds(problem) / self.pass_seconds
-        if any(option.passes <= max(option.allowance, 2 * passes) for option in better):
+        passes = self._whitening_passes
+        close = _MUCH_DEARER * passes
+        if any(option.passes <= max(close, option.allowance) for option in better):
             return []
 
         def build(point: Point) -> Step:
@@ -149,13 +158,16 @@ class StepCatalogue:
         share = 1.0 if shape.sparse_width else min(1.0, (1.5 * shape.columns + 500) / shape.rows)
         summing = outputs * costs.gram_seconds(shape._replace(rows=int(share * shape.rows))) + problem.pass_seconds
         factoring = outputs * (costs.factor_seconds(shape.columns) + costs.CALL)
+        allowance = 3 * AFFORDABLE
+        if self._may_whiten:  # a start that is nearly as good
+            allowance = min(allowance, max(AFFORDABLE, _BLOCKS_ARE_WORTH * self._whitening_passes))
 
         def build(point: Point) -> Step:
             self._best_preconditioner = None  # free the last one before building the next
             self._best_preconditioner = ClassBlocks(problem, point, share, summing)
             return self._quasi_newton(self._best_preconditioner)
 
-        return StepOption("block-l-bfgs", (summing + factoring) / self.pass_seconds, build, allowance=3 * AFFORDABLE)
+        return StepOption("block-l-bfgs", (summing + factoring) / self.pass_seconds, build, allowance=allowance)
 
     def _coordinate_descent(self, point: Point, columns: Ints | None, shape: Shape) -> StepOption | None:
         problem = self._problem
