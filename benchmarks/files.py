@@ -1,6 +1,6 @@
 """Time the command line on files, each run in a process of its own, imports included.
 
-    python benchmarks/files.py [adult] [growth] [predict] [start] --data FOLDER
+    python benchmarks/files.py [adult] [shapes] [growth] [predict] [start] --data FOLDER
 
 FOLDER holds the UCI file adult.data and UCLA's binary.csv. Peak memory is read from the system, on Linux or macOS.
 """
@@ -40,9 +40,9 @@ def run(*command, environment=None):
         return Run(seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024), out.read())
 
 
-def fit_adult(path, scratch):
+def fit_adult(path, scratch, *options):
     outputs = "--out", scratch / "adult.json", "--report", scratch / "adult.html"
-    return run(*LOGITKIT, "fit", path, "--target", "c15", "--json", *outputs)
+    return run(*LOGITKIT, "fit", path, "--target", "c15", "--json", *outputs, *options)
 
 
 def repeated(source, times, scratch):
@@ -89,13 +89,34 @@ def adult(data, scratch):
     from logitkit.tables.training.linear import strength_grid
 
     fit_adult(data / "adult.data", scratch)  # compiles the kernels, if they are not yet cached
-    ours = fit_adult(data / "adult.data", scratch)
+    additive = fit_adult(data / "adult.data", scratch)
+    fit_adult(data / "adult.data", scratch, "--linear")
+    ours = fit_adult(data / "adult.data", scratch, "--linear")
     strengths = (1 / strength_grid(json.loads(ours.output)["rows"], 0.0)[0]).tolist()
     theirs = run(sys.executable, __file__, "--data", data, "--peer", json.dumps(strengths))
-    for name, result in ("logitkit, with the report", ours), ("scikit-learn pipeline", theirs):
+    results = {"logitkit, with the report": additive, "the same with --linear": ours, "scikit-learn pipeline": theirs}
+    for name, result in results.items():
         figures = json.loads(result.output)["metrics"]
         print(f"{name:<26}{result.seconds:6.2f} s  AUC {figures['roc_auc']:.4f}  log-loss {figures['log_loss']:.4f}")
-    print(f"{theirs.seconds / ours.seconds:.1f} times faster, over {len(strengths)} strengths")
+    print(f"--linear is {theirs.seconds / ours.seconds:.1f} times faster, over {len(strengths)} strengths")
+
+
+def shapes(data, scratch):
+    """Tables with too many columns, or too many classes, for curves."""
+    import numpy as np
+    import pandas as pd
+
+    rng = np.random.default_rng(0)
+    tables = {}
+    for columns in 5_000, 40_000:
+        X = rng.normal(size=(300, columns))
+        tables[f"300 x {columns:,}"] = X, X[:, :20].sum(axis=1) / 2 > rng.logistic(size=300)
+    classes = np.arange(10_000) % 1000
+    X = rng.normal(size=(1000, 10))[classes] + 0.7 * rng.normal(size=(10_000, 10))
+    tables["10,000 x 10, 1,000 classes"] = X, [f"c{number}" for number in classes]
+    for name, (X, y) in tables.items():
+        pd.DataFrame(X.round(3)).add_prefix("x").assign(y=y).to_csv(scratch / "table.csv", index=False)
+        print(f"fit {name:<28}{run(*LOGITKIT, 'fit', scratch / 'table.csv', '--target', 'y')}")
 
 
 def growth(data, scratch):
@@ -127,7 +148,7 @@ def start(data, scratch):
 
 
 def main():
-    parts = {part.__name__: part for part in (adult, growth, predict, start)}
+    parts = {part.__name__: part for part in (adult, shapes, growth, predict, start)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")
     parser.add_argument("--data", type=Path, required=True, metavar="FOLDER")
