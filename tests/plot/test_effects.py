@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -118,3 +120,11 @@ def test_an_inferred_spline_is_drawn_as_odds_ratios(patients, ax):
         plot.effect(result, "age", ax=ax).lines[1].get_ydata(), np.ravel(result.effect("age").curve.values)
     )
     assert ax.get_yscale() == "log"
+
+
+def test_long_numbers_on_the_axis_do_not_overlap(ax):
+    ax.figure.set_size_inches(4, 3)
+    plot.effect(curve_effect(1e9 + 1e6 * AGES, AGES / 50), ax=ax).figure.draw_without_rendering()
+    boxes = [label.get_window_extent() for label in ax.get_xticklabels()]
+    assert len(boxes) >= 2
+    assert not any(left.overlaps(right) for left, right in pairwise(boxes))

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from plot.effect_records import AGE, AGE_BY_INCOME, AGE_BY_PLAN, AGES, PLAN, curve_effect
+from plot.effect_records import AGE, AGE_BY_INCOME, AGE_BY_PLAN, AGES, PLAN, curve_effect, levels_of
 
 from logitkit.report.effects import describe
 
@@ -45,6 +45,8 @@ def test_blanks_and_codes_are_named_and_count_in_the_odds():
 
 def test_levels_and_pairs():
     assert describe(PLAN).shape == "highest for c, lowest for b"
+    within_their_intervals = replace(PLAN, levels=levels_of(["a", "b"], [0.05, -0.05], [0.5, 0.5]))
+    assert describe(within_their_intervals).shape == "no clear difference between levels"
     assert describe(AGE_BY_PLAN).shape == "adds most where plan is a and age is near 20"
     assert describe(AGE_BY_INCOME).shape == "adds most where age is near 80 and income is near 128,000"
 

@@ -1,5 +1,6 @@
 """Drawing an effect along a number: its curve and band, where the rows lie, and the values that stand apart."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -22,6 +23,7 @@ _TICK_GAP = 0.14
 _MARGIN = 0.02
 _VISIBLE_GAP = 0.03
 _ROW_BINS = 30
+_TICK_CHARACTERS = 36
 _ROWS_COLOUR = "#C8C8C8"
 _SECONDS_A_DAY = 86_400
 
@@ -42,7 +44,7 @@ def draw_curves(ax: Axes, parts: EffectParts, labels: Sequence[str | None], is_d
         if curve.has_band:
             low, high = (np.interp(x, curve.x, ends[index]) for ends in (curve.low, curve.high))
             ax.fill_between(x, low, high, color=style["color"], alpha=0.18, linewidth=0)
-        marker = "o" if len(curve) <= 2 and curve.has_band else None
+        marker = "o" if len(curve) == 1 else None
         ax.plot(x, np.interp(x, curve.x, curve.values[index]), label=label, marker=marker, **style)
     _draw_along(ax, parts)
     ax.set_xlim(*scale.values(np.array([-_MARGIN, reach])))
@@ -98,7 +100,9 @@ def _set_ticks(ax: Axes, scale: _Scale, x: Floats, is_date: bool, is_stretched: 
     else:
         is_whole = bool(np.all(x == np.round(x)))
         ticks = _within(MaxNLocator(6, steps=[1, 2, 5, 10], integer=is_whole).tick_values(x[0], x[-1]), x)
-    ax.set_xticks(ticks, [number_text(tick, digits=12) for tick in ticks.tolist()])
+    labels = [number_text(tick, digits=12) for tick in ticks.tolist()]
+    step = 1 if is_stretched else math.ceil(len(labels) * (1 + max(map(len, labels))) / _TICK_CHARACTERS)
+    ax.set_xticks(ticks[::step], labels[::step])
     ax.set_xticks([], minor=True)
 
 

@@ -177,7 +177,8 @@ def _pair(pair: PairEffect, output: int, ax: Axes | None) -> Axes:
     title = f"{canvas.text(pair.first.column, 22)} and {canvas.text(pair.second.column, 22)}"
     measure = f"Added to log-odds of {canvas.text(pair.classes[output], 20)}"
     pair = replace(pair, values=grids_of(pair)[output])
-    if pair.first.x is None and pair.second.x is not None:
+    first_points, second_points = (0 if side.x is None else len(side.x) for side in (pair.first, pair.second))
+    if first_points <= _MOST_CURVES and second_points > first_points:
         pair = PairEffect(pair.second, pair.first, pair.classes, pair.values.T)
 
     across = canvas.text(pair.first.column)

@@ -91,7 +91,10 @@ def _levels_shape(levels: Points) -> str:
     values = levels.values[0]
     if np.ptp(values) < _SMALLEST_CHANGE:
         return "about the same for every level"
-    highest, lowest = (shorten(levels.names[at], 30) for at in (values.argmax(), values.argmin()))
+    ends = levels.take(np.array([values.argmax(), values.argmin()]))
+    if np.ptp(values) < np.min(ends.high - ends.low) / 2:
+        return "no clear difference between levels"
+    highest, lowest = (shorten(name, 30) for name in ends.names)
     if len(levels) == 2:
         return f"higher for {highest} than for {lowest}"
     return f"highest for {highest}, lowest for {lowest}"
