@@ -26,8 +26,8 @@ from logitkit.solvers.newton import minimise
 from logitkit.solvers.selection import StepSelector
 from logitkit.solvers.termination import Settings
 
-_CLOSE_ENOUGH = 0.2  # in log-likelihood: far less than any evidence that would change a choice
-_LOOSEST_TOL = 1e-3
+_CLOSE_ENOUGH = 0.3  # in log-likelihood: less than any evidence that would change a choice
+_TIGHTEST_TOL, _LOOSEST_TOL = 1e-4, 1e-3  # with many rows, what is left to gain is spread thinly over many terms
 _MOST_STEPS = 60
 _LEAST_CURVATURE = 1e-9
 _TINY = 1e-100
@@ -109,7 +109,8 @@ class Learner:
         matrix = self._matrix()
         rows = MemoryRows(Block(matrix, self.targets), self.n_classes, self._threads, self._class_totals)
         problem = self.terms.problem(rows)
-        settings = Settings(min(_CLOSE_ENOUGH / problem.null_value, _LOOSEST_TOL), _MOST_STEPS, needs_proof=False)
+        tol = float(np.clip(_CLOSE_ENOUGH / problem.null_value, _TIGHTEST_TOL, _LOOSEST_TOL))
+        settings = Settings(tol, _MOST_STEPS, needs_proof=False)
         with np.errstate(all="ignore"):  # a trial that overflows is no better, and is turned down
             point = problem.at(self.terms.theta())
             # The bases make the diagonal exact within each term, so a rough answer comes long before a Hessian would.
