@@ -160,10 +160,14 @@ def on_large_table(entrant, n_rows):
     return timed(entrant, X, X_test, y, y_test), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
 
 
-def compare_on_large_table(names, sizes):
+def compare_on_large_table(names, sizes, cap):
     for name in names:
         for n_rows in sizes:
-            result, peak = in_own_process(on_large_table, name, n_rows)
+            measured = in_own_process(on_large_table, name, n_rows, cap=cap)
+            if measured is None:
+                print(f"{n_rows:>9,} rows {name:10} stopped after {cap:.0f} s, which includes making the table")
+                continue
+            result, peak = measured
             print(
                 f"{n_rows:>9,} rows {name:10} log-loss {result.loss:.4f} {result.seconds:7.2f} s  {peak / 1e9:.2f} GB",
                 flush=True,
@@ -200,7 +204,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("entrants", nargs="*", help=f"of {', '.join(ENTRANTS)}; ratios are to the first")
     parser.add_argument("--tables", nargs="*", default=list(TABLES), choices=list(TABLES))
-    parser.add_argument("--cap", type=float, help="stop each of EBM's fits after this many seconds")
+    parser.add_argument("--cap", type=float, help="stop a fit by EBM, or one on made-up rows, after this many seconds")
     parser.add_argument("--large", action="store_true")
     parser.add_argument("--growth", action="store_true")
     parser.add_argument("--bands", type=int, nargs="?", const=100, metavar="REPEATS")
@@ -208,8 +212,8 @@ if __name__ == "__main__":
     if args.bands:
         band_coverage(args.bands)
     elif args.growth:
-        compare_on_large_table(args.entrants or ["additive"], [LARGE_ROWS // 10, LARGE_ROWS])
+        compare_on_large_table(args.entrants or ["additive"], [LARGE_ROWS // 10, LARGE_ROWS], args.cap)
     elif args.large:
-        compare_on_large_table(args.entrants or ["additive", "lightgbm"], [LARGE_ROWS])
+        compare_on_large_table(args.entrants or ["additive", "lightgbm"], [LARGE_ROWS], args.cap)
     else:
         compare(args.entrants or ["lightgbm", "train", "linear", "additive", "ebm"], args.tables, args.cap)
