@@ -58,7 +58,7 @@ class LogisticRegression(ExactClassifier):
         scikit-learn's values are accepted and change nothing: there is one optimum, and the method follows the data.
     tol : float, default=1e-8
         How far the objective may be from its minimum, as a share of it. At 1e-8 or less, a problem of up to
-        120,000 cells is then polished to rounding. Values under 1e-15 count as 1e-15.
+        120,000 cells and not very many coefficients is then polished to rounding. Values under 1e-15 count as 1e-15.
     max_iter : int, default=1000
         A safety limit on the number of steps.
     warm_start : bool, default=False
