@@ -1,17 +1,18 @@
 """What the estimators that use the Newton solver have in common."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
-from logitkit.arrays import Floats
+from logitkit.arrays import Floats, Ints
 from logitkit.estimators.base import LinearClassifier
 from logitkit.estimators.pickles import Records
 from logitkit.inputs.training_set import TrainingSet, uncentred
 from logitkit.objective.losses import loss_for
 from logitkit.objective.penalties import Penalty
 from logitkit.objective.problem import Problem
+from logitkit.solvers.separation import Separation
 from logitkit.solvers.solve import Solution, solve
 from logitkit.solvers.termination import Settings
 
@@ -31,16 +32,12 @@ def solve_tasks(
     return solutions
 
 
-def _separation(**fields: Any) -> Any:
-    from logitkit.solvers.separation import Separation  # its module loads SciPy's optimisers
-
-    return Separation(**fields)
-
-
 class ExactClassifier(LinearClassifier):
     """An estimator whose coefficients come from the Newton solver, with a bound on their distance from the optimum."""
 
-    _records: ClassVar[Records] = {**LinearClassifier._records, "separation_": _separation}
+    n_iter_: Ints
+    separation_: Separation | None
+    _records: ClassVar[Records] = {**LinearClassifier._records, "separation_": Separation}
 
     def _store_only_class(self, data: TrainingSet) -> None:
         super()._store_only_class(data)

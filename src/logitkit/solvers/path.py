@@ -1,7 +1,7 @@
 """A run of penalties from strong to weak, each fit starting from a forecast by the last two."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,7 +13,8 @@ from logitkit.objective import sums
 from logitkit.objective.losses import loss_for
 from logitkit.objective.penalties import Penalty
 from logitkit.objective.problem import Problem, finite
-from logitkit.solvers.solve import Solution, solve
+from logitkit.solvers.lockstep import MOST_FITS, solve_in_lockstep, suits_lockstep
+from logitkit.solvers.solve import Solution, sample_of, sample_settings, solve
 from logitkit.solvers.termination import Settings
 from logitkit.solvers.working_set import columns_in_use, with_steepest
 
@@ -29,14 +30,24 @@ class PathPoint(NamedTuple):
 
 
 class PathSolver:
-    """`unit` is the penalty at strength one. The path goes on from the `recent` fits, and later from its own."""
+    """`unit` is the penalty at strength one. The path goes on from the `recent` fits, and later from its own.
+
+    `guide` has the fits, by strength, of a similar problem, such as another fold. They only improve the starts.
+    """
 
     def __init__(
-        self, rows: Rows, unit: Penalty, fit_intercept: bool, settings: Settings, recent: Sequence[PathPoint] = ()
+        self,
+        rows: Rows,
+        unit: Penalty,
+        fit_intercept: bool,
+        settings: Settings,
+        recent: Sequence[PathPoint] = (),
+        guide: Mapping[float, Floats] | None = None,
     ) -> None:
         self._unit = Problem(rows, loss_for(rows), unit, fit_intercept)
         self._settings = settings
         self._recent = list(recent[-2:])
+        self._guide = guide
 
     def solve(self, alphas: Sequence[float]) -> Iterator[Solution]:
         """In the order given. Falling strengths are much the quickest."""
@@ -47,13 +58,42 @@ class PathSolver:
             for solution in self._screened(rows, alphas):
                 done += 1
                 yield solution
-        for alpha in alphas[done:]:
-            yield self._solve_next(alpha)
+        rest = alphas[done:]
+        if self._suits_lockstep(rest):
+            for batch in np.array_split(rest, math.ceil(len(rest) / MOST_FITS)):
+                yield from self._solve_together(batch.tolist())
+        else:
+            yield from map(self._solve_next, rest)
+
+    def _suits_lockstep(self, alphas: Sequence[float]) -> bool:
+        """A lone path in memory has forecasts so good that sharing its passes gains nothing."""
+        unit = self._unit
+        may_gain = self._guide is not None or unit.rows.whole is None
+        return may_gain and suits_lockstep(unit, min(len(alphas), MOST_FITS))
+
+    def _solve_together(self, alphas: list[float]) -> list[Solution]:
+        solutions = solve_in_lockstep(list(map(self._problem, alphas)), self._settings, self._starts(alphas))
+        for alpha, solution in zip(alphas, solutions, strict=True):
+            self._remember(alpha, solution.theta)
+        return solutions
+
+    def _starts(self, alphas: list[float]) -> Sequence[Floats | None]:
+        """For fits that cannot wait for each other: the guide's, or else those of a path on a sample of the rows."""
+        if self._guide and self._guide.keys() >= set(alphas):
+            return [self._guide[alpha] for alpha in alphas]
+        unit = self._unit
+        sample = sample_of(unit)
+        if sample is None:
+            return [None] * len(alphas)
+        solver = PathSolver(sample.rows, unit.penalty, unit.fit_intercept, sample_settings(unit, sample), self._recent)
+        return [solution.theta if solution.converged else None for solution in solver.solve(alphas)]
+
+    def _problem(self, alpha: float) -> Problem:
+        unit = self._unit
+        return Problem(unit.rows, unit.loss, unit.penalty.times(alpha), unit.fit_intercept)
 
     def _solve_next(self, alpha: float) -> Solution:
-        unit = self._unit
-        problem = Problem(unit.rows, unit.loss, unit.penalty.times(alpha), unit.fit_intercept)
-        solution = solve(problem, self._settings, self._forecast(alpha))
+        solution = solve(self._problem(alpha), self._settings, self._forecast(alpha))
         self._remember(alpha, solution.theta)
         return solution
 
@@ -62,14 +102,23 @@ class PathSolver:
 
     def _forecast(self, alpha: float) -> Floats | None:
         """Straight on in log(strength), with coefficients that the penalty can hold at zero stopping there."""
-        if len(self._recent) < 2:
-            return self._recent[0].theta if self._recent else None
-        older, last = self._recent
-        if min(alpha, older.alpha, last.alpha) <= 0 or older.alpha == last.alpha:
-            return last.theta
-        ahead = math.log(alpha / last.alpha) / math.log(last.alpha / older.alpha)
-        change = min(max(ahead, 0.0), 1.0) * (last.theta - older.theta)
-        return last.theta + self._unit.penalty.face(last.theta, np.zeros_like(change)).stop_at_edges(change)
+        guide = self._guide or {}
+        if not self._recent:
+            return guide.get(alpha)
+        older, last = self._recent[0], self._recent[-1]
+        ahead = 0.0
+        if min(alpha, older.alpha, last.alpha) > 0 and older.alpha != last.alpha:
+            ahead = min(max(math.log(alpha / last.alpha) / math.log(last.alpha / older.alpha), 0.0), 1.0)
+        change = ahead * (last.theta - older.theta)
+        entering: Floats | float = 0.0
+        if {older.alpha, last.alpha, alpha} <= guide.keys():
+            # The paths bend alike, so add what the same forecast would have missed on the guide's.
+            change += guide[alpha] - guide[last.alpha] - ahead * (guide[last.alpha] - guide[older.alpha])
+            is_new = (last.theta == 0) & (guide[last.alpha] == 0)
+            change[is_new] = 0
+            entering = guide[alpha] * is_new
+        face = self._unit.penalty.face(last.theta, np.zeros_like(change))
+        return last.theta + face.stop_at_edges(change) + entering
 
     def _screened(self, rows: MemoryRows, alphas: Sequence[float]) -> Iterator[Solution]:
         """Solve several strengths on the columns likely to matter, then check them all against the rest at once.

@@ -60,7 +60,7 @@ def solve(problem: Problem, settings: Settings, start: Floats | None = None) -> 
 
 
 def _descend(problem: Problem, settings: Settings, start: Floats | None, may_run_away: bool) -> Minimum:
-    sample = _sample_of(problem)
+    sample = sample_of(problem)
     if start is None and sample:
         start = _optimum_of_sample(problem, sample, may_run_away)
     if start is None and (space := RowSpace.of(problem)):
@@ -77,21 +77,24 @@ def _resume(problem: Problem, settings: Settings, stopped: Minimum) -> Minimum:
     """The scores seemed to run away, but the classes are not separated: the optimum is only far out."""
     point = problem.at(stopped.theta)
     rest = replace(settings, max_iter=settings.max_iter - stopped.iterations)
-    result = minimise(problem, point, StepSelector(problem, _sample_of(problem), point), rest, may_run_away=False)
+    result = minimise(problem, point, StepSelector(problem, sample_of(problem), point), rest, may_run_away=False)
     return result._replace(iterations=stopped.iterations + result.iterations)
 
 
-def _sample_of(problem: Problem) -> Sample | None:
+def sample_of(problem: Problem) -> Sample | None:
     size = sample_size(problem)
     sample = problem.rows.sample(size) if size else None
     return sample if sample and sample.rows.class_weights.all() else None
 
 
-def _optimum_of_sample(problem: Problem, sample: Sample, may_run_away: bool) -> Floats | None:
-    """Solved only as closely as it can stand for the whole: chance alone puts it about parameters / rows away."""
+def sample_settings(problem: Problem, sample: Sample) -> Settings:
+    """A sample is solved only as closely as it can stand for the whole: chance puts it about parameters / rows away."""
     tol = problem.null_theta.size / sample.rows.shape.rows / 5
-    roughly = Settings(tol, _SAMPLE_ITERATIONS, needs_proof=False)
-    result = _descend(problem.on(sample.rows), roughly, None, may_run_away)
+    return Settings(tol, _SAMPLE_ITERATIONS, needs_proof=False)
+
+
+def _optimum_of_sample(problem: Problem, sample: Sample, may_run_away: bool) -> Floats | None:
+    result = _descend(problem.on(sample.rows), sample_settings(problem, sample), None, may_run_away)
     return result.theta if result.status is Status.CONVERGED else None
 
 

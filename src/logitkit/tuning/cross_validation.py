@@ -150,7 +150,7 @@ class CrossValidation:
         training = fold.training
         judges = {name: partial(_judge_new_rows, judge, training) for name, judge in self._judges(fold).items()}
         warn = partial(self._warn_once, training, key)
-        return Fold(training.rows, self._terms.scaled_for(training.rows).penalty, judges, warn)
+        return Fold(training.rows, self._terms.scaled_for(training.rows).penalty, judges, warn, model=key.task)
 
     def _unjudged(self, fold: FoldData) -> Fold:
         return Fold(fold.training.rows, self._terms.scaled_for(fold.training.rows).penalty, judges={})

@@ -1,6 +1,6 @@
 """The search over strengths: fit each fold along a grid, score it, and extend the grid while that gains."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Generic, NamedTuple, TypeVar
@@ -9,17 +9,16 @@ import numpy as np
 
 from logitkit.arrays import Floats, Ints
 from logitkit.data.rows import Rows
-from logitkit.objective.losses import loss_for
 from logitkit.objective.penalties import Penalty
-from logitkit.objective.problem import Problem
-from logitkit.solvers.path import PathSolver
-from logitkit.solvers.solve import Solution, solve
+from logitkit.solvers.path import PathPoint, PathSolver
+from logitkit.solvers.solve import Solution
 from logitkit.solvers.termination import Settings
 from logitkit.tuning.choice import gaining_edges, mean_scores
 
 Key = TypeVar("Key", bound=Hashable)
 
 _COEFFICIENTS_AT_ONCE = 1 << 20  # fits wait to be scored together, since one product with X then serves them all
+_COEFFICIENTS_IN_GUIDES = 1 << 23  # 64 MB
 _NO_STRENGTHS: Floats = np.empty(0)
 
 
@@ -40,6 +39,8 @@ class Fold:
     penalty: Callable[[float], Penalty]  # for an L1 share, at strength one
     judges: Mapping[Hashable, Judge]
     on_solution: Callable[[float, Solution], None] | None = None  # is told of each strength and its fit
+    # Folds with the same one, unless it is None, have the same columns and labels, so their fits guide each other.
+    model: Hashable = None
 
 
 class _Trial(NamedTuple):
@@ -53,7 +54,7 @@ class _Path:
     """What is kept of one fold's fits at one L1 share."""
 
     trials: dict[float, _Trial] = field(default_factory=dict)  # by strength
-    weakest: Candidate | None = None
+    weakest: list[PathPoint] = field(default_factory=list)  # the two that it would go on from
 
 
 class StrengthSearch(Generic[Key]):
@@ -81,6 +82,8 @@ class StrengthSearch(Generic[Key]):
         self._keeps_fits = keeps_fits
         self._on_path = on_path  # is told the fold, the L1 share, the strengths and the first judge's scores
         self._paths: dict[Key, dict[float, _Path]] = {}  # by L1 share, and empty for a fold with nothing to learn
+        self._guided: Hashable = None  # the model and shape of the fold that was fitted last
+        self._guides: dict[float, dict[float, Floats]] = {}  # its fits, by L1 share and strength
 
     def scores(self, splits: Sequence[tuple[Key, Hashable]], alphas: Floats) -> Floats:
         """(splits, l1_ratios, strengths). Only the fits that have not been made yet are made."""
@@ -130,7 +133,8 @@ class StrengthSearch(Generic[Key]):
         fold = fold or self._build_fold(key)
         if fold is None:
             raise LookupError(f"The fold {key!r} has nothing to learn, and so no fit.")
-        return self._solve(fold, fold.penalty(l1_ratio), alpha, start=None).theta
+        solver = PathSolver(fold.rows, fold.penalty(l1_ratio), self._fit_intercept, self._settings)
+        return next(solver.solve([alpha])).theta
 
     def _trials(self, key: Key, alphas: Floats) -> list[list[_Trial]]:
         """By L1 share and then by strength. Empty for a fold with nothing to learn."""
@@ -156,31 +160,40 @@ class StrengthSearch(Generic[Key]):
                 self._on_path(key, l1_ratio, missing, np.array([path.trials[alpha].scores[judge] for alpha in missing]))
 
     def _extend(self, path: _Path, fold: Fold, l1_ratio: float, alphas: list[float]) -> None:
-        fits = zip(alphas, self._fits(fold, fold.penalty(l1_ratio), alphas, path.weakest), strict=True)
-        at_once = max(_COEFFICIENTS_AT_ONCE // ((fold.rows.shape.columns + 1) * (len(fold.rows.class_weights) - 1)), 1)
-        while batch := list(islice(fits, at_once)):
-            candidates = [Candidate(alpha, l1_ratio, solution.theta) for alpha, solution in batch]
-            scores = {name: judge(candidates) for name, judge in fold.judges.items()}
-            for place, (alpha, solution) in enumerate(batch):
-                if fold.on_solution:
-                    fold.on_solution(alpha, solution)
-                own_scores = {name: values[place] for name, values in scores.items()}
-                theta = solution.theta if self._keeps_fits else None
-                path.trials[alpha] = _Trial(own_scores, solution.iterations, theta)
-            if path.weakest is None or candidates[-1].alpha < path.weakest.alpha:
-                path.weakest = candidates[-1]
-
-    def _fits(self, fold: Fold, unit: Penalty, alphas: list[float], weakest: Candidate | None) -> Iterator[Solution]:
         """A path goes on from its last coefficients alone: to keep its solver would keep every fold's sample of X."""
-        if weakest is None or alphas[0] > weakest.alpha:
-            yield from PathSolver(fold.rows, unit, self._fit_intercept, self._settings).solve(alphas)
-            return
-        start = weakest.theta
-        for alpha in alphas:
-            solution = self._solve(fold, unit, alpha, start)
-            start = solution.theta
-            yield solution
+        size = (fold.rows.shape.columns + 1) * (len(fold.rows.class_weights) - 1)
+        guide = self._guide_for(fold, l1_ratio)
+        goes_on = not path.weakest or alphas[0] < path.weakest[-1].alpha
+        recent = path.weakest if goes_on else []
+        solver = PathSolver(
+            fold.rows,
+            fold.penalty(l1_ratio),
+            self._fit_intercept,
+            self._settings,
+            recent,
+            None if fold.model is None else dict(guide),
+        )
+        fits = zip(alphas, solver.solve(alphas), strict=True)
+        while batch := list(islice(fits, max(_COEFFICIENTS_AT_ONCE // size, 1))):
+            self._judge(path, fold, l1_ratio, batch)
+            points = [PathPoint(alpha, solution.theta) for alpha, solution in batch]
+            if goes_on:
+                path.weakest = [*path.weakest, *points][-2:]
+            if fold.model is not None and size * len(alphas) * len(self._l1_ratios) <= _COEFFICIENTS_IN_GUIDES:
+                guide.update(points)
 
-    def _solve(self, fold: Fold, unit: Penalty, alpha: float, start: Floats | None) -> Solution:
-        problem = Problem(fold.rows, loss_for(fold.rows), unit.times(alpha), self._fit_intercept)
-        return solve(problem, self._settings, start)
+    def _guide_for(self, fold: Fold, l1_ratio: float) -> dict[float, Floats]:
+        model = (fold.model, len(fold.rows.class_weights))
+        if model != self._guided:
+            self._guided = model
+            self._guides = {}
+        return self._guides.setdefault(l1_ratio, {})
+
+    def _judge(self, path: _Path, fold: Fold, l1_ratio: float, fits: list[tuple[float, Solution]]) -> None:
+        candidates = [Candidate(alpha, l1_ratio, solution.theta) for alpha, solution in fits]
+        scores = {name: judge(candidates) for name, judge in fold.judges.items()}
+        for place, (alpha, solution) in enumerate(fits):
+            if fold.on_solution:
+                fold.on_solution(alpha, solution)
+            own_scores = {name: values[place] for name, values in scores.items()}
+            path.trials[alpha] = _Trial(own_scores, solution.iterations, solution.theta if self._keeps_fits else None)

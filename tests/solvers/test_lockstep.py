@@ -1,0 +1,96 @@
+"""Fits that share their passes end where they would alone."""
+
+import threading
+
+import numpy as np
+import pytest
+from reference import make_data
+from sklearn.metrics import log_loss
+from sklearn.model_selection import KFold
+
+from logitkit import InputError, LogisticRegression, LogisticRegressionCV, logistic_path
+from logitkit.inputs.training_set import prepare
+from logitkit.objective.losses import loss_for
+from logitkit.objective.penalties import elastic_net
+from logitkit.objective.problem import Problem
+from logitkit.solvers import lockstep, path
+from logitkit.solvers.solve import solve
+from logitkit.solvers.termination import Settings
+
+SETTINGS = Settings(1e-12, 100)
+
+
+def problems_on(X, y, *arguments):
+    rows = prepare(X, y, *arguments).rows
+    penalties = [elastic_net(alpha, 0.5, np.ones(X.shape[1])) for alpha in (100, 3, 0)]
+    return [Problem(rows, loss_for(rows), penalty, fit_intercept=True) for penalty in penalties]
+
+
+@pytest.fixture
+def batches(monkeypatch):
+    sizes = []
+
+    def counted(problems, *arguments):
+        sizes.append(len(problems))
+        return lockstep.solve_in_lockstep(problems, *arguments)
+
+    monkeypatch.setattr(path, "solve_in_lockstep", counted)
+    return sizes
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_each_fit_is_its_own_optimum(classes, monkeypatch):
+    monkeypatch.setattr(lockstep, "_ROWS_AT_ONCE", 64)
+    X, y = make_data(0, 500, 4, classes)
+    weights = np.arange(500) % 3 * (np.arange(500) // 150 != 1)
+    problems = problems_on(X, y, weights, X[:, :3] if classes == 3 else X[:, 0])
+    for problem, together in zip(problems, lockstep.solve_in_lockstep(problems, SETTINGS, [None] * 3), strict=True):
+        assert together.converged
+        assert together.value == pytest.approx(solve(problem, SETTINGS).value, rel=1e-11)
+
+
+def test_an_error_in_a_fit_reaches_the_caller():
+    X, y = make_data(0, 100, 3)
+    X[7, 1] = np.nan
+    with pytest.raises(InputError, match="NaN"):
+        lockstep.solve_in_lockstep(problems_on(X, y), SETTINGS, [None] * 3)
+
+
+def test_an_interrupted_pass_leaves_no_thread_waiting(monkeypatch):
+    waiting = []
+
+    def interrupted(*_):
+        waiting.extend(set(threading.enumerate()) - before)
+        raise KeyboardInterrupt
+
+    problems, before = problems_on(*make_data(0, 100, 3)), set(threading.enumerate())
+    monkeypatch.setattr(lockstep, "_losses_and_gradients", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        lockstep.solve_in_lockstep(problems, SETTINGS, [None] * 3)
+    for thread in waiting:
+        thread.join(60)
+    assert [thread.is_alive() for thread in waiting] == [False] * 3
+
+
+@pytest.mark.filterwarnings("ignore:The best score is at the edge")
+def test_tuning_a_tall_matrix_gives_the_scores_of_a_plain_loop(batches):
+    X, y = make_data(1, 40_000, 70)
+    Cs = np.geomspace(1e-4, 1, 16)
+    model = LogisticRegressionCV(Cs=Cs, l1_ratios=[0.5], cv=KFold(2), tol=1e-12).fit(X, y)
+    assert batches == [16, 16]
+    for scores, (train, test) in zip(model.scores_[:, 0], KFold(2).split(X), strict=True):
+        for place in (1, 15):
+            fit = LogisticRegression(C=Cs[place], l1_ratio=0.5, tol=1e-12).fit(X[train], y[train])
+            assert scores[place] == pytest.approx(-log_loss(y[test], fit.predict_proba(X[test])), rel=1e-6)
+
+
+def test_a_path_on_dask_takes_fewer_reads_than_it_has_strengths(batches):
+    da = pytest.importorskip("dask.array")
+    X, y = make_data(2, 30_000, 12)
+    reads = []
+    lazy = da.from_array(X, chunks=(15_000, -1)).map_blocks(lambda block: reads.append(len(block)) or block, meta=X[:0])
+    found, expected = (logistic_path(rows, y, Cs=np.geomspace(1e-3, 1, 20)) for rows in (lazy, X))
+    np.testing.assert_allclose(found.coefs, expected.coefs, atol=1e-3)
+    assert found.converged.all()
+    assert batches == [20]
+    assert sum(reads) / len(X) < 20
