@@ -44,3 +44,11 @@ def test_a_descent_that_left_a_class_out_cannot_go_on():
     X, y = make_data(0, 60, 3, 3)
     with pytest.raises(InputError, match="had no weight in fit"):
         SGDLogisticRegression().fit(X, y, y != 1).partial_fit(X, y)
+
+
+def test_against_the_rest_each_remaining_class_keeps_its_own_offset():
+    X, y = make_data(0, 120, 3, 3)
+    model = LogisticRegression(multi_class="ovr").fit(X, y, y != 1, offset=X)
+    for label in (0, 2):
+        alone = LogisticRegression().fit(X, y == label, y != 1, offset=X[:, label])
+        np.testing.assert_allclose(model.decision_function(X, X)[:, label], alone.decision_function(X, X[:, label]))

@@ -81,8 +81,8 @@ def _blas() -> Any:
 
 
 @cache
-def _no_libraries() -> Any:
-    return _blas().select(user_api=[])
+def _empty_limit_block() -> Any:
+    return _blas().select(user_api=[]).limit()
 
 
 def _set_blas_threads(limits: list[tuple[Any, int]]) -> None:
@@ -90,7 +90,7 @@ def _set_blas_threads(limits: list[tuple[Any, int]]) -> None:
     block. Fits overlap in any order, so the block is left at once, and the last fit to end can undo the first's limit.
     """
     if limits:
-        with _no_libraries().limit():
+        with _empty_limit_block():
             for library, threads in limits:
                 library.set_num_threads(threads)
 

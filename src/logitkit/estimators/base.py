@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from logitkit.arrays import Floats
+from logitkit.data.targets import NO_OFFSET
 from logitkit.errors import InputError
 from logitkit.estimators.classifier import Classifier
 from logitkit.estimators.prediction import Finish, finished_scores
@@ -76,8 +77,10 @@ class LinearClassifier(Classifier):
         if not is_frame and (features.layout.n_features != layout.n_features or layout.names is not None):
             self._check_columns(features.numbers, layout)
         coef = features.translate(self.coef_, layout) if layout.levels else self.coef_
-        check_row_order(X, {"offset": offset})
-        offsets = row_offsets(offset, features.n_rows, len(self.classes_), not self._one_vs_rest)
+        offsets = NO_OFFSET
+        if offset is not None:
+            check_row_order(X, {"offset": offset})
+            offsets = row_offsets(offset, features.n_rows, len(self.classes_), not self._one_vs_rest)
         return finished_scores(features, coef, self.intercept_, offsets, finish, self._threads)
 
     def _from_lazy_scores(self, X: Any, offset: Any, finish: Finish) -> Any:

@@ -14,6 +14,8 @@ from logitkit.objective.problem import NonFiniteError, finite
 
 Finish = Callable[[Floats], Array]  # from the scores of some rows, (rows, outputs), to what the caller asked for
 
+_NO_LABELS = np.empty(0, np.int32)
+
 
 def finished_scores(
     features: Features, coef: Floats, intercept: Floats, offset: Floats, finish: Finish, threads: Callable[[], int]
@@ -28,7 +30,7 @@ def finished_scores(
     def of_run(block: Block) -> Array:
         return finish(finite(block.matrix.scores(theta, block.targets.offset)).T)
 
-    unlabelled = Block(matrix, Targets(np.empty(0, np.int32), offset=offset))
+    unlabelled = Block(matrix, Targets(_NO_LABELS, offset=offset))
     try:
         return over_windows(unlabelled, of_run, costs.pass_seconds(matrix.shape, len(theta)), threads)
     except NonFiniteError:

@@ -1,6 +1,7 @@
 """The user's X, checked and turned into a matrix."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NoReturn
 
 import numpy as np
@@ -114,7 +115,7 @@ def read_features(X: Any, fitted: Layout | None = None, *, allows_blanks: bool =
     With `allows_blanks`, a missing category is no error but the level None, which comes last.
     """
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in _FLOATS:
-        return Features(X, {}, Layout(X.shape[1]))
+        return Features(X, {}, _plain_layout(X.shape[1]))
     if is_on_device(X):
         array = checked_device_array(X)
         return DeviceFeatures(array, {}, Layout(array.shape[1]))
@@ -150,6 +151,12 @@ def read_features(X: Any, fitted: Layout | None = None, *, allows_blanks: bool =
     undeclared = [place for place, column in coded.items() if not column.is_declared]
     layout = Layout(X.shape[1] + len(coded), names, levels, undeclared=undeclared)
     return Features(X, {place: column.codes for place, column in coded.items()}, layout)
+
+
+@lru_cache(maxsize=16)
+def _plain_layout(n_features: int) -> Layout:
+    """Building one would be a tenth of the time that it takes to predict a row."""
+    return Layout(n_features)
 
 
 def _refuse_text(X: Any) -> None:

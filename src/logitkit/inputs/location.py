@@ -10,7 +10,7 @@ from logitkit.errors import InputError
 
 
 def is_dask(data: Any) -> bool:
-    return type(data).__module__.startswith("dask") and hasattr(data, "__dask_graph__")
+    return type(data) is not np.ndarray and type(data).__module__.startswith("dask") and hasattr(data, "__dask_graph__")
 
 
 def is_foreign_array(data: Any) -> bool:

@@ -17,6 +17,7 @@ from logitkit.arrays import Floats
 from logitkit.data import costs
 from logitkit.data.device_rows import DeviceRows
 from logitkit.data.rows import Block
+from logitkit.data.targets import NO_OFFSET, Targets
 from logitkit.objective.losses import Loss
 from logitkit.objective.problem import Point, Problem
 from logitkit.solvers.catalogue import sample_size
@@ -91,16 +92,22 @@ def solve_in_lockstep(
 def _losses_and_gradients(block: Block, loss: Loss, thetas: Floats) -> Floats:
     """`Matrix.loss_and_gradient` for a stack of models."""
     models, outputs, size = thetas.shape
+    losses = np.zeros(models)
+
+    def evaluate_all(scores: Floats, targets: Targets) -> tuple[Floats, Floats]:
+        """As one model on a copy of the rows for each, since twenty short calls would keep other threads waiting."""
+        side_by_side = scores.reshape(models, outputs, -1).swapaxes(0, 1).reshape(outputs, -1)
+        copies = Targets.joined([targets._replace(offset=NO_OFFSET)] * models)
+        row_losses, residuals = loss.evaluate(side_by_side, copies)
+        losses[:] += row_losses.reshape(models, -1).sum(axis=1)
+        return row_losses[:0], residuals.reshape(outputs, models, -1).swapaxes(0, 1).reshape(scores.shape)
+
     totals = np.zeros((models, outputs, size + 1))
     for matrix, targets in _weighted_runs(block):
-        scores = matrix.scores(thetas.reshape(-1, size)).reshape(models, outputs, -1)
         if targets.offset.size:
-            scores += targets.offset.T
-        for total, own in zip(totals, scores, strict=True):
-            losses, own[:] = loss.evaluate(own, targets)
-            total[0, -1] += losses.sum()
-        totals[:, :, :-2] += matrix.transposed(scores.reshape(models * outputs, -1)).reshape(models, outputs, -1)
-        totals[:, :, -2] += scores.sum(axis=2)
+            targets = targets._replace(offset=np.tile(targets.offset, models))
+        totals += matrix.sums_by_score(thetas.reshape(-1, size), targets, evaluate_all).reshape(totals.shape)
+    totals[:, 0, -1] = losses
     return totals
 
 
