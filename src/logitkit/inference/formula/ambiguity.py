@@ -9,7 +9,7 @@ import pandas as pd
 
 from logitkit.arrays import Floats
 from logitkit.errors import InputError, option, worded
-from logitkit.inference.formula.columns import Columns, is_categorical, listed
+from logitkit.inference.formula.columns import Columns, listed
 from logitkit.inference.formula.design import Design
 from logitkit.inference.formula.parsing import ParsedFormula, quoted
 from logitkit.inference.formula.sample import Sample
@@ -39,10 +39,10 @@ _MOSTLY_FILLED = 0.6
 
 def refuse_numbers_as_text(sample: Sample) -> None:
     """One stray word makes a column of numbers text, and every number would get a dummy."""
-    for name in sample.formula.predictors:
-        if name not in sample.formula.factor_columns or not is_categorical(sample.frame[name]):
+    for name, dtype in sample.frame.dtypes.items():
+        if name not in sample.formula.factor_columns or not isinstance(dtype, pd.CategoricalDtype):
             continue
-        levels = sample.frame[name].cat.categories
+        levels = dtype.categories
         if len(levels) <= _MANY_LEVELS or levels.inferred_type not in ("string", "mixed", "mixed-integer"):
             continue
         is_number = np.asarray(pd.to_numeric(levels, errors="coerce").notna())
@@ -56,14 +56,14 @@ def refuse_numbers_as_text(sample: Sample) -> None:
 
 def refuse_codes_for_missing(design: Design, frame: Any) -> None:
     """A value such as 99999 among ages. Taken as an age, it flattens the slope to nothing."""
-    formula = design.formula
+    formula, dtypes = design.formula, frame.dtypes.to_dict()
     columns = {term.name: term.columns[0] for term in design.terms if len(term.columns) == 1}
     for name in [*formula.outcome_columns, *formula.predictors]:
-        if frame[name].dtype.kind != "f" or name in formula.categorical_columns or name in formula.vouched_columns:
+        if dtypes[name].kind != "f" or name in formula.categorical_columns or name in formula.vouched_columns:
             continue
-        values = frame[name].to_numpy()
-        ends = (design.lows[columns[name]], design.highs[columns[name]]) if name in columns else _ends(values)
-        for code in ends:
+        ends = (design.lows[columns[name]], design.highs[columns[name]]) if name in columns else _ends(frame[name])
+        for code in filter(_looks_like_code, ends):
+            values = frame[name].to_numpy()
             if _is_code(code, values) and not _is_dealt_with(code, name, formula):
                 remedy = worded(
                     python=f"blank it first with data.replace({{{name!r}: {{{code:.15g}: None}}}})",
@@ -76,7 +76,8 @@ def refuse_codes_for_missing(design: Design, frame: Any) -> None:
                 )
 
 
-def _ends(values: Floats) -> tuple[float, float]:
+def _ends(column: Any) -> tuple[float, float]:
+    values = column.to_numpy()
     return float(values.min()), float(values.max())
 
 
@@ -86,7 +87,7 @@ def _looks_like_code(value: float) -> bool:
 
 def _is_code(end: float, values: Floats) -> bool:
     """Whether `end`, the least or greatest value, is written like a code and stands apart from the real values."""
-    if not _looks_like_code(end) or end == 8:  # that is a code only beside a 9
+    if end == 8:  # that is a code only beside a 9
         return False
     distinct, counts = np.unique(values, return_counts=True)
     sign = np.sign(end)
@@ -128,10 +129,11 @@ def _is_dealt_with(code: float, name: str, formula: ParsedFormula) -> bool:
 def refuse_a_dummy_for_each_set(sample: Sample) -> None:
     """Dummies for short groups inflate every other coefficient: in pairs, they square the odds ratio."""
     formula, frame = sample.formula, sample.frame
+    dtypes = frame.dtypes.to_dict()
     main_effects = [term.factors[0].expr for term in formula.terms if len(term.factors) == 1]
     for factor in main_effects:
         name = formula.coded_columns.get(factor, factor)
-        has_dummies = factor in formula.coded_columns or (name in frame and is_categorical(frame[name]))
+        has_dummies = factor in formula.coded_columns or isinstance(dtypes.get(name), pd.CategoricalDtype)
         if not has_dummies or formula.predictors == [name]:
             continue
         groups, levels = pd.factorize(frame[name])

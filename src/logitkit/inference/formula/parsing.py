@@ -127,9 +127,10 @@ def possible_names(text: str) -> list[str]:
 
 def parse_formula(text: str, table: Columns, reserved: Collection[str], *, is_ordinal: bool) -> ParsedFormula:
     """Parse `text`, in which a dot stands for all columns but the outcome's and the `reserved` ones."""
-    outcome = _sides(text, ["_"])[0]
+    outcome, terms = _sides(text, ["_"])
     outcome_columns = _factor_columns(outcome, text, table)
-    terms = _sides(text, [name for name in table.names if name not in outcome_columns and name not in reserved])[1]
+    if "." in text or "1" in table.names:
+        terms = _sides(text, [name for name in table.names if name not in outcome_columns and name not in reserved])[1]
     factors = [factor for term in terms for factor in term.factors]
     factor_columns = {factor.expr: _factor_columns(factor, text, table) for factor in factors}
     _refuse_idle_operators(text, table)

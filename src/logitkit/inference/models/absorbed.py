@@ -89,7 +89,8 @@ class AbsorbedLikelihood(Likelihood):
         scores = known_scores + slopes @ (theta - known_theta)
         ones = np.ones(len(scores))
         for _ in range(_MOST_STEPS):
-            value, residuals, curvatures = self._rows.terms(scores)
+            value, residuals = self._rows.value_and_residuals(scores)
+            curvatures = self._rows.curvatures(scores)
             totals = self.groups.totals(ones, residuals)
             steps = GroupRegression(self.groups, curvatures).solve(totals)
             gain = sum(total @ step for total, step in zip(totals, steps, strict=True))
@@ -116,8 +117,8 @@ class AbsorbedLikelihood(Likelihood):
         if reach > 1:
             # One far-off group has held back all the others. Within one grouping, each can go at its own pace.
             for codes in self.groups.codes:
-                _, residuals, curvatures = self._rows.terms(scores)
-                weights = np.maximum(np.bincount(codes, curvatures), np.finfo(float).tiny ** 0.5)
+                residuals = self._rows.value_and_residuals(scores)[1]
+                weights = np.maximum(np.bincount(codes, self._rows.curvatures(scores)), np.finfo(float).tiny ** 0.5)
                 scores += _shortened(np.bincount(codes, residuals) / weights)[codes]
 
 

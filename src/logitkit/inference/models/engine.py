@@ -21,7 +21,8 @@ from logitkit.solvers.solve import settings_for, solve
 _TOLERANCE = 1e-14
 _MOST_ITERATIONS = 200
 _BLOCK_CELLS = 1 << 17
-_GRAM_PRODUCTS = 1 << 26  # for one task: some milliseconds' work
+_GRAM_PRODUCTS = 1 << 24  # for one task: a millisecond's work or two
+_LEAST_TASK_ROWS = 1024
 
 
 def blocks(X: Floats) -> list[slice]:
@@ -35,7 +36,10 @@ def gram(X: Floats, weights: Floats | None = None) -> Floats:
     if not X.size:
         return np.zeros((X.shape[1], X.shape[1]))
     by_row = np.ones(len(X)) if weights is None else np.ascontiguousarray(weights)
-    windows = list(_matrix(X).windows(max(_GRAM_PRODUCTS // (X.shape[1] + 8) ** 2, 1024)))
+    task_rows = max(_GRAM_PRODUCTS // (X.shape[1] + 1) ** 2, _LEAST_TASK_ROWS)
+    if len(X) <= task_rows:
+        return _matrix(X).gram(by_row)[:-1, :-1]
+    windows = list(_matrix(X).windows(task_rows))
     with_ones = fold(lambda window: window[1].gram(by_row[window[0]]), windows, operator.add, thread_count(None))
     return np.asarray(with_ones[:-1, :-1])
 
@@ -93,12 +97,14 @@ class BinomialRows:
         self._rows, self._targets = single_draws(replace(sample, offset=None))
         self._totals = Targets(self._targets.labels, sample.draws)
 
-    def terms(self, scores: Floats) -> tuple[float, Floats, Floats]:
-        """The log-likelihood; and by row, the successes less those expected, and the curvature."""
-        loss = Binomial()
-        losses, slopes = loss.evaluate(np.array([scores[self._rows]]), self._targets)
+    def value_and_residuals(self, scores: Floats) -> tuple[float, Floats]:
+        """The log-likelihood, and each row's successes less those expected."""
+        losses, slopes = Binomial().evaluate(np.array([scores[self._rows]]), self._targets)
         by_row = slopes[0] if isinstance(self._rows, slice) else np.bincount(self._rows, slopes[0])
-        return -float(losses.sum()), -by_row, loss.curvatures(scores[None], self._totals)[0]
+        return -float(losses.sum()), -by_row
+
+    def curvatures(self, scores: Floats) -> Floats:
+        return np.asarray(Binomial().curvatures(scores[None], self._totals)[0])
 
 
 def _matrix(X: Floats) -> Dense:

@@ -21,8 +21,8 @@ from logitkit.solvers.separation import Separation, find_separation
 
 TOO_EXTREME = "The probabilities are too near 0 and 1: check the columns and any offset for extreme values."
 
-# A Newton step that moves a typical score by less than this changes the information by too little to show.
-_SETTLED = 1e-9
+# A Newton step that moves a typical score by less than this changes no standard error in its first eight digits.
+_SETTLED = 1e-8
 # Under separation every Newton step moves some score by one or more, so a much shorter step rules it out.
 _RUNNING_AWAY = 0.1
 _SATURATED = 15.0
@@ -71,7 +71,8 @@ def maximum_likelihood(likelihood: Likelihood, basis: Basis, design: Design) -> 
 def _may_have_run_away(likelihood: Likelihood, ascent: Ascent) -> bool:
     if ascent.root is None:
         return True
-    moves, scores = (likelihood.Z @ likelihood.coordinates(part) for part in (ascent.last_step, ascent.theta))
+    both = np.hstack([likelihood.coordinates(part) for part in (ascent.last_step, ascent.theta)])
+    moves, scores = np.split(both.T @ likelihood.Z.T, 2)
     if np.abs(moves).max() > _RUNNING_AWAY:
         return True
     if np.abs(scores).max() < _SATURATED:

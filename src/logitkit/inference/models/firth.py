@@ -5,16 +5,17 @@ The penalty is not concave: a row of high leverage can raise a second peak, at w
 
 import contextlib
 from functools import cached_property
+from typing import Any
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, special
 
 from logitkit.arrays import Floats
 from logitkit.errors import InputError
-from logitkit.inference.models.engine import gram
+from logitkit.inference.models.engine import BinomialRows, gram
 from logitkit.inference.models.estimate import MaximumLikelihood
 from logitkit.inference.models.estimation import TOO_EXTREME
-from logitkit.inference.models.logistic import Logistic, probabilities_of, variances, with_pseudo_counts
+from logitkit.inference.models.logistic import Logistic, squared_lengths, variances, with_pseudo_counts
 from logitkit.inference.models.maximiser import Position, climb, inverse_root
 
 # How much collinearity may inflate a standard error before each factorisation is too inexact.
@@ -38,25 +39,39 @@ class HigherPeakError(InputError):
 class FirthLikelihood(Logistic):
     """Adds half the log-determinant of the information, whose gradient is Z' (h (1/2 - p)) for the leverages h."""
 
+    @cached_property
+    def _rows(self) -> BinomialRows:
+        return BinomialRows(self.sample)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name != "_rows"}
+
     def evaluate(self, theta: Floats) -> tuple[float, Floats]:
+        scores = self.scores(theta)[:, 0]
+        weights = self._curvatures(scores)
         try:
-            root = self.root(theta)
+            root = self._root(weights)
         except np.linalg.LinAlgError:
             return -np.inf, np.zeros(self.size)
-        value, gradient = super().evaluate(theta)
-        p = probabilities_of(self.scores(theta))[:, 0]
-        pull = self.sample.row_weights * self.leverages(theta, root) * (0.5 - p)
-        return value - float(np.log(np.abs(np.diag(root))).sum()), gradient + pull @ self.Z
+        value, residuals = self._rows.value_and_residuals(scores)
+        pull = weights * squared_lengths(self.Z, root) * (0.5 - special.expit(scores))
+        return value - float(np.log(np.abs(root.diagonal())).sum()), (residuals + pull) @ self.Z
 
     def root(self, theta: Floats) -> Floats:
-        """`inverse_root` of the information. Where few rows keep any weight, it needs the digits that QR saves."""
-        # The engine's Hessian takes a far-off row's curvature for zero, but its logarithm is what the penalty needs.
-        weights = self.sample.draws * variances(self.scores(theta)[:, 0])
+        """`inverse_root` of the information."""
+        return self._root(self._curvatures(self.scores(theta)[:, 0]))
+
+    def _curvatures(self, scores: Floats) -> Floats:
+        """The engine takes a far-off row's curvature for zero, but its logarithm is what the penalty needs."""
+        return self.sample.draws * variances(scores)
+
+    def _root(self, weights: Floats) -> Floats:
+        """Where few rows keep any weight, this needs the digits that QR saves."""
         information = gram(self.Z, weights)
 
         def inflation(root: Floats) -> float:
             with np.errstate(over="ignore", invalid="ignore"):
-                return float(np.max(np.abs(root) * np.sqrt(np.diag(information))[:, None]))
+                return float(np.max(np.abs(root) * np.sqrt(information.diagonal())[:, None]))
 
         with contextlib.suppress(np.linalg.LinAlgError):
             if inflation(root := inverse_root(information)) < _MOST_FOR_CHOLESKY:

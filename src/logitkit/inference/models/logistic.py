@@ -31,6 +31,11 @@ def variances(log_odds: Floats) -> Floats:
     return np.asarray(odds / (1 + odds) ** 2)
 
 
+def squared_lengths(Z: Floats, root: Floats) -> Floats:
+    """Of the rows of ``Z @ root``."""
+    return np.concatenate([np.square(Z[rows] @ root).sum(axis=1) for rows in engine.blocks(Z)])
+
+
 def with_pseudo_counts(sample: Sample, successes: Floats, draws: Floats) -> Sample:
     """The rows with these counts, sharing a tenth of a success and of a failure, which keeps the maximum finite."""
     share = _PSEUDO_COUNT * sample.draws / sample.draws.sum()
@@ -90,8 +95,7 @@ class Logistic(RowLikelihood):
 
     def leverages(self, theta: Floats, root: Floats) -> Floats:
         """The hat value of one observation of each row, for two classes. ``root @ root.T`` inverts the information."""
-        lengths = np.concatenate([np.square(self.Z[rows] @ root).sum(axis=1) for rows in engine.blocks(self.Z)])
-        return np.asarray(self.sample.row_trials * variances(self.scores(theta)[:, 0]) * lengths)
+        return self.sample.row_trials * variances(self.scores(theta)[:, 0]) * squared_lengths(self.Z, root)
 
     def _probabilities(self, theta: Floats, rows: slice | Ints) -> tuple[Floats, Floats]:
         Z = self.Z[rows]

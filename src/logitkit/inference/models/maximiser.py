@@ -119,5 +119,5 @@ def _bfgs_update(inverse: Floats, step: Floats, fall: Floats) -> Floats:
     if not curvature > 1e-10 * np.linalg.norm(step) * np.linalg.norm(fall):
         return 2 * inverse
     pulled = inverse @ fall / curvature
-    along_step = np.outer(step, step) * (1 + fall @ pulled) / curvature
-    return np.asarray(inverse + along_step - np.outer(step, pulled) - np.outer(pulled, step))
+    half = np.outer(step, step * (1 + fall @ pulled) / (2 * curvature) - pulled)
+    return np.asarray(inverse + half + half.T)

@@ -4,9 +4,10 @@ from collections import defaultdict
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from logitkit.errors import option
-from logitkit.inference.formula.columns import is_categorical, listed
+from logitkit.inference.formula.columns import listed
 from logitkit.inference.models.fit import Fit
 from logitkit.inference.models.survey import residual_freedom
 
@@ -55,9 +56,8 @@ def _on_terms(fit: Fit) -> list[str]:
     if aliased := [name for name in fit.aliased if name not in single]:
         cause = "the groups and earlier terms" if fit.options.has_group_intercepts else "earlier terms"
         found.append(f"Aliased, and left out as combinations of {cause}: {listed(aliased, 20)}.")
-    frame = fit.sample.frame
-    for name in frame:
-        if is_categorical(frame[name]) and (twins := _same_but_for_spelling(frame[name].cat.categories)):
+    for name, dtype in fit.sample.frame.dtypes.items():
+        if isinstance(dtype, pd.CategoricalDtype) and (twins := _same_but_for_spelling(dtype.categories)):
             found.append(f"{name!r} has the separate levels {listed(twins)}. If they are one, spell them alike.")
     return found
 
