@@ -12,10 +12,6 @@ if TYPE_CHECKING:
     from logitkit.inference import Inference
     from logitkit.tables.reading import ReadOptions
 
-_ROWS = "What a row is"
-_DESIGN = "The study's design"
-_SURVEY = "A survey's design"
-_UNCERTAINTY = "Uncertainty"
 _JSON_ATTRIBUTES = (
     "formula", "classes", "event", "reference_levels", "aliased", "n_observations", "n_incomplete", "n_uninformative",
     "n_clusters", "n_groups", "random_sd", "random_sd_se", "firth", "cov", "interval", "level", "degrees_of_freedom",
@@ -23,12 +19,8 @@ _JSON_ATTRIBUTES = (
 )  # fmt: skip
 
 
-def _value(panel: str, meaning: str, metavar: str = "COLUMN") -> Any:
-    return typer.Option(metavar=metavar, help=meaning, rich_help_panel=panel)
-
-
-def _switch(panel: str, flag: str, meaning: str) -> Any:
-    return typer.Option(flag, help=meaning, rich_help_panel=panel)
+def _value(meaning: str, metavar: str = "COLUMN") -> Any:
+    return typer.Option(metavar=metavar, help=meaning)
 
 
 @with_reading_options
@@ -36,26 +28,24 @@ def infer_command(
     files: Files,
     formula: Annotated[str, typer.Argument(metavar="FORMULA", help='Such as "y ~ a + C(b)". It is run as code.')],
     *,
-    event: Annotated[str | None, _value(_ROWS, "The class whose odds are modelled.", "LABEL")] = None,
-    weights: Annotated[str | None, _value(_ROWS, "How many times each row occurs.")] = None,
-    frequency_weights: Annotated[str | None, _value(_ROWS, "The same, even if they look like a survey's.")] = None,
-    trials: Annotated[str | None, _value(_ROWS, "The outcome counts the successes among these.")] = None,
-    offset: Annotated[str | None, _value(_ROWS, "A known part of the log-odds.")] = None,
-    ordinal: Annotated[bool, _switch(_DESIGN, "--ordinal", "The classes are ordered: proportional odds.")] = False,
-    matched: Annotated[str | None, _value(_DESIGN, "Matched sets: the conditional likelihood.")] = None,
-    absorb: Annotated[list[str] | None, _value(_DESIGN, "Fixed effects, not shown. Repeat it for two-way.")] = None,
-    random_intercept: Annotated[str | None, _value(_DESIGN, "Groups with a normal random intercept.")] = None,
-    firth: Annotated[bool, _switch(_DESIGN, "--firth", "Firth's method, for separation and small samples.")] = False,
-    sampling_weights: Annotated[str | None, _value(_SURVEY, "Survey or inverse-probability weights.")] = None,
-    strata: Annotated[str | None, _value(_SURVEY, "The strata. Name the clusters with --cluster.")] = None,
-    fpc: Annotated[str | None, _value(_SURVEY, "The population's clusters in the row's stratum.")] = None,
-    domain: Annotated[str | None, _value(_SURVEY, 'The part to analyse, as in "age >= 18".', "CONDITION")] = None,
-    cluster: Annotated[str | None, _value(_UNCERTAINTY, "Rows with the same value may be correlated.")] = None,
-    cov: Annotated[str | None, _value(_UNCERTAINTY, "classical, or robust: HC0 to HC3.", "KIND")] = None,
-    interval: Annotated[
-        str | None, _value(_UNCERTAINTY, "Unset, profile for Firth, else Wald.", "wald|profile")
-    ] = None,
-    level: Annotated[float, _value(_UNCERTAINTY, "The confidence level.", "SHARE")] = 0.95,
+    event: Annotated[str | None, _value("The class whose odds are modelled.", "LABEL")] = None,
+    weights: Annotated[str | None, _value("How many times each row occurs.")] = None,
+    frequency_weights: Annotated[str | None, _value("The same, even if they look like a survey's.")] = None,
+    trials: Annotated[str | None, _value("The outcome counts the successes among these.")] = None,
+    offset: Annotated[str | None, _value("A known part of the log-odds.")] = None,
+    ordinal: Annotated[bool, typer.Option("--ordinal", help="The classes are ordered: proportional odds.")] = False,
+    matched: Annotated[str | None, _value("Matched sets: the conditional likelihood.")] = None,
+    absorb: Annotated[list[str] | None, _value("Fixed effects, not shown. Repeat it for two-way.")] = None,
+    random_intercept: Annotated[str | None, _value("Groups with a normal random intercept.")] = None,
+    firth: Annotated[bool, typer.Option("--firth", help="Firth's method, for separation and small samples.")] = False,
+    sampling_weights: Annotated[str | None, _value("Survey or inverse-probability weights.")] = None,
+    strata: Annotated[str | None, _value("The strata. Name the clusters with --cluster.")] = None,
+    fpc: Annotated[str | None, _value("The population's clusters in the row's stratum.")] = None,
+    domain: Annotated[str | None, _value('The part to analyse, as in "age >= 18".', "CONDITION")] = None,
+    cluster: Annotated[str | None, _value("Rows with the same value may be correlated.")] = None,
+    cov: Annotated[str | None, _value("classical, or robust: HC0 to HC3.", "KIND")] = None,
+    interval: Annotated[str | None, _value("Unset, profile for Firth, else Wald.", "wald|profile")] = None,
+    level: Annotated[float, _value("The confidence level.", "SHARE")] = 0.95,
     brief: Annotated[bool, typer.Option("--brief", help="Skip term tests, marginal effects and inflation.")] = False,
     report: Report = None,
     publication_table: Annotated[

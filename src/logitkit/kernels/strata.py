@@ -216,20 +216,39 @@ def random_intercept_sums(
             by_row[0, row] = successes[row] - draws[row] * expected + moved
 
         if variance.size:
-            gradients[:] = 0.0
-            for row in range(first, end):
-                by_row[1:, row] = 0.0
-                for node in range(n_nodes):
-                    p = probabilities[row - first, node]
-                    share = posterior[node] * draws[row] * p * (1 - p)
-                    by_row[1, row] += share
-                    by_row[2, row] += share * nodes[node]
-                    by_row[3, row] += share * nodes[node] ** 2
-                    for column in range(width):
-                        gradients[node, column] += (successes[row] - draws[row] * p) * Z[row, column]
-            for node in range(n_nodes):
-                gradients[node, width] = residual_sums[node] * nodes[node]
+            _row_curvatures(draws[first:end], probabilities, posterior, nodes, by_row[1:, first:end])
+            _node_gradients(successes[first:end], draws[first:end], probabilities, Z[first:end], nodes, gradients)
             _add_weighted_variance(posterior, gradients, variance)
+
+
+@part
+def _row_curvatures(draws: Floats, probabilities: Floats, posterior: Floats, nodes: Floats, out: Floats) -> None:
+    """The posterior means of each row's curvature times 1, v and v^2."""
+    for row in range(len(draws)):
+        plain = by_node = by_square = 0.0
+        for node in range(len(nodes)):
+            p = probabilities[row, node]
+            share = posterior[node] * draws[row] * p * (1 - p)
+            plain += share
+            by_node += share * nodes[node]
+            by_square += share * nodes[node] ** 2
+        out[0, row] = plain
+        out[1, row] = by_node
+        out[2, row] = by_square
+
+
+@part
+def _node_gradients(
+    successes: Floats, draws: Floats, probabilities: Floats, Z: Floats, nodes: Floats, out: Floats
+) -> None:
+    """A group's gradient in (coefficients, sd) if v were at each node."""
+    out[:] = 0.0
+    for row in range(len(draws)):
+        for node in range(len(nodes)):
+            residual = successes[row] - draws[row] * probabilities[row, node]
+            for column in range(Z.shape[1]):
+                out[node, column] += residual * Z[row, column]
+            out[node, Z.shape[1]] += residual * nodes[node]
 
 
 @part

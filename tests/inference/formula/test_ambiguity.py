@@ -21,6 +21,12 @@ def test_codes_in_a_run_on_a_scale_or_in_the_outcome(people):
             infer(formula, people)
 
 
+def test_a_heap_at_a_code_is_named_though_real_values_come_near_it(people):
+    people["income"] = np.r_[np.full(12, 99999), np.linspace(10_000, 99_000, 288)]
+    with pytest.raises(InputError, match="is 99999 in 12 rows"):
+        infer("y ~ income", people)
+
+
 def test_a_code_can_be_declared_real_or_be_modelled(people):
     people.loc[:11, "age"] = 999
     assert infer("y ~ I(age)", people).n_observations == 300

@@ -43,6 +43,13 @@ def test_interactions_classes_and_small_units(people):
     assert "ratio of odds ratios" in str(table)
 
 
+def test_grouped_counts_give_the_table_of_their_single_trials(doses):
+    single = doses.loc[doses.index.repeat(doses["n"])]
+    single = single.assign(dead=single.groupby(level=0).cumcount() < single["dead"])
+    grouped = infer("dead ~ sex + log2(dose)", doses, trials="n").publication_table()
+    assert grouped.cells.equals(infer("dead ~ sex + log2(dose)", single).publication_table().cells)
+
+
 @pytest.fixture
 def awkward(people):
     return infer("y ~ group", people.replace({"b": AWKWARD})).publication_table({"group": "[a]"})

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from logitkit.arrays import Floats
+from logitkit.arrays import Floats, Ints
 from logitkit.errors import InputError, option, worded
-from logitkit.inference.formula.columns import Columns, listed
+from logitkit.inference.formula.columns import Columns
 from logitkit.inference.formula.design import Design
 from logitkit.inference.formula.parsing import ParsedFormula, quoted
 from logitkit.inference.formula.sample import Sample
+from logitkit.text import listed
 
 _MANY_LEVELS = 20
 _MOSTLY_NUMBERS = 0.9
@@ -24,6 +25,8 @@ _ENOUGH_VALUES_TO_SEE_GAPS = 10
 _WIDE_GAP = 5  # times the steps between real values
 _GAP_IN_A_SCALE = 3
 _COMMON = 0.01
+_TALL_HEAP = 5
+_LARGEST_TWO_DIGITS = 100
 
 _FEWEST_GROUPS = 10
 # With about ten observations for each dummy, the other coefficients are a tenth too large.
@@ -47,7 +50,7 @@ def refuse_numbers_as_text(sample: Sample) -> None:
             continue
         is_number = np.asarray(pd.to_numeric(levels, errors="coerce").notna())
         if is_number.mean() > _MOSTLY_NUMBERS:
-            cause = f" because of {listed(levels[~is_number], 3)}" if not is_number.all() else ""
+            cause = f" because of {listed(levels[~is_number], most=3)}" if not is_number.all() else ""
             raise InputError(
                 f"The column {name!r} holds numbers as text{cause}. Convert it to numbers, or write C({quoted(name)}) "
                 f"if its {len(levels):,} values are categories."
@@ -70,7 +73,7 @@ def refuse_codes_for_missing(design: Design, frame: Any) -> None:
                     command=f"add {option('missing', f'{code:.15g}')}",
                 )
                 raise InputError(
-                    f"{name!r} is {code:.15g} in {np.sum(values == code):,} rows, far from its other values. "
+                    f"{name!r} is {code:.15g} in {np.sum(values == code):,} rows, which stands out from its other values. "
                     f"If that is a code for a missing value, {remedy}. "
                     f"If it is a real value, write I({quoted(name)}) in the formula."
                 )
@@ -95,6 +98,8 @@ def _is_code(end: float, values: Floats) -> bool:
         distinct, counts = -distinct[::-1], counts[::-1]
     if abs(end) != distinct[-1]:
         return False
+    if abs(end) > _LARGEST_TWO_DIGITS and _is_heaped(counts):
+        return True
     # Codes come in runs, as in 97, 98, 99 or 777, 999. The run may start at any of them.
     for start in range(len(distinct) - 1, 1, -1):
         if not _looks_like_code(sign * distinct[start]):
@@ -102,6 +107,13 @@ def _is_code(end: float, values: Floats) -> bool:
         if _stands_apart(distinct[start], int(counts[start:].sum()), distinct[:start], len(values)):
             return True
     return False
+
+
+def _is_heaped(counts: Ints) -> bool:
+    """Whether the last value is common, and far more so than those just below it."""
+    neighbours = counts[-1 - _ENOUGH_VALUES_TO_SEE_GAPS : -1]
+    is_common = counts[-1] >= _COMMON * counts.sum() and len(neighbours) == _ENOUGH_VALUES_TO_SEE_GAPS
+    return bool(is_common and counts[-1] >= _TALL_HEAP * neighbours.max())
 
 
 def _stands_apart(code: float, count: int, below: Floats, n_rows: int) -> bool:

@@ -3,7 +3,7 @@
 import difflib
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +15,7 @@ from logitkit.arrays import Bools
 from logitkit.errors import InputError
 from logitkit.inference.formula.levels import LARGEST_EXACT_INTEGER, as_categories
 from logitkit.inputs.location import require_in_memory
+from logitkit.text import listed
 
 
 @dataclass(frozen=True)
@@ -139,14 +140,8 @@ def is_categorical(column: Any) -> bool:
     return isinstance(column.dtype, pd.CategoricalDtype)
 
 
-def listed(values: Sequence[Any], most: int = 8) -> str:
-    """Quoted values, cut short."""
-    shown = ", ".join(repr(str(value)) for value in values[:most])
-    return shown + (f" and {len(values) - most:,} more" if len(values) > most else "")
-
-
 def suggestion(name: str, choices: Collection[str]) -> str:
     """A sentence offering the nearest of `choices`, or else listing them."""
     folded = {choice.casefold(): choice for choice in choices}
     nearest = difflib.get_close_matches(name.casefold(), folded, n=1)
-    return f"Did you mean {folded[nearest[0]]!r}?" if nearest else f"The choices are {listed(list(choices), 12)}."
+    return f"Did you mean {folded[nearest[0]]!r}?" if nearest else f"The choices are {listed(list(choices), most=12)}."

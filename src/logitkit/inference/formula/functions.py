@@ -9,9 +9,9 @@ from formulaic.transforms import C as formulaic_categorical
 from formulaic.utils.stateful_transforms import stateful_transform
 
 from logitkit.arrays import Floats
-from logitkit.inference.formula.columns import listed
 from logitkit.inference.formula.levels import as_categories
 from logitkit.inference.formula.splines import SPLINES
+from logitkit.text import listed
 
 _EDGE_DIGITS = 3
 

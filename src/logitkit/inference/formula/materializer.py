@@ -12,8 +12,8 @@ from formulaic.materializers import PandasMaterializer
 
 from logitkit.arrays import Floats
 from logitkit.errors import InputError, option
-from logitkit.inference.formula.columns import listed
 from logitkit.inference.formula.expressions import evaluate_expression
+from logitkit.text import listed
 
 MOST_COEFFICIENTS = 2000
 

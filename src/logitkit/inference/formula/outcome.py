@@ -8,13 +8,14 @@ from formulaic.transforms.contrasts import TreatmentContrasts
 
 from logitkit.arrays import Floats, Ints
 from logitkit.errors import InputError, option
-from logitkit.inference.formula.columns import is_categorical, listed, plain
+from logitkit.inference.formula.columns import is_categorical, plain
 from logitkit.inference.formula.expressions import evaluate_expression
 from logitkit.inference.formula.functions import FUNCTIONS
 from logitkit.inference.formula.levels import as_categories, evident_order, has_given_order
 from logitkit.inference.formula.parsing import ParsedFormula, quoted
 from logitkit.inference.options import Options
 from logitkit.inputs.positive_class import choose_positive
+from logitkit.text import listed
 
 MOST_CLASSES = 50
 
@@ -120,7 +121,8 @@ def _lowest_first(outcome: Outcome, classes: list[Any]) -> list[Any]:
     order = evident_order(classes)
     if order is None:
         raise InputError(
-            f"The classes of {outcome.name!r} have no evident order, and the alphabet is no guide. List them from the "
-            f"lowest up on the left of the formula, as in C({quoted(outcome.name)}, levels={classes!r})."
+            f"The classes of {outcome.name!r} have no evident order, and the alphabet is no guide. On the left of the "
+            f"formula, write C({quoted(outcome.name)}, levels=[...]) with these from the lowest up: "
+            f"{listed(classes, most=MOST_CLASSES)}."
         )
     return order

@@ -8,9 +8,10 @@ import pandas as pd
 
 from logitkit.arrays import Bools, Floats, Ints
 from logitkit.errors import InputError, option
-from logitkit.inference.formula.columns import Columns, is_categorical, listed, plain
+from logitkit.inference.formula.columns import Columns, is_categorical, plain
 from logitkit.inference.formula.levels import as_categories
 from logitkit.inference.formula.rows import complete_rows, expression_values, row_values
+from logitkit.text import listed
 
 
 @dataclass(frozen=True)

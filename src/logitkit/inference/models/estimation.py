@@ -9,7 +9,6 @@ import numpy as np
 from logitkit.arrays import Floats
 from logitkit.data.threads import interruptibly
 from logitkit.errors import InputError, SeparationError, option
-from logitkit.inference.formula.columns import listed
 from logitkit.inference.formula.design import Design
 from logitkit.inference.models import engine
 from logitkit.inference.models.basis import Basis
@@ -18,6 +17,7 @@ from logitkit.inference.models.likelihood import Likelihood
 from logitkit.inference.models.logistic import Logistic
 from logitkit.inference.models.maximiser import Ascent, maximise
 from logitkit.solvers.separation import Separation, find_separation
+from logitkit.text import listed
 
 TOO_EXTREME = "The probabilities are too near 0 and 1: check the columns and any offset for extreme values."
 
@@ -143,6 +143,6 @@ def _refuse(separation: Separation, columns: list[int], design: Design, likeliho
     elif _suits_firth(likelihood):
         remedy = f"Use Firth's method ({option('firth', True)}), drop the term, or pool its levels."
     raise SeparationError(
-        f"{kind} separation: {effect} {listed(names, 12)}.{references} No finite estimate exists, so any odds "
+        f"{kind} separation: {effect} {listed(names, most=12)}.{references} No finite estimate exists, so any odds "
         f"ratio or p-value would be false. {remedy}"
     )

@@ -13,7 +13,6 @@ from logitkit.inference.formula.ambiguity import (
     refuse_codes_for_missing,
     refuse_numbers_as_text,
 )
-from logitkit.inference.formula.columns import listed
 from logitkit.inference.formula.design import Design, build_design
 from logitkit.inference.formula.materializer import MOST_COEFFICIENTS
 from logitkit.inference.formula.sample import Sample
@@ -34,6 +33,7 @@ from logitkit.inference.models.random_intercept import random_intercept_estimate
 from logitkit.inference.models.sandwich import sandwich_covariance
 from logitkit.inference.models.survey import survey_covariance
 from logitkit.inference.options import LEVERAGE_CORRECTED, Options
+from logitkit.text import listed
 
 
 @dataclass(frozen=True, eq=False)

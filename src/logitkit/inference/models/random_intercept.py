@@ -14,7 +14,7 @@ from scipy import special
 
 from logitkit.arrays import Floats
 from logitkit.data.threads import fold, thread_count
-from logitkit.errors import InputError, option
+from logitkit.errors import InputError, SeparationError, option
 from logitkit.inference.formula.design import Design
 from logitkit.inference.formula.sample import Sample
 from logitkit.inference.models import engine
@@ -27,8 +27,8 @@ from logitkit.inference.models.logistic import Logistic
 from logitkit.inference.models.maximiser import maximise
 from logitkit.kernels.strata import random_intercept_sums
 
-# The first is the most that lme4 advises. A large variance in small groups needs more.
-NODE_COUNTS = (25, 50, 100, 200, 400)
+# The first is the number that is commonly asked of lme4. A large variance in small groups needs more.
+_NODE_COUNTS = (25, 50, 100, 200, 400)
 _QUADRATURE_ERROR = 1e-3  # in standard errors
 _FIRST_SD = 1.0
 _LEAST_STARTING_SD = 0.1
@@ -50,7 +50,7 @@ class RandomInterceptLikelihood(Likelihood):
     title = "logistic regression with a random intercept"
     n_extra = 1
 
-    def __init__(self, Z: Floats, sample: Sample, n_nodes: int = NODE_COUNTS[0]) -> None:
+    def __init__(self, Z: Floats, sample: Sample, n_nodes: int = _NODE_COUNTS[0]) -> None:
         super().__init__(Z, sample)
         self.n_nodes = n_nodes
         codes = sample.groupings[0].codes
@@ -132,7 +132,7 @@ def random_intercept_estimate(basis: Basis, design: Design, sample: Sample) -> M
     plain = maximum_likelihood(Logistic(basis.Z, sample), basis, design)
     theta = np.append(plain.theta * np.sqrt(1 + _FIRST_SD**2 / _HALVING_VARIANCE), _FIRST_SD)
     likelihood = RandomInterceptLikelihood(basis.Z, sample)
-    for n_nodes in NODE_COUNTS[1:]:
+    for n_nodes in _NODE_COUNTS[1:]:
         ascent = maximise(likelihood, theta, newton_precision(likelihood))
         finer = RandomInterceptLikelihood(basis.Z, sample, n_nodes)
         if ascent.root is not None:
@@ -141,7 +141,7 @@ def random_intercept_estimate(basis: Basis, design: Design, sample: Sample) -> M
                 return MaximumLikelihood(likelihood, signs * ascent.theta, signs[:, None] * ascent.root, ascent.value)
             theta = ascent.theta
         likelihood = finer
-    raise InputError(
+    raise SeparationError(
         f"The variance between the levels of {sample.groupings[0].name} grows without limit, as the groups and the "
         f"terms together nearly decide the outcome. Use fewer terms, or {option('cluster')} in its place."
     )

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from logitkit.errors import option
-from logitkit.inference.formula.columns import listed
 from logitkit.inference.models.fit import Fit
 from logitkit.inference.models.survey import residual_freedom
+from logitkit.text import listed
 
 _ENOUGH_CLUSTERS = 30
 _ENOUGH_GROUPS = 10
@@ -22,7 +22,7 @@ def cautions(fit: Fit, table: Any) -> list[str]:
     if unseen := list(dict.fromkeys(table.index.get_level_values("term")[table["se"].isna()])):
         unit = "cluster" if fit.options.has("cluster") else "row"
         found.append(
-            f"No standard error, p-value or interval is given for {listed(unseen, 5)}. Each rests mostly on one "
+            f"No standard error, p-value or interval is given for {listed(unseen, most=5)}. Each rests mostly on one "
             f"{unit}, which the fit follows so closely that a robust error would be far too small."
         )
     if fit.options.cov == "classical" and fit.dispersion is not None and fit.dispersion.is_excessive:
@@ -55,7 +55,7 @@ def _on_terms(fit: Fit) -> list[str]:
         found.append(f"{factor!r} has only the level {str(level)!r} in the rows used, so it has no effect to estimate.")
     if aliased := [name for name in fit.aliased if name not in single]:
         cause = "the groups and earlier terms" if fit.options.has_group_intercepts else "earlier terms"
-        found.append(f"Aliased, and left out as combinations of {cause}: {listed(aliased, 20)}.")
+        found.append(f"Aliased, and left out as combinations of {cause}: {listed(aliased, most=20)}.")
     for name, dtype in fit.sample.frame.dtypes.items():
         if isinstance(dtype, pd.CategoricalDtype) and (twins := _same_but_for_spelling(dtype.categories)):
             found.append(f"{name!r} has the separate levels {listed(twins)}. If they are one, spell them alike.")

@@ -9,13 +9,17 @@ import pandas as pd
 from logitkit.arrays import Floats
 from logitkit.errors import InputError
 from logitkit.evaluation.effects import EffectCurve, EffectLevels, MainEffect
-from logitkit.inference.formula.columns import listed
 from logitkit.inference.models.fit import Fit
 from logitkit.inference.results.coefficients import RATIO_COLUMNS, compared_classes, log_odds_table
+from logitkit.inference.results.ratios import odds_of
 from logitkit.inference.results.variables import Variable
+from logitkit.text import listed
 
 _CURVE_POINTS = 61
-_TAIL = 0.005  # the share of rows left off each end of a curve, where its band would dwarf the rest
+# Some rows are left off each end of a curve, where its band would dwarf the rest.
+_ROWS_IN_A_TAIL = 10
+_LEAST_TAIL = 0.005
+_MOST_TAIL = 0.05
 
 
 def contrast(fit: Fit, a: Mapping[str, Any], b: Mapping[str, Any]) -> Any:
@@ -62,8 +66,9 @@ def main_effect(fit: Fit, name: str) -> MainEffect:
         points = variable.levels
         reference = points[0]
     else:
+        tail = min(max(_ROWS_IN_A_TAIL / fit.sample.n_observations, _LEAST_TAIL), _MOST_TAIL)
         low, reference, high = np.quantile(
-            variable.values, [_TAIL, 0.5, 1 - _TAIL], weights=shares, method="inverted_cdf"
+            variable.values, [tail, 0.5, 1 - tail], weights=shares, method="inverted_cdf"
         )
         points = np.union1d(np.linspace(low, high, _CURVE_POINTS), reference).tolist()
 
@@ -89,5 +94,5 @@ def main_effect(fit: Fit, name: str) -> MainEffect:
         x = np.array(points)
         nearest = np.searchsorted((x[1:] + x[:-1]) / 2, variable.values)
         curve = EffectCurve(x, ratios, lows, highs, np.bincount(nearest, shares, len(x)).astype(float))
-    classes = ["a higher class"] if fit.options.ordinal else compared_classes(fit)
+    classes = [odds_of(fit)] if fit.likelihood.n_outputs == 1 else compared_classes(fit)
     return MainEffect(name, classes, curve, levels, scale="odds ratio", level=fit.options.level)

@@ -1,7 +1,9 @@
 """The table that a paper prints: counts, and crude and adjusted odds ratios."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import groupby
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -23,6 +25,13 @@ _NONE = "\u2014"
 _SMALLEST_P = 0.001
 
 
+class _TableRow(NamedTuple):
+    line: RatioLine
+    level: str
+    members: Bools | None  # the rows of data that it counts
+    is_reference: bool = False
+
+
 def publication_table(fit: Fit, table: Any, labels: Mapping[str, str] | None) -> PublicationTable:
     _check(fit, labels or {})
     lines = ratio_lines(fit, dict(labels or {}))
@@ -31,12 +40,12 @@ def publication_table(fit: Fit, table: Any, labels: Mapping[str, str] | None) ->
     crude = {term.name: _crude_table(fit, term) for term in terms if len(term.factors) == 1 and not term.is_curve}
     curves = [term for term in terms if term.is_curve]
     curve_p = term_tests(fit, by_likelihood=not fit.options.is_robust, terms=curves)["p"]
-    members = _members(fit, lines)
+    table_rows = list(_table_rows(fit, lines))
 
     classes, interval = compared_classes(fit), f"OR ({percent_level(fit)} CI)"
     rows = []
     for place, label in enumerate(classes):
-        for line, (level, is_member, is_reference) in members:
+        for line, level, is_member, is_reference in table_rows:
             row = {"Outcome": str(label)} if len(classes) > 1 else {}
             row |= {"Variable": line.variable, "Level": level, **_counts(fit, is_member, place)}
             if is_reference:
@@ -67,34 +76,32 @@ def _crude_table(fit: Fit, term: Term) -> Any:
     formula = fit.sample.formula
     pairs = zip(formula.terms, fit.design.terms, strict=True)
     alone = formula.with_terms(parsed for parsed, other in pairs if other is term or not other.factors)
+    # Counts that the other terms would explain look overdispersed without them. Only the full model can tell.
+    options = replace(fit.options, cov="classical") if fit.covariance.kind == "classical" else fit.options
     try:
-        return tabulate(fit_model(layout_of(fit, alone), fit.options))[1]
+        return tabulate(fit_model(layout_of(fit, alone), options))[1]
     except InputError:
         return None
 
 
-def _members(fit: Fit, lines: list[RatioLine]) -> list[tuple[RatioLine, tuple[str, Bools | None, bool]]]:
-    """For each row of the table: its level, the rows of data that it counts, and whether it is the reference."""
+def _table_rows(fit: Fit, lines: list[RatioLine]) -> Iterator[_TableRow]:
+    """A 0/1 column gets two rows, as a factor would."""
     frame = fit.counted.frame
-    everyone = np.ones(len(frame), dtype=bool)
-    members: list[tuple[RatioLine, tuple[str, Bools | None, bool]]] = []
-    term, is_one = None, np.empty((0, 0), dtype=bool)
-    for line in lines:
-        if line.kind in ("reference", "level", "indicator") and line.term is not term:
-            term, is_one = line.term, fit.design.matrix(frame, [line.term]) == 1
-        if line.kind == "indicator":
-            is_number = line.term.name in frame and frame[line.term.name].dtype != bool
-            absent, present = ("0", "1") if is_number else ("no", "yes")
-            members += [(line, (absent, ~is_one[:, 0], True)), (line, (present, is_one[:, 0], False))]
-        elif line.kind == "reference":
-            members.append((line, (line.level, ~is_one.any(axis=1), True)))
-        elif line.kind == "level" and line.column is not None:
-            members.append((line, (line.level, is_one[:, line.term.columns.index(line.column)], False)))
-        else:
-            is_alone = len(line.term.factors) == 1
-            level = "curve" if line.kind == "curve" else line.level or ("per unit" if is_alone else "")
-            members.append((line, (level, everyone if is_alone else None, False)))
-    return members
+    for term, own_lines in groupby(lines, key=lambda line: line.term):
+        is_one = fit.design.matrix(frame, [term]) == 1
+        for line in own_lines:
+            if line.kind == "indicator":
+                is_number = term.name in frame and frame[term.name].dtype != bool
+                yield _TableRow(line, "0" if is_number else "no", ~is_one[:, 0], is_reference=True)
+                yield _TableRow(line, "1" if is_number else "yes", is_one[:, 0])
+            elif line.kind == "reference":
+                yield _TableRow(line, line.level, ~is_one.any(axis=1), is_reference=True)
+            elif line.kind == "level" and line.column is not None:
+                yield _TableRow(line, line.level, is_one[:, term.columns.index(line.column)])
+            elif len(term.factors) > 1:
+                yield _TableRow(line, "curve" if term.is_curve else line.level, members=None)
+            else:
+                yield _TableRow(line, "curve" if term.is_curve else line.level or "per unit", np.ones(len(frame), bool))
 
 
 def _counts(fit: Fit, is_member: Bools | None, place: int) -> dict[str, str]:

@@ -116,7 +116,7 @@ def _level_lines(term: Term, variable: str, design: Design) -> list[RatioLine]:
     columns = dict(zip([level for level in levels if level != reference], term.columns, strict=True))
     return [
         RatioLine(term, variable, str(level), "reference" if level == reference else "level", columns.get(level))
-        for level in evident_order(levels) or levels
+        for level in evident_order(levels) or [reference, *columns]
     ]
 
 

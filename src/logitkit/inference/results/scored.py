@@ -9,7 +9,7 @@ import pandas as pd
 from logitkit.arrays import Floats, Ints
 from logitkit.errors import InputError
 from logitkit.evaluation import ScoredRows
-from logitkit.inference.formula.columns import Columns, listed
+from logitkit.inference.formula.columns import Columns
 from logitkit.inference.formula.drawing import WEIGHTS, check_successes
 from logitkit.inference.formula.levels import as_categories
 from logitkit.inference.formula.outcome import read_outcome
@@ -18,6 +18,7 @@ from logitkit.inference.formula.sample import Sample
 from logitkit.inference.models.engine import single_draws
 from logitkit.inference.models.fit import Fit
 from logitkit.inference.results.prediction import predictions
+from logitkit.text import listed
 
 
 def scored_rows(fit: Fit, table: Columns | None, with_labels: bool) -> ScoredRows:

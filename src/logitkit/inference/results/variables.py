@@ -8,9 +8,10 @@ import pandas as pd
 
 from logitkit.arrays import Floats
 from logitkit.errors import InputError
-from logitkit.inference.formula.columns import is_categorical, listed, suggestion
+from logitkit.inference.formula.columns import is_categorical, suggestion
 from logitkit.inference.formula.levels import as_categories
 from logitkit.inference.models.fit import Fit
+from logitkit.text import listed
 
 
 class Variable:
