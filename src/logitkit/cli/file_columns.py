@@ -8,13 +8,13 @@ import pandas as pd
 import pyarrow as pa
 
 from logitkit.errors import InputError
-from logitkit.inference.formula.columns import Columns, RowNames
+from logitkit.inference.formula.columns import NamedColumns, RowNames
 from logitkit.tables.columns.fields import BLANK, level_key, read_levels
 from logitkit.tables.columns.letter_case import case_matters, rival_spellings
 from logitkit.tables.reading import Column, Table, listed, no_such_column, shown
 
 
-class FileColumns(Columns):
+class FileColumns(NamedColumns):
     """Only the columns that are used get parsed, so a flaw in another is no obstacle."""
 
     def __init__(self, table: Table) -> None:

@@ -8,7 +8,7 @@ from logitkit.inference.formula.columns import columns_of
 from logitkit.inference.formula.drawing import draw_sample
 from logitkit.inference.formula.parsing import require_text
 from logitkit.inference.models.fit import fit_model, lay_out
-from logitkit.inference.options import Options
+from logitkit.inference.options import StudyOptions
 from logitkit.inference.results.result import Inference
 
 
@@ -108,7 +108,7 @@ def infer(
     Intercept        0.25    0.13      0.5
     smokes          12.00    4.43     32.5
     """
-    options = Options(
+    options = StudyOptions(
         event=event,
         firth=firth,
         cov=cov,

@@ -34,7 +34,7 @@ _CONFLICTS = {
 
 
 @dataclass(frozen=True, eq=False)
-class Options:
+class StudyOptions:
     """The keywords of `infer`, which documents them. Making one checks all that can be checked without the data."""
 
     event: Any = None

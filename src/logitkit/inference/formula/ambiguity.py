@@ -9,10 +9,10 @@ import pandas as pd
 
 from logitkit.arrays import Floats, Ints
 from logitkit.errors import InputError, option, worded
-from logitkit.inference.formula.columns import Columns
+from logitkit.inference.formula.columns import NamedColumns
 from logitkit.inference.formula.design import Design
 from logitkit.inference.formula.parsing import ParsedFormula, quoted
-from logitkit.inference.formula.sample import Sample
+from logitkit.inference.formula.sample import StudySample
 from logitkit.text import listed
 
 _MANY_LEVELS = 20
@@ -40,7 +40,7 @@ _WIDEST_TABLE_OF_COUNTS = 12
 _MOSTLY_FILLED = 0.6
 
 
-def refuse_numbers_as_text(sample: Sample) -> None:
+def refuse_numbers_as_text(sample: StudySample) -> None:
     """One stray word makes a column of numbers text, and every number would get a dummy."""
     for name, dtype in sample.frame.dtypes.items():
         if name not in sample.formula.factor_columns or not isinstance(dtype, pd.CategoricalDtype):
@@ -73,7 +73,7 @@ def refuse_codes_for_missing(design: Design, frame: Any) -> None:
                     command=f"add {option('missing', f'{code:.15g}')}",
                 )
                 raise InputError(
-                    f"{name!r} is {code:.15g} in {np.sum(values == code):,} rows, which stands out from its other values. "
+                    f"{name!r} is {code:.15g} in {np.sum(values == code):,} rows, unlike its other values. "
                     f"If that is a code for a missing value, {remedy}. "
                     f"If it is a real value, write I({quoted(name)}) in the formula."
                 )
@@ -138,7 +138,7 @@ def _is_dealt_with(code: float, name: str, formula: ParsedFormula) -> bool:
     return any(re.search(rf"(?<![\w.]){written}(?![\w])", expression) for expression in expressions)
 
 
-def refuse_a_dummy_for_each_set(sample: Sample) -> None:
+def refuse_a_dummy_for_each_set(sample: StudySample) -> None:
     """Dummies for short groups inflate every other coefficient: in pairs, they square the odds ratio."""
     formula, frame = sample.formula, sample.frame
     dtypes = frame.dtypes.to_dict()
@@ -163,7 +163,7 @@ def refuse_a_dummy_for_each_set(sample: Sample) -> None:
             )
 
 
-def refuse_sampling_weights_as_counts(weights: Floats, source: str | None, frame: Any, table: Columns) -> None:
+def refuse_sampling_weights_as_counts(weights: Floats, source: str | None, frame: Any, table: NamedColumns) -> None:
     """Rounded sampling weights would count the whole population as observed.
 
     Counting rows gives either some ones, or a table in which most combinations of values occur, once each.

@@ -35,7 +35,7 @@ class RowNames:
         return self if kept.all() else RowNames(self.index[kept], self.place)
 
 
-class Columns(ABC):
+class NamedColumns(ABC):
     """A table's columns, as pandas Series numbered from zero. Only those asked for are converted."""
 
     names: list[str]
@@ -69,7 +69,7 @@ class Columns(ABC):
         return f"The data has no column {name!r}. {suggestion(name, self.names)}"
 
 
-class FrameColumns(Columns):
+class FrameColumns(NamedColumns):
     def __init__(self, frame: Any) -> None:
         # A view of its own, so that a column added or dropped later changes nothing here.
         self._frame = frame.copy(deep=False) if isinstance(frame, pd.DataFrame) else frame
@@ -89,9 +89,9 @@ class FrameColumns(Columns):
         return self.column(name)
 
 
-def columns_of(data: Any) -> Columns:
+def columns_of(data: Any) -> NamedColumns:
     """Open a DataFrame of any library, a dict of columns, a list of rows as dicts, or one such row."""
-    if isinstance(data, Columns):
+    if isinstance(data, NamedColumns):
         return data
     if isinstance(data, str | os.PathLike):
         raise InputError("data must be a table, not a path. Use pandas.read_csv, or the command `logitkit infer FILE`.")

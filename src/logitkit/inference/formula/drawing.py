@@ -1,4 +1,4 @@
-"""From a formula, a table and the options to the `Sample`."""
+"""From a formula, a table and the options to the `StudySample`."""
 
 from numbers import Real
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ import pandas as pd
 from logitkit.arrays import Bools, Floats
 from logitkit.errors import InputError, option
 from logitkit.inference.formula.ambiguity import refuse_sampling_weights_as_counts
-from logitkit.inference.formula.columns import Columns, RowNames, is_categorical, is_missing
+from logitkit.inference.formula.columns import NamedColumns, RowNames, is_categorical, is_missing
 from logitkit.inference.formula.outcome import outcome_classes, read_outcome
 from logitkit.inference.formula.parsing import ParsedFormula, parse_formula, possible_names
 from logitkit.inference.formula.rows import (
@@ -20,9 +20,9 @@ from logitkit.inference.formula.rows import (
     require_counts,
     row_values,
 )
-from logitkit.inference.formula.sample import Grouping, Sample
+from logitkit.inference.formula.sample import Grouping, StudySample
 from logitkit.inference.formula.survey import read_domain, read_survey_design
-from logitkit.inference.options import Options
+from logitkit.inference.options import StudyOptions
 
 WEIGHTS = ("weights", "frequency_weights", "sampling_weights")
 _AMOUNTS = (*WEIGHTS, "offset", "trials")
@@ -41,7 +41,7 @@ class _Given(NamedTuple):
         return self.value if isinstance(self.value, str) else None
 
 
-def draw_sample(text: str, table: Columns, options: Options) -> Sample:
+def draw_sample(text: str, table: NamedColumns, options: StudyOptions) -> StudySample:
     """The rows that have every value that the formula and the options need."""
     given = _given(options, len(table.rows))
     domain_words = possible_names(options.domain) if isinstance(options.domain, str) else []
@@ -86,7 +86,7 @@ def draw_sample(text: str, table: Columns, options: Options) -> Sample:
         and not isinstance(options.weights, Real)
     ):
         refuse_sampling_weights_as_counts(weights, sources["weights"], frame, table)
-    return Sample(
+    return StudySample(
         formula,
         frame,
         classes,
@@ -109,7 +109,7 @@ def draw_sample(text: str, table: Columns, options: Options) -> Sample:
     )
 
 
-def reserved_columns(options: Options, n_rows: int) -> list[str]:
+def reserved_columns(options: StudyOptions, n_rows: int) -> list[str]:
     """The columns that options name, which a dot in a formula does not stand for."""
     names = [item.source for item in _given(options, n_rows) if item.source is not None]
     return [*names, options.domain] if isinstance(options.domain, str) else names
@@ -131,7 +131,7 @@ def check_successes(
         raise InputError(f"{name!r} has {successes[row]:g} successes out of {trials[row]:g} trials in {row_name(row)}.")
 
 
-def _given(options: Options, n_rows: int) -> list[_Given]:
+def _given(options: StudyOptions, n_rows: int) -> list[_Given]:
     given = []
     for role in (*_GROUP_MODELS, "strata", "cluster", *_AMOUNTS, "fpc"):
         value = getattr(options, role)
@@ -147,7 +147,7 @@ def _given(options: Options, n_rows: int) -> list[_Given]:
     return given
 
 
-def _sources(given: list[_Given], options: Options) -> dict[str, str | None]:
+def _sources(given: list[_Given], options: StudyOptions) -> dict[str, str | None]:
     sources = {item.role: item.source for item in given if item.role not in _GROUP_MODELS}
     if options.has("domain"):
         sources["domain"] = _Given("domain", options.domain).source

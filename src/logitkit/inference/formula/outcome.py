@@ -13,7 +13,7 @@ from logitkit.inference.formula.expressions import evaluate_expression
 from logitkit.inference.formula.functions import FUNCTIONS
 from logitkit.inference.formula.levels import as_categories, evident_order, has_given_order
 from logitkit.inference.formula.parsing import ParsedFormula, quoted
-from logitkit.inference.options import Options
+from logitkit.inference.options import StudyOptions
 from logitkit.inputs.positive_class import choose_positive
 from logitkit.text import listed
 
@@ -64,7 +64,7 @@ def read_outcome(formula: ParsedFormula, frame: Any, state: dict[Any, Any]) -> O
     return Outcome(code, plain(values), is_order_chosen=False)
 
 
-def outcome_classes(outcome: Outcome, weights: Floats | None, options: Options) -> tuple[list[Any], Ints]:
+def outcome_classes(outcome: Outcome, weights: Floats | None, options: StudyOptions) -> tuple[list[Any], Ints]:
     """The classes with the reference, or the lowest, first; and each row's place among them."""
     categories = as_categories(outcome.values)
     classes, labels = categories.cat.categories.tolist(), categories.cat.codes.to_numpy()

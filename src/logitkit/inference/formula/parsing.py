@@ -15,7 +15,7 @@ from formulaic.parser.types import Factor, Term, Token
 from formulaic.transforms import TRANSFORMS
 
 from logitkit.errors import InputError
-from logitkit.inference.formula.columns import Columns, suggestion
+from logitkit.inference.formula.columns import NamedColumns, suggestion
 from logitkit.inference.formula.expressions import column_named, function_named, parse_expression
 from logitkit.inference.formula.functions import FUNCTIONS
 from logitkit.inference.formula.r_spellings import advice_on_bar, advice_on_function
@@ -125,7 +125,7 @@ def possible_names(text: str) -> list[str]:
     return [ticked or bare for ticked, bare, call in re.findall(r"`([^`]+)`|([\w.]+)(\()?", text) if not call]
 
 
-def parse_formula(text: str, table: Columns, reserved: Collection[str], *, is_ordinal: bool) -> ParsedFormula:
+def parse_formula(text: str, table: NamedColumns, reserved: Collection[str], *, is_ordinal: bool) -> ParsedFormula:
     """Parse `text`, in which a dot stands for all columns but the outcome's and the `reserved` ones."""
     outcome, terms = _sides(text, ["_"])
     outcome_columns = _factor_columns(outcome, text, table)
@@ -141,7 +141,7 @@ def parse_formula(text: str, table: Columns, reserved: Collection[str], *, is_or
     return ParsedFormula(text, outcome, terms, outcome_columns, factor_columns, is_ordinal)
 
 
-def expression_columns(code: str, text: str, table: Columns) -> list[str]:
+def expression_columns(code: str, text: str, table: NamedColumns) -> list[str]:
     """The columns that a Python expression reads. Errors point to its place in `text`."""
     names, functions = _names_in(code, table.names)
     known_functions = {**FUNCTIONS, **TRANSFORMS}
@@ -173,7 +173,7 @@ def _sides(text: str, wildcard: list[str]) -> tuple[Any, Any]:
     return parsed.lhs[0].factors[0], parsed.rhs
 
 
-def _refuse_idle_operators(text: str, table: Columns) -> None:
+def _refuse_idle_operators(text: str, table: NamedColumns) -> None:
     """Between terms the operators are those of sets, so arithmetic, or taking away a misspelt name, does nothing."""
     waiting = [(_PARSER.get_ast(text), False)]
     while waiting:
@@ -219,7 +219,7 @@ def _place(text: str, name: str) -> str:
     return _pointer(text, found.start() if found else -1, name)
 
 
-def _factor_columns(factor: Any, text: str, table: Columns) -> list[str]:
+def _factor_columns(factor: Any, text: str, table: NamedColumns) -> list[str]:
     if factor.eval_method.value == "literal":
         return []
     if factor.eval_method.value == "python":
@@ -230,7 +230,7 @@ def _factor_columns(factor: Any, text: str, table: Columns) -> list[str]:
     return [factor.expr]
 
 
-def _require_columns(names: list[str], text: str, table: Columns) -> None:
+def _require_columns(names: list[str], text: str, table: NamedColumns) -> None:
     for name in names:
         if name not in table.names:
             advice = table.advice(name)

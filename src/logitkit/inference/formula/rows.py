@@ -8,7 +8,7 @@ import pandas as pd
 
 from logitkit.arrays import Bools, Floats
 from logitkit.errors import InputError, option
-from logitkit.inference.formula.columns import Columns, RowNames, is_categorical, is_missing, plain
+from logitkit.inference.formula.columns import NamedColumns, RowNames, is_categorical, is_missing, plain
 from logitkit.inference.formula.expressions import evaluate_expression
 from logitkit.inference.formula.parsing import ParsedFormula, expression_columns
 
@@ -16,7 +16,7 @@ from logitkit.inference.formula.parsing import ParsedFormula, expression_columns
 GROUPINGS = ("cluster", "strata", "matched", "absorb", "random_intercept")
 
 
-def row_values(role: str, value: Any, table: Columns) -> Any:
+def row_values(role: str, value: Any, table: NamedColumns) -> Any:
     """A column by its name, an array with a value for each row, or one number for them all."""
     if isinstance(value, Real):
         return pd.Series(np.full(len(table.rows), value))
@@ -39,7 +39,7 @@ def row_values(role: str, value: Any, table: Columns) -> Any:
     return value.reset_index(drop=True)
 
 
-def formula_columns(names: list[str], formula: ParsedFormula, table: Columns) -> dict[str, Any]:
+def formula_columns(names: list[str], formula: ParsedFormula, table: NamedColumns) -> dict[str, Any]:
     """Each of `names`, read as the formula uses it."""
     for name in names:
         if name not in table.names:
@@ -47,7 +47,7 @@ def formula_columns(names: list[str], formula: ParsedFormula, table: Columns) ->
     return {name: table.levels(name) if name in formula.categorical_columns else table.column(name) for name in names}
 
 
-def expression_values(code: str, table: Columns) -> Any:
+def expression_values(code: str, table: NamedColumns) -> Any:
     """A Python expression for each row, and missing where a column that it reads is."""
     columns = {name: table.column(name) for name in expression_columns(code, code, table)}
     complete = complete_rows(list(columns.values()), len(table.rows))

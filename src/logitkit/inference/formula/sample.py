@@ -36,7 +36,7 @@ class Grouping(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Sample:
+class StudySample:
     """Each row stands for `weights` observations, each of which is `trials` draws.
 
     `events` counts the draws that fell in each class but the first, which is the reference. A survey's `weights` are
@@ -102,7 +102,7 @@ class Sample:
         events = self.events.sum(axis=0)
         return bool(events.all() and events.sum() < self.row_trials.sum())
 
-    def take(self, rows: Bools) -> "Sample":
+    def take(self, rows: Bools) -> "StudySample":
         if rows.all():
             return self
         survey = None if self.survey is None else self.survey.take(rows)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from logitkit.arrays import Bools, Floats, Ints
 from logitkit.errors import InputError, option
-from logitkit.inference.formula.columns import Columns, is_categorical, plain
+from logitkit.inference.formula.columns import NamedColumns, is_categorical, plain
 from logitkit.inference.formula.levels import as_categories
 from logitkit.inference.formula.rows import complete_rows, expression_values, row_values
 from logitkit.text import listed
@@ -63,7 +63,7 @@ def read_survey_design(columns: dict[str, Any], kept: Bools) -> SurveyDesign:
     return design
 
 
-def read_domain(domain: Any, table: Columns) -> Bools:
+def read_domain(domain: Any, table: NamedColumns) -> Bools:
     """The rows for which a condition, a column or an array is true. A row for which it is unknown lies outside."""
     is_condition = isinstance(domain, str) and domain not in table.names
     values = expression_values(domain, table) if is_condition else row_values("domain", domain, table)

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import special
 
 from logitkit.arrays import Floats
-from logitkit.inference.formula.sample import Sample
+from logitkit.inference.formula.sample import StudySample
 from logitkit.inference.models.engine import BinomialRows, gram
 from logitkit.inference.models.groups import GroupIntercepts, GroupRegression, within_group_pairs
 from logitkit.inference.models.likelihood import Classification, Likelihood
@@ -35,7 +35,7 @@ class AbsorbedLikelihood(Likelihood):
 
     title = "logistic regression with absorbed fixed effects"
 
-    def __init__(self, Z: Floats, sample: Sample) -> None:
+    def __init__(self, Z: Floats, sample: StudySample) -> None:
         super().__init__(Z, sample)
         self.groups = GroupIntercepts(sample)
         self.n_absorbed = self.groups.rank

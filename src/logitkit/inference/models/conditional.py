@@ -7,7 +7,7 @@ import numpy as np
 from logitkit.arrays import Floats, Ints
 from logitkit.data.threads import fold, thread_count
 from logitkit.errors import InputError, option
-from logitkit.inference.formula.sample import Sample
+from logitkit.inference.formula.sample import StudySample
 from logitkit.inference.models import engine
 from logitkit.inference.models.groups import runs_of_groups, within_group_pairs
 from logitkit.inference.models.likelihood import Classification, Likelihood
@@ -23,7 +23,7 @@ class ConditionalLikelihood(Likelihood):
 
     title = "conditional logistic regression (matched sets)"
 
-    def __init__(self, Z: Floats, sample: Sample) -> None:
+    def __init__(self, Z: Floats, sample: StudySample) -> None:
         super().__init__(Z, sample)
         sets = sample.groupings[0].codes
         sizes = np.bincount(sets, sample.draws).astype(np.intp)
@@ -82,7 +82,7 @@ def _plainest_rows(Z: Floats, sets: Ints) -> Ints:
     return plainest
 
 
-def _check_sizes(sample: Sample, sizes: Ints, n_cases: Ints, width: int) -> None:
+def _check_sizes(sample: StudySample, sizes: Ints, n_cases: Ints, width: int) -> None:
     sets = sample.groupings[0]
     states = sizes * (n_cases + 1.0)
     is_written_out = sizes.sum() > len(sample)

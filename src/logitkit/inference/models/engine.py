@@ -10,7 +10,7 @@ from logitkit.data.dense import Dense
 from logitkit.data.rows import Block, MemoryRows
 from logitkit.data.targets import NO_OFFSET, NO_WEIGHTS, Targets
 from logitkit.data.threads import fold, thread_count
-from logitkit.inference.formula.sample import Sample
+from logitkit.inference.formula.sample import StudySample
 from logitkit.objective.losses import loss_for
 from logitkit.objective.losses.binomial import Binomial
 from logitkit.objective.penalties import elastic_net
@@ -44,7 +44,7 @@ def gram(X: Floats, weights: Floats | None = None) -> Floats:
     return np.asarray(with_ones[:-1, :-1])
 
 
-def single_draws(sample: Sample) -> tuple[slice | Ints, Targets]:
+def single_draws(sample: StudySample) -> tuple[slice | Ints, Targets]:
     """The rows with one label each. A row with both successes and failures appears once for each."""
     rows: slice | Ints = slice(None)
     labels: Array
@@ -59,7 +59,7 @@ def single_draws(sample: Sample) -> tuple[slice | Ints, Targets]:
     return rows, Targets(labels.astype(np.int32, copy=False), weights, offset)
 
 
-def problem_of(Z: Floats, sample: Sample, has_intercept: bool = False) -> Problem:
+def problem_of(Z: Floats, sample: StudySample, has_intercept: bool = False) -> Problem:
     """`has_intercept` says that Z starts with ones, which the engine then treats as its intercept."""
     taken, targets = single_draws(sample)
     X = np.asfortranarray(Z[taken, int(has_intercept) :])
@@ -82,7 +82,7 @@ def information(problem: Problem, theta: Floats) -> Floats:
     return np.asarray(hessian[np.ix_(is_ours.ravel(), is_ours.ravel())])
 
 
-def fit(Z: Floats, sample: Sample, has_intercept: bool) -> tuple[Floats, Separation | None]:
+def fit(Z: Floats, sample: StudySample, has_intercept: bool) -> tuple[Floats, Separation | None]:
     """Coordinates against the reference class, and any separation among the columns after the intercept."""
     problem = problem_of(Z, sample, has_intercept)
     solution = solve(problem, settings_for(problem.rows, _TOLERANCE, _MOST_ITERATIONS))
@@ -93,7 +93,7 @@ def fit(Z: Floats, sample: Sample, has_intercept: bool) -> tuple[Floats, Separat
 class BinomialRows:
     """The engine's loss for a model that makes its own scores."""
 
-    def __init__(self, sample: Sample) -> None:
+    def __init__(self, sample: StudySample) -> None:
         self._rows, self._targets = single_draws(replace(sample, offset=None))
         self._totals = Targets(self._targets.labels, sample.draws)
 

@@ -13,7 +13,7 @@ from scipy import linalg
 from logitkit.arrays import Floats
 from logitkit.errors import InputError, option
 from logitkit.inference.models.likelihood import Likelihood
-from logitkit.inference.models.maximiser import Position, climb
+from logitkit.inference.models.maximiser import FlatLikelihoodError, Position, climb
 
 _FAR_BELOW = 20.0  # in log-likelihood
 _MOST_PROFILE_STEPS = 200
@@ -67,11 +67,10 @@ class MaximumLikelihood:
         # How theta moves for each unit of distance along the ridge of constrained maxima.
         ridge = outward
         for _ in range(_MOST_PROFILE_STEPS):
-            start = self._start_at(self.theta + distance * ridge)
-            if not np.isfinite(start.value):
+            position = self._refit_if_possible(self.theta + distance * ridge, others)
+            if position is None:
                 distance = (inside + distance) / 2
                 continue
-            position = self._refit(start, others)
             reached = np.sqrt(max(2 * (self.value - position.value), 0.0))
             inside, outside = (distance, outside) if reached < abs(z) else (inside, distance)
             if inside in (0, distance):  # an overshoot may have slid to a lower ridge
@@ -102,6 +101,14 @@ class MaximumLikelihood:
 
     def _start_at(self, theta: Floats) -> Position:
         return Position.at(self.likelihood, self.likelihood.restart(theta))
+
+    def _refit_if_possible(self, theta: Floats, directions: Floats) -> Position | None:
+        """None so far out that `theta` is impossible, or that every row has saturated and left no curvature."""
+        start = self._start_at(theta)
+        try:
+            return self._refit(start, directions) if np.isfinite(start.value) else None
+        except FlatLikelihoodError:
+            return None
 
     def _highest(self, peak: Position, directions: Floats) -> Position:
         """The best peak along `directions`. A concave likelihood has only one."""

@@ -15,7 +15,7 @@ from logitkit.inference.formula.ambiguity import (
 )
 from logitkit.inference.formula.design import Design, build_design
 from logitkit.inference.formula.materializer import MOST_COEFFICIENTS
-from logitkit.inference.formula.sample import Sample
+from logitkit.inference.formula.sample import StudySample
 from logitkit.inference.models.absorbed import AbsorbedLikelihood
 from logitkit.inference.models.basis import Basis
 from logitkit.inference.models.conditional import ConditionalLikelihood
@@ -32,16 +32,16 @@ from logitkit.inference.models.overdispersion import Dispersion, dispersion_of, 
 from logitkit.inference.models.random_intercept import random_intercept_estimate
 from logitkit.inference.models.sandwich import sandwich_covariance
 from logitkit.inference.models.survey import survey_covariance
-from logitkit.inference.options import LEVERAGE_CORRECTED, Options
+from logitkit.inference.options import LEVERAGE_CORRECTED, StudyOptions
 from logitkit.text import listed
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class StudyFit:
     """Everything that is known of a fitted model. `drawn` has every complete row, and `sample` those that inform it."""
 
-    options: Options
-    drawn: Sample
+    options: StudyOptions
+    drawn: StudySample
     design: Design
     basis: Basis
     estimate: MaximumLikelihood
@@ -52,11 +52,11 @@ class Fit:
         return self.estimate.likelihood
 
     @property
-    def sample(self) -> Sample:
+    def sample(self) -> StudySample:
         return self.likelihood.sample
 
     @property
-    def counted(self) -> Sample:
+    def counted(self) -> StudySample:
         """The rows that count as used. As in R, a matched set with one outcome does, and an absorbed group does not."""
         return self.drawn if self.options.has("matched") else self.sample
 
@@ -91,16 +91,16 @@ class Fit:
         return null_likelihood(self.estimate, self.has_intercept)
 
 
-class Layout(NamedTuple):
+class DesignOnRows(NamedTuple):
     """A formula's columns on the rows that inform the fit."""
 
-    drawn: Sample
-    sample: Sample
+    drawn: StudySample
+    sample: StudySample
     design: Design
     basis: Basis
 
 
-def lay_out(drawn: Sample, options: Options, *, is_users_formula: bool = True) -> Layout:
+def lay_out(drawn: StudySample, options: StudyOptions, *, is_users_formula: bool = True) -> DesignOnRows:
     """A formula that was made from one already accepted needs no second look for things that have two readings."""
     _check_sample(drawn, options)
     if is_users_formula:
@@ -112,23 +112,23 @@ def lay_out(drawn: Sample, options: Options, *, is_users_formula: bool = True) -
         refuse_codes_for_missing(design, drawn.frame)
     _check_design(design, drawn, options)
     if not options.has_group_intercepts:
-        return Layout(drawn, drawn, design, Basis(X, design.has_intercept))
+        return DesignOnRows(drawn, drawn, design, Basis(X, design.has_intercept))
     is_informative = _informative_rows(drawn)
     sample = drawn.take(is_informative)
     if sample is not drawn:
         X = X.T.compress(is_informative, axis=1).T
     regression = GroupRegression(GroupIntercepts(sample), np.ones(len(X)))
-    return Layout(drawn, sample, design, Basis.within_groups(X, regression.remove_from))
+    return DesignOnRows(drawn, sample, design, Basis.within_groups(X, regression.remove_from))
 
 
-def fit_model(layout: Layout, options: Options) -> Fit:
+def fit_model(layout: DesignOnRows, options: StudyOptions) -> StudyFit:
     drawn, sample, design, basis = layout
     _check_basis(basis, design, sample, options)
     estimate = _estimate(basis, design, sample, options)
-    return Fit(options, drawn, design, basis, estimate, covariance_of(estimate, options))
+    return StudyFit(options, drawn, design, basis, estimate, covariance_of(estimate, options))
 
 
-def covariance_of(estimate: MaximumLikelihood, options: Options) -> Covariance:
+def covariance_of(estimate: MaximumLikelihood, options: StudyOptions) -> Covariance:
     survey = estimate.likelihood.sample.survey
     if survey is not None:
         return survey_covariance(estimate, survey)
@@ -141,7 +141,7 @@ def covariance_of(estimate: MaximumLikelihood, options: Options) -> Covariance:
     return Covariance("classical", estimate.root, estimate.root)
 
 
-def _estimate(basis: Basis, design: Design, sample: Sample, options: Options) -> MaximumLikelihood:
+def _estimate(basis: Basis, design: Design, sample: StudySample, options: StudyOptions) -> MaximumLikelihood:
     if options.firth:
         return firth_estimate(FirthLikelihood(basis.Z, sample))
     if options.has("random_intercept"):
@@ -151,11 +151,11 @@ def _estimate(basis: Basis, design: Design, sample: Sample, options: Options) ->
     return maximum_likelihood(likelihood(basis.Z, sample), basis, design)
 
 
-def _can_show_dispersion(options: Options) -> bool:
+def _can_show_dispersion(options: StudyOptions) -> bool:
     return options.has("trials") and not any(map(options.has, ("matched", "random_intercept", "sampling_weights")))
 
 
-def _informative_rows(drawn: Sample) -> Bools:
+def _informative_rows(drawn: StudySample) -> Bools:
     is_informative = informative_rows(drawn)
     if not is_informative.any():
         names = " and ".join(grouping.name for grouping in drawn.groupings)
@@ -163,7 +163,7 @@ def _informative_rows(drawn: Sample) -> Bools:
     return is_informative
 
 
-def _check_sample(sample: Sample, options: Options) -> None:
+def _check_sample(sample: StudySample, options: StudyOptions) -> None:
     if len(sample.classes) == 2:
         return
     binary_only = [name for name in ("firth", "matched", "absorb", "random_intercept") if options.has(name)]
@@ -178,7 +178,7 @@ def _check_sample(sample: Sample, options: Options) -> None:
         )
 
 
-def _check_design(design: Design, sample: Sample, options: Options) -> None:
+def _check_design(design: Design, sample: StudySample, options: StudyOptions) -> None:
     n_others = len(sample.classes) - 1
     size = len(design.names) + n_others - 1 if options.ordinal else len(design.names) * n_others
     if size > MOST_COEFFICIENTS:
@@ -187,7 +187,7 @@ def _check_design(design: Design, sample: Sample, options: Options) -> None:
         raise InputError("An ordinal model's cuts are its intercepts. Take the 0 or -1 out of the formula.")
 
 
-def _check_basis(basis: Basis, design: Design, sample: Sample, options: Options) -> None:
+def _check_basis(basis: Basis, design: Design, sample: StudySample, options: StudyOptions) -> None:
     if sample.clusters is not None and sample.clusters.max() == 0:
         raise InputError(
             f"{option('cluster')} has the same value in every row used. Clustered errors need many clusters."

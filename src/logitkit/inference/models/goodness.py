@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from logitkit.inference.formula.sample import Sample
+from logitkit.inference.formula.sample import StudySample
 from logitkit.inference.models.estimate import MaximumLikelihood
 from logitkit.inference.models.logistic import Logistic
 from logitkit.inference.models.maximiser import maximise
@@ -51,7 +51,7 @@ def null_likelihood(estimate: MaximumLikelihood, has_intercept: bool) -> float:
     return maximise(null, theta - np.median(sample.offset), _NULL_PRECISION).value
 
 
-def _binomial_constants(sample: Sample) -> tuple[float, float]:
+def _binomial_constants(sample: StudySample) -> tuple[float, float]:
     """The log-likelihood of the model that fits each count exactly, and the logs of the binomial coefficients."""
     if (trials := sample.trials) is None:
         return 0.0, 0.0

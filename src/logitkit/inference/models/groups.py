@@ -11,7 +11,7 @@ from scipy.sparse import csgraph
 from scipy.sparse.linalg import LinearOperator, cg
 
 from logitkit.arrays import Bools, Floats, Ints
-from logitkit.inference.formula.sample import Sample
+from logitkit.inference.formula.sample import StudySample
 from logitkit.inference.models import engine
 from logitkit.inference.models.likelihood import Classification
 from logitkit.kernels.strata import add_group_values, add_products_by_group
@@ -23,7 +23,7 @@ _MOST_PAIRS = 2_000_000
 _ROWS_PER_TASK = 20_000
 
 
-def informative_rows(sample: Sample) -> Bools:
+def informative_rows(sample: StudySample) -> Bools:
     """The rows whose outcome the groups' own intercepts cannot make certain.
 
     With one grouping, those of groups that have both outcomes. With two, draw an arrow between a row's groups, one way
@@ -50,7 +50,7 @@ def runs_of_groups(starts: Ints) -> list[tuple[int, int]]:
 class GroupIntercepts:
     """The groupings, with the one of most levels first."""
 
-    def __init__(self, sample: Sample) -> None:
+    def __init__(self, sample: StudySample) -> None:
         self.order = sorted(range(len(sample.groupings)), key=lambda place: -len(sample.groupings[place].labels))
         self.codes = [sample.groupings[place].codes for place in self.order]
         self.counts = [len(sample.groupings[place].labels) for place in self.order]
@@ -154,7 +154,7 @@ def _blocks_of(matrix: Any) -> list[slice]:
     return engine.blocks(np.broadcast_to(0.0, matrix.shape))
 
 
-def within_group_pairs(sample: Sample, X: Floats, scores: Floats) -> Classification:
+def within_group_pairs(sample: StudySample, X: Floats, scores: Floats) -> Classification:
     """A group's intercept cancels between two of its rows, so separation puts each case above each control.
 
     Where the pairs are too many, a case meets only its group's highest-scoring controls, which are the ones to bind.

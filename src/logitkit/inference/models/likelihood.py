@@ -8,7 +8,7 @@ import numpy as np
 from scipy import linalg
 
 from logitkit.arrays import Floats, Ints
-from logitkit.inference.formula.sample import Sample
+from logitkit.inference.formula.sample import StudySample
 from logitkit.inference.models import engine
 from logitkit.solvers.separation import Separation
 
@@ -55,7 +55,7 @@ class Likelihood(ABC):
     n_extra = 0
     n_absorbed = 0
 
-    def __init__(self, Z: Floats, sample: Sample) -> None:
+    def __init__(self, Z: Floats, sample: StudySample) -> None:
         self.Z = Z
         self.sample = sample
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from logitkit.arrays import Floats, Ints
-from logitkit.inference.formula.sample import Sample
+from logitkit.inference.formula.sample import StudySample
 from logitkit.inference.models import engine
 from logitkit.inference.models.likelihood import LogOdds, RowLikelihood
 from logitkit.objective.problem import Problem
@@ -36,14 +36,14 @@ def squared_lengths(Z: Floats, root: Floats) -> Floats:
     return np.concatenate([np.square(Z[rows] @ root).sum(axis=1) for rows in engine.blocks(Z)])
 
 
-def with_pseudo_counts(sample: Sample, successes: Floats, draws: Floats) -> Sample:
+def with_pseudo_counts(sample: StudySample, successes: Floats, draws: Floats) -> StudySample:
     """The rows with these counts, sharing a tenth of a success and of a failure, which keeps the maximum finite."""
     share = _PSEUDO_COUNT * sample.draws / sample.draws.sum()
     return replace(sample, events=(successes + share)[:, None], trials=draws + 2 * share, weights=None)
 
 
 class Logistic(RowLikelihood):
-    def __init__(self, Z: Floats, sample: Sample) -> None:
+    def __init__(self, Z: Floats, sample: StudySample) -> None:
         super().__init__(Z, sample)
         self.n_outputs = sample.events.shape[1]
         self.title = "logistic regression" if self.n_outputs == 1 else "multinomial logistic regression"

@@ -20,6 +20,10 @@ _WORST_ROUNDING = 1e-12
 _FLATTEST = 1e-12  # as a share of the greatest curvature
 
 
+class FlatLikelihoodError(InputError):
+    """A climb found no top."""
+
+
 @dataclass(frozen=True)
 class Position:
     """Parameters, with the likelihood's value and gradient there."""
@@ -91,7 +95,7 @@ def climb(likelihood: Likelihood, position: Position, directions: Floats, precis
         inverse = _bfgs_update(inverse, length * step, slope - new_slope)
         position = trial
         slope = new_slope
-    raise InputError("The likelihood is too flat to maximise. Use fewer terms, or pool rare levels.")
+    raise FlatLikelihoodError("The likelihood is too flat to maximise. Use fewer terms, or pool rare levels.")
 
 
 def _backtrack(likelihood: Likelihood, start: Position, step: Floats, rounding: float) -> tuple[Position, float]:

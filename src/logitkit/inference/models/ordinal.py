@@ -16,7 +16,7 @@ import numpy as np
 from scipy import special
 
 from logitkit.arrays import Floats, Ints
-from logitkit.inference.formula.sample import Sample
+from logitkit.inference.formula.sample import StudySample
 from logitkit.inference.models.engine import gram
 from logitkit.inference.models.likelihood import Classification, LogOdds, RowLikelihood
 from logitkit.inference.models.logistic import variances
@@ -36,7 +36,7 @@ class ProportionalOdds(RowLikelihood):
 
     title = "ordinal logistic regression (proportional odds)"
 
-    def __init__(self, Z: Floats, sample: Sample, varying: Floats | None = None) -> None:
+    def __init__(self, Z: Floats, sample: StudySample, varying: Floats | None = None) -> None:
         super().__init__(Z, sample)
         intercept = np.eye(Z.shape[1], 1)
         self._varying = intercept if varying is None else np.column_stack([intercept, varying])

@@ -16,7 +16,7 @@ from logitkit.arrays import Floats
 from logitkit.data.threads import fold, thread_count
 from logitkit.errors import InputError, SeparationError, option
 from logitkit.inference.formula.design import Design
-from logitkit.inference.formula.sample import Sample
+from logitkit.inference.formula.sample import StudySample
 from logitkit.inference.models import engine
 from logitkit.inference.models.basis import Basis
 from logitkit.inference.models.estimate import MaximumLikelihood
@@ -50,7 +50,7 @@ class RandomInterceptLikelihood(Likelihood):
     title = "logistic regression with a random intercept"
     n_extra = 1
 
-    def __init__(self, Z: Floats, sample: Sample, n_nodes: int = _NODE_COUNTS[0]) -> None:
+    def __init__(self, Z: Floats, sample: StudySample, n_nodes: int = _NODE_COUNTS[0]) -> None:
         super().__init__(Z, sample)
         self.n_nodes = n_nodes
         codes = sample.groupings[0].codes
@@ -125,7 +125,7 @@ class RandomInterceptLikelihood(Likelihood):
         return _Sums(by_row, by_group, variance)
 
 
-def random_intercept_estimate(basis: Basis, design: Design, sample: Sample) -> MaximumLikelihood:
+def random_intercept_estimate(basis: Basis, design: Design, sample: StudySample) -> MaximumLikelihood:
     """The maximum, with as many nodes as it takes for twice as many to leave it where it is."""
     _check_groups(sample)
     # Terms that separate the outcomes do so here as they do without the groups.
@@ -147,7 +147,7 @@ def random_intercept_estimate(basis: Basis, design: Design, sample: Sample) -> M
     )
 
 
-def _check_groups(sample: Sample) -> None:
+def _check_groups(sample: StudySample) -> None:
     groups = sample.groupings[0]
     if len(groups.labels) < 2:
         raise InputError(f"{option('random_intercept')} has the same value in every row. It needs many groups.")

@@ -4,7 +4,7 @@ import numpy as np
 
 from logitkit.arrays import Floats, Ints
 from logitkit.errors import InputError
-from logitkit.inference.formula.sample import Sample
+from logitkit.inference.formula.sample import StudySample
 from logitkit.inference.models.covariance import Covariance
 from logitkit.inference.models.engine import blocks, gram
 from logitkit.inference.models.estimate import MaximumLikelihood
@@ -87,7 +87,7 @@ def _unexplained_shares(likelihood: RowLikelihood, estimate: MaximumLikelihood, 
     return shares
 
 
-def _n_unclustered_intercepts(sample: Sample) -> int:
+def _n_unclustered_intercepts(sample: StudySample) -> int:
     """Absorbed intercepts, counted as fixest does: groups that lie within clusters cost no more than the clusters."""
     count = int(bool(sample.groupings))
     for grouping in sample.groupings:

@@ -7,7 +7,7 @@ import numpy as np
 from logitkit.arrays import Floats
 from logitkit.errors import InputError, option
 from logitkit.inference.models.estimate import MaximumLikelihood
-from logitkit.inference.models.fit import Fit, covariance_of
+from logitkit.inference.models.fit import StudyFit, covariance_of
 from logitkit.inference.models.maximiser import inverse_root, maximise
 from logitkit.inference.models.ordinal import ProportionalOdds
 from logitkit.inference.results.comparison import layout_of, span_within
@@ -19,7 +19,7 @@ _MOST_CROSSED_MASS = 0.1  # in observations
 _MOST_PARAMETERS = 2000
 
 
-def nonlinearity_tests(fit: Fit) -> Any:
+def nonlinearity_tests(fit: StudyFit) -> Any:
     """Each curve against a straight line in its place, in every term that it enters."""
     formula = fit.sample.formula
     if not formula.curves:
@@ -36,7 +36,7 @@ def nonlinearity_tests(fit: Fit) -> Any:
     return by_term(list(formula.curves), tests, JointTest._fields)
 
 
-def proportional_odds_tests(fit: Fit) -> Any:
+def proportional_odds_tests(fit: StudyFit) -> Any:
     """Each term against a model in which it alone has a coefficient for every cut, as R's `ordinal::nominal_test`."""
     if not fit.options.ordinal or len(fit.sample.classes) < 3:
         raise InputError(
@@ -47,7 +47,7 @@ def proportional_odds_tests(fit: Fit) -> Any:
     return by_term([term.name for term in terms], rows, [*JointTest._fields, "test"])
 
 
-def _test_of_varying(fit: Fit, directions: Floats) -> tuple[int, float, float, str]:
+def _test_of_varying(fit: StudyFit, directions: Floats) -> tuple[int, float, float, str]:
     """By the likelihood ratio, unless the errors are robust or the freed cuts cross. A score test needs no refit."""
     df = directions.shape[1] * fit.likelihood.n_extra
     if not 0 < df <= _MOST_PARAMETERS:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from logitkit.errors import option
-from logitkit.inference.models.fit import Fit
+from logitkit.inference.models.fit import StudyFit
 from logitkit.inference.models.survey import residual_freedom
 from logitkit.text import listed
 
@@ -17,7 +17,7 @@ _NOTICEABLE_BIAS = 0.03
 _LONGEST_CODE = 2
 
 
-def cautions(fit: Fit, table: Any) -> list[str]:
+def cautions(fit: StudyFit, table: Any) -> list[str]:
     found = [*_on_terms(fit), *_on_groups(fit)]
     if unseen := list(dict.fromkeys(table.index.get_level_values("term")[table["se"].isna()])):
         unit = "cluster" if fit.options.has("cluster") else "row"
@@ -33,7 +33,7 @@ def cautions(fit: Fit, table: Any) -> list[str]:
     return found
 
 
-def short_group_bias(fit: Fit) -> str | None:
+def short_group_bias(fit: StudyFit) -> str | None:
     """Each absorbed intercept takes a degree of freedom, so groups of T inflate coefficients by about 1 / (T - 1)."""
     n_groups, n_draws = fit.likelihood.n_absorbed, fit.sample.draws.sum()
     bias = n_groups / max(n_draws - n_groups, 1)
@@ -48,7 +48,7 @@ def short_group_bias(fit: Fit) -> str | None:
     )
 
 
-def _on_terms(fit: Fit) -> list[str]:
+def _on_terms(fit: StudyFit) -> list[str]:
     found = []
     single = {factor: levels[0] for factor, levels in fit.design.levels.items() if len(levels) == 1}
     for factor, level in single.items():
@@ -62,7 +62,7 @@ def _on_terms(fit: Fit) -> list[str]:
     return found
 
 
-def _on_groups(fit: Fit) -> list[str]:
+def _on_groups(fit: StudyFit) -> list[str]:
     sample, found = fit.sample, []
     if sample.clusters is not None and (n_clusters := np.max(sample.clusters) + 1) < _ENOUGH_CLUSTERS:
         found.append(

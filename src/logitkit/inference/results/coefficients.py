@@ -9,23 +9,23 @@ import pandas as pd
 
 from logitkit.arrays import Floats
 from logitkit.inference.models.firth import FirthLikelihood, HigherPeakError, firth_estimate
-from logitkit.inference.models.fit import Fit, covariance_of
+from logitkit.inference.models.fit import StudyFit, covariance_of
 
 RATIO_COLUMNS = ["odds_ratio", "or_low", "or_high"]
 
 
-def reported(fit: Fit) -> tuple[list[str], Floats]:
+def reported(fit: StudyFit) -> tuple[list[str], Floats]:
     """The names of the table's rows for one class, and what multiplies theta to give every class's rows."""
     names = [fit.design.names[column] for column in fit.basis.kept]
     return fit.likelihood.reported(names, fit.basis.to_coef[fit.basis.kept])
 
 
-def n_cuts(fit: Fit) -> int:
+def n_cuts(fit: StudyFit) -> int:
     """The rows at the top of the table that are an ordinal model's cuts."""
     return len(fit.sample.classes) - 1 if fit.options.ordinal else 0
 
 
-def tabulate(fit: Fit) -> tuple[Fit, Any]:
+def tabulate(fit: StudyFit) -> tuple[StudyFit, Any]:
     """The fit and its table. The refits for Firth's table may come upon a higher peak, which then becomes the fit."""
     while True:
         names, contrasts = reported(fit)
@@ -40,7 +40,7 @@ def tabulate(fit: Fit) -> tuple[Fit, Any]:
             return fit, table
 
 
-def log_odds_table(fit: Fit, contrasts: Floats, names: Sequence[str]) -> Any:
+def log_odds_table(fit: StudyFit, contrasts: Floats, names: Sequence[str]) -> Any:
     """Each of `contrasts` times theta, with its test and its interval, also as an odds ratio."""
     estimate, covariance = fit.estimate, fit.covariance
     half_width = covariance.half_width(fit.options.level)
@@ -64,12 +64,12 @@ def log_odds_table(fit: Fit, contrasts: Floats, names: Sequence[str]) -> Any:
     return pd.DataFrame(columns, index=index_by_class(compared_classes(fit), names))
 
 
-def compared_classes(fit: Fit) -> list[Any]:
+def compared_classes(fit: StudyFit) -> list[Any]:
     """The classes that have coefficients of their own. With one set of coefficients, the last class stands for it."""
     return fit.sample.classes[-fit.likelihood.n_outputs :]
 
 
-def predicted_classes(fit: Fit) -> list[Any]:
+def predicted_classes(fit: StudyFit) -> list[Any]:
     """The classes whose probabilities are shown: of two, only the event."""
     classes = fit.sample.classes
     return classes[1:] if len(classes) == 2 else classes

@@ -8,19 +8,19 @@ import pandas as pd
 
 from logitkit.arrays import Floats
 from logitkit.errors import InputError
-from logitkit.inference.formula.columns import Columns, FrameColumns
+from logitkit.inference.formula.columns import FrameColumns, NamedColumns
 from logitkit.inference.formula.drawing import reserved_columns
 from logitkit.inference.formula.parsing import ParsedFormula, parse_formula, possible_names, require_text
 from logitkit.inference.formula.rows import complete_rows, formula_columns, plain_frame
-from logitkit.inference.formula.sample import Sample
+from logitkit.inference.formula.sample import StudySample
 from logitkit.inference.models.engine import gram
-from logitkit.inference.models.fit import Fit, Layout, fit_model, lay_out
+from logitkit.inference.models.fit import DesignOnRows, StudyFit, fit_model, lay_out
 from logitkit.inference.results.terms import JointTest, nested_test
 
 _WITHIN_SPAN = 1e-6  # the share of a column's length that may lie outside
 
 
-def compare(fit: Fit, text: str, table: Columns | None) -> Any:
+def compare(fit: StudyFit, text: str, table: NamedColumns | None) -> Any:
     """Without the user's table, only the columns of the fit's own formula are known."""
     own, other = _on_common_rows(fit, text, table)
     if len(own) < len(fit.drawn):
@@ -48,12 +48,12 @@ def compare(fit: Fit, text: str, table: Columns | None) -> Any:
     return pd.Series(figures | {"n_observations": fit.counted.n_observations}, name=name)
 
 
-def layout_of(fit: Fit, formula: ParsedFormula) -> Layout:
+def layout_of(fit: StudyFit, formula: ParsedFormula) -> DesignOnRows:
     """For a formula that was made from the fit's own."""
     return lay_out(replace(fit.drawn, formula=formula), fit.options, is_users_formula=False)
 
 
-def span_within(fit: Fit, columns: Floats) -> Floats | None:
+def span_within(fit: StudyFit, columns: Floats) -> Floats | None:
     """The submodel that has just these columns, or None if the fit's own do not span them."""
     Z = fit.basis.Z
     products = gram(Z)
@@ -63,7 +63,7 @@ def span_within(fit: Fit, columns: Floats) -> Floats | None:
     return fit.likelihood.submodel(span) if np.all(outside <= _WITHIN_SPAN * np.linalg.norm(columns, axis=0)) else None
 
 
-def _on_common_rows(fit: Fit, text: str, table: Columns | None) -> tuple[Sample, Sample]:
+def _on_common_rows(fit: StudyFit, text: str, table: NamedColumns | None) -> tuple[StudySample, StudySample]:
     require_text(text)
     own = fit.drawn
     source = FrameColumns(own.frame) if table is None else table

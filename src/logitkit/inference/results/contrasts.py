@@ -9,7 +9,7 @@ import pandas as pd
 from logitkit.arrays import Floats
 from logitkit.errors import InputError
 from logitkit.evaluation.effects import EffectCurve, EffectLevels, MainEffect
-from logitkit.inference.models.fit import Fit
+from logitkit.inference.models.fit import StudyFit
 from logitkit.inference.results.coefficients import RATIO_COLUMNS, compared_classes, log_odds_table
 from logitkit.inference.results.ratios import odds_of
 from logitkit.inference.results.variables import Variable
@@ -22,7 +22,7 @@ _LEAST_TAIL = 0.005
 _MOST_TAIL = 0.05
 
 
-def contrast(fit: Fit, a: Mapping[str, Any], b: Mapping[str, Any]) -> Any:
+def contrast(fit: StudyFit, a: Mapping[str, Any], b: Mapping[str, Any]) -> Any:
     """The odds at `a` over the odds at `b`. A variable that cancels may be left out."""
     if not isinstance(a, Mapping) or not isinstance(b, Mapping):
         raise InputError('Give two dicts of settings, as in contrast({"age": 60}, {"age": 50}).')
@@ -57,7 +57,7 @@ def contrast(fit: Fit, a: Mapping[str, Any], b: Mapping[str, Any]) -> Any:
     return table.iloc[0] if len(table) == 1 else table.droplevel("term")
 
 
-def main_effect(fit: Fit, name: str) -> MainEffect:
+def main_effect(fit: StudyFit, name: str) -> MainEffect:
     """Against the reference level or the median, with Wald bands. Interactions are averaged on the log scale."""
     variable = Variable(fit, name)
     shares = fit.sample.draws / fit.sample.draws.sum()

@@ -8,13 +8,13 @@ from scipy import special
 
 from logitkit.errors import InputError
 from logitkit.inference.models.absorbed import AbsorbedLikelihood
-from logitkit.inference.models.fit import Fit
+from logitkit.inference.models.fit import StudyFit
 from logitkit.inference.models.logistic import Logistic, variances
 
 _FITTED_EXACTLY = 1e-10
 
 
-def row_diagnostics(fit: Fit) -> Any:
+def row_diagnostics(fit: StudyFit) -> Any:
     """A row that has a frequency weight gets the figures of one of its copies."""
     likelihood, theta, sample = fit.likelihood, fit.estimate.theta, fit.sample
     if not isinstance(likelihood, Logistic | AbsorbedLikelihood) or likelihood.n_outputs > 1:

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logitkit.inference.formula.sample import Sample
-from logitkit.inference.models.fit import Fit
+from logitkit.inference.formula.sample import StudySample
+from logitkit.inference.models.fit import StudyFit
 from logitkit.inference.results.cautions import short_group_bias
 
 _LOGISTIC_VARIANCE = np.pi**2 / 3
@@ -19,32 +19,32 @@ class RandomSpread(NamedTuple):
     se: float
 
 
-def random_spread(fit: Fit) -> RandomSpread | None:
+def random_spread(fit: StudyFit) -> RandomSpread | None:
     if not fit.options.has("random_intercept"):
         return None
     return RandomSpread(float(fit.estimate.theta[-1]), float(np.linalg.norm(fit.covariance.root[-1])))
 
 
-def null_deviance(fit: Fit) -> float:
+def null_deviance(fit: StudyFit) -> float:
     return fit.goodness.deviance + 2 * (fit.estimate.unpenalised_value - fit.null_value)
 
 
-def mcfadden_r2(fit: Fit) -> float:
+def mcfadden_r2(fit: StudyFit) -> float:
     """Of the single trials, so it is the same whether they are grouped or not."""
     return 1 - fit.estimate.unpenalised_value / fit.null_value
 
 
-def title_of(fit: Fit) -> str:
+def title_of(fit: StudyFit) -> str:
     kind = "Firth's penalised " if fit.options.firth else "survey-weighted " if fit.sample.survey else ""
     title = kind + fit.likelihood.title
     return title[0].upper() + title[1:]
 
 
-def percent_level(fit: Fit) -> str:
+def percent_level(fit: StudyFit) -> str:
     return f"{100 * fit.options.level:.10g}%"
 
 
-def facts_of(fit: Fit) -> dict[str, str]:
+def facts_of(fit: StudyFit) -> dict[str, str]:
     facts = {"Formula": " ".join(fit.sample.formula.text.split()), **_outcome(fit)}
     if fit.design.references:
         facts["Reference levels"] = "; ".join(f"{name} = {level}" for name, level in fit.design.references.items())
@@ -61,7 +61,7 @@ def facts_of(fit: Fit) -> dict[str, str]:
     return facts
 
 
-def uncertainty(fit: Fit) -> str:
+def uncertainty(fit: StudyFit) -> str:
     covariance = fit.covariance
     errors = {"survey": "design-based", "overdispersed": "widened"}.get(covariance.kind, covariance.kind)
     if fit.sample.clusters is not None:
@@ -73,7 +73,7 @@ def uncertainty(fit: Fit) -> str:
     return f"{errors} standard errors, {percent_level(fit)} {interval} intervals{freedom}"
 
 
-def _outcome(fit: Fit) -> dict[str, str]:
+def _outcome(fit: StudyFit) -> dict[str, str]:
     sample = fit.counted
     name, classes = sample.formula.outcome.expr, [str(label) for label in sample.classes]
     if fit.options.ordinal:
@@ -87,7 +87,7 @@ def _outcome(fit: Fit) -> dict[str, str]:
     return {"Event": f"{name} = {classes[1]}, against {classes[0]} ({counts})"}
 
 
-def _rows(fit: Fit) -> str:
+def _rows(fit: StudyFit) -> str:
     sample = fit.counted
     parts = [f"{len(sample):,} used", f"{sample.n_incomplete:,} incomplete left out"]
     if sample.n_weightless:
@@ -99,7 +99,7 @@ def _rows(fit: Fit) -> str:
     return ", ".join(parts)
 
 
-def _sources(sample: Sample) -> dict[str, str]:
+def _sources(sample: StudySample) -> dict[str, str]:
     details = dict.fromkeys(("weights", "frequency_weights"), f" ({sample.n_observations:,} observations)")
     if sample.clusters is not None:
         details["cluster"] = f" ({sample.clusters.max() + 1:,} clusters)"
@@ -112,7 +112,7 @@ def _sources(sample: Sample) -> dict[str, str]:
     }
 
 
-def _groups(fit: Fit) -> dict[str, str]:
+def _groups(fit: StudyFit) -> dict[str, str]:
     counts = [
         (used.source or "given as values", len(used.labels), len(drawn.labels) - len(used.labels))
         for used, drawn in zip(fit.sample.groupings, fit.drawn.groupings, strict=True)

@@ -4,9 +4,9 @@ import numpy as np
 
 from logitkit.arrays import Floats, Ints
 from logitkit.errors import InputError
-from logitkit.inference.formula.columns import Columns
+from logitkit.inference.formula.columns import NamedColumns
 from logitkit.inference.models.absorbed import AbsorbedLikelihood
-from logitkit.inference.models.fit import Fit
+from logitkit.inference.models.fit import StudyFit
 from logitkit.inference.models.groups import GroupRegression
 from logitkit.inference.models.logistic import variances
 from logitkit.inference.models.random_intercept import RandomInterceptLikelihood
@@ -14,7 +14,7 @@ from logitkit.inference.models.random_intercept import RandomInterceptLikelihood
 UNKNOWN = -1
 
 
-def group_codes(fit: Fit, table: Columns) -> list[Ints]:
+def group_codes(fit: StudyFit, table: NamedColumns) -> list[Ints]:
     """Each row's code in each of the fit's groupings. A row whose intercept the fit lacks has `UNKNOWN` in all."""
     codes = []
     for grouping in fit.sample.groupings:
@@ -35,7 +35,7 @@ def group_codes(fit: Fit, table: Columns) -> list[Ints]:
     return codes
 
 
-def remove_fitted_groups(fit: Fit, likelihood: AbsorbedLikelihood, X: Floats, codes: list[Ints]) -> None:
+def remove_fitted_groups(fit: StudyFit, likelihood: AbsorbedLikelihood, X: Floats, codes: list[Ints]) -> None:
     """Take from new rows of X what their groups explained in the fitted rows, as was done to make the basis."""
     regression = GroupRegression(likelihood.groups, np.ones(len(fit.sample)))
     for fitted, new in zip(fit.design.matrix(fit.sample.frame).T, X.T, strict=True):
@@ -45,7 +45,7 @@ def remove_fitted_groups(fit: Fit, likelihood: AbsorbedLikelihood, X: Floats, co
 
 
 def with_absorbed_intercepts(
-    fit: Fit, likelihood: AbsorbedLikelihood, Z: Floats, scores: Floats, codes: list[Ints]
+    fit: StudyFit, likelihood: AbsorbedLikelihood, Z: Floats, scores: Floats, codes: list[Ints]
 ) -> tuple[Floats, Floats]:
     """Log-odds and their errors. A group's intercept rests on that group alone, so it has no robust error."""
     theta = fit.estimate.theta
@@ -60,7 +60,7 @@ def with_absorbed_intercepts(
 
 
 def with_random_intercepts(
-    fit: Fit, likelihood: RandomInterceptLikelihood, Z: Floats, scores: Floats, codes: Ints
+    fit: StudyFit, likelihood: RandomInterceptLikelihood, Z: Floats, scores: Floats, codes: Ints
 ) -> tuple[Floats, Floats]:
     """Log-odds at each group's likeliest intercept. The errors allow for its own, and for how it follows theta."""
     theta, fitted_codes = fit.estimate.theta, fit.sample.groupings[0].codes

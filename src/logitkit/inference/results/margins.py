@@ -9,7 +9,7 @@ from scipy import special
 
 from logitkit.arrays import Floats
 from logitkit.errors import InputError
-from logitkit.inference.models.fit import Fit
+from logitkit.inference.models.fit import StudyFit
 from logitkit.inference.models.logistic import variances
 from logitkit.inference.results.coefficients import index_by_class, predicted_classes
 from logitkit.inference.results.variables import Variable
@@ -30,7 +30,7 @@ class Average(NamedTuple):
         return Average((self.values - other.values) / per, (self.gradients - other.gradients) / per)
 
 
-def require_average_risks(fit: Fit) -> None:
+def require_average_risks(fit: StudyFit) -> None:
     if fit.options.has_group_intercepts:
         raise InputError(
             "A mean probability depends on each group's own intercept, which this design does not estimate well "
@@ -38,7 +38,7 @@ def require_average_risks(fit: Fit) -> None:
         )
 
 
-def marginal_effects(fit: Fit) -> Any:
+def marginal_effects(fit: StudyFit) -> Any:
     """A slope for each numeric variable, and a difference from the reference for each level of the others."""
     require_average_risks(fit)
     shares = fit.sample.draws / fit.sample.draws.sum()
@@ -58,7 +58,7 @@ def marginal_effects(fit: Fit) -> Any:
     return pd.DataFrame(columns, index=index_by_class(classes, [name for name, _ in effects]))
 
 
-def mean_risks(fit: Fit, variable: Variable, change: Floats, shares: Floats) -> Average:
+def mean_risks(fit: StudyFit, variable: Variable, change: Floats, shares: Floats) -> Average:
     """With the variable's columns moved by `change`. `shares` are the rows' weights in the mean."""
     theta, likelihood = fit.estimate.theta, fit.likelihood
     scores = fit.estimate.scores + change @ (variable.to_coef @ likelihood.coordinates(theta))
@@ -73,12 +73,12 @@ def mean_risks(fit: Fit, variable: Variable, change: Floats, shares: Floats) -> 
     return Average(np.array(means), np.array(gradients))
 
 
-def undefined_average(fit: Fit) -> Average:
+def undefined_average(fit: StudyFit) -> Average:
     n_classes = len(predicted_classes(fit))
     return Average(np.full(n_classes, np.nan), np.full((n_classes, fit.likelihood.size), np.nan))
 
 
-def _effects(fit: Fit, variable: Variable, shares: Floats) -> Iterator[tuple[str, Average]]:
+def _effects(fit: StudyFit, variable: Variable, shares: Floats) -> Iterator[tuple[str, Average]]:
     if not variable.is_categorical and not variable.is_two_valued:
         yield variable.name, _mean_slope(fit, variable, shares)
         return
@@ -95,7 +95,7 @@ def _effects(fit: Fit, variable: Variable, shares: Floats) -> Iterator[tuple[str
             yield name, mean_risks(fit, variable, columns - observed, shares).less(base, per=units)
 
 
-def _mean_slope(fit: Fit, variable: Variable, shares: Floats) -> Average:
+def _mean_slope(fit: StudyFit, variable: Variable, shares: Floats) -> Average:
     """With d the scores' slope and J a probability's gradient in the scores, the probability's slope is J . d.
 
     Its own gradient needs the change in J along d, which is taken over a short step on each side.

@@ -10,12 +10,12 @@ from scipy import special
 
 from logitkit.arrays import Bools, Floats, Ints
 from logitkit.errors import InputError
-from logitkit.inference.formula.columns import Columns, is_categorical
+from logitkit.inference.formula.columns import NamedColumns, is_categorical
 from logitkit.inference.formula.levels import as_categories
 from logitkit.inference.formula.rows import complete_rows, formula_columns, numbers_of, plain_frame, row_values
 from logitkit.inference.models.absorbed import AbsorbedLikelihood
 from logitkit.inference.models.engine import blocks
-from logitkit.inference.models.fit import Fit
+from logitkit.inference.models.fit import StudyFit
 from logitkit.inference.models.random_intercept import RandomInterceptLikelihood
 from logitkit.inference.results.coefficients import predicted_classes
 from logitkit.inference.results.group_prediction import (
@@ -36,7 +36,7 @@ class _Rows(NamedTuple):
     groups: list[Ints]  # each row's code in each of the fit's groupings
 
 
-def predictions(fit: Fit, table: Columns | None, offset: Any, level: float) -> Any:
+def predictions(fit: StudyFit, table: NamedColumns | None, offset: Any, level: float) -> Any:
     """For the rows of `table`, or else for the fitted rows."""
     if fit.options.has("matched"):
         raise InputError(
@@ -62,7 +62,7 @@ def predictions(fit: Fit, table: Columns | None, offset: Any, level: float) -> A
     return pd.DataFrame(columns, index=fit.sample.row_name.index if table is None else table.rows.index)
 
 
-def _log_odds(fit: Fit, rows: _Rows) -> Iterator[tuple[Floats, Floats]]:
+def _log_odds(fit: StudyFit, rows: _Rows) -> Iterator[tuple[Floats, Floats]]:
     """For each predicted class, with their standard errors."""
     likelihood, theta = fit.likelihood, fit.estimate.theta
     scores = rows.Z @ likelihood.coordinates(theta) + rows.offset[:, None]
@@ -81,13 +81,13 @@ def _log_odds(fit: Fit, rows: _Rows) -> Iterator[tuple[Floats, Floats]]:
         yield values, errors
 
 
-def _fitted_rows(fit: Fit) -> _Rows:
+def _fitted_rows(fit: StudyFit) -> _Rows:
     sample = fit.sample
     offset = np.zeros(len(sample)) if sample.offset is None else sample.offset
     return _Rows(np.ones(len(sample), dtype=bool), fit.basis.Z, offset, [groups.codes for groups in sample.groupings])
 
 
-def _new_rows(fit: Fit, table: Columns, offset: Any) -> _Rows:
+def _new_rows(fit: StudyFit, table: NamedColumns, offset: Any) -> _Rows:
     fit.design.require_independent_rows()
     sample = fit.sample
     used = formula_columns(sample.formula.predictors, sample.formula, table)
@@ -112,7 +112,7 @@ def _new_rows(fit: Fit, table: Columns, offset: Any) -> _Rows:
     )
 
 
-def _offset_column(fit: Fit, table: Columns, offset: Any) -> Any:
+def _offset_column(fit: StudyFit, table: NamedColumns, offset: Any) -> Any:
     if offset is not None and fit.sample.offset is None:
         raise InputError("The model was fitted without an offset, so it takes none to predict.")
     if offset is None and fit.sample.offset is not None:

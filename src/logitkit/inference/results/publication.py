@@ -12,7 +12,7 @@ from logitkit.arrays import Bools
 from logitkit.errors import InputError
 from logitkit.inference.formula.columns import suggestion
 from logitkit.inference.formula.design import Term
-from logitkit.inference.models.fit import Fit, fit_model
+from logitkit.inference.models.fit import StudyFit, fit_model
 from logitkit.inference.results.coefficients import compared_classes, tabulate
 from logitkit.inference.results.comparison import layout_of
 from logitkit.inference.results.documents import PublicationTable
@@ -32,7 +32,7 @@ class _TableRow(NamedTuple):
     is_reference: bool = False
 
 
-def publication_table(fit: Fit, table: Any, labels: Mapping[str, str] | None) -> PublicationTable:
+def publication_table(fit: StudyFit, table: Any, labels: Mapping[str, str] | None) -> PublicationTable:
     _check(fit, labels or {})
     lines = ratio_lines(fit, dict(labels or {}))
     terms = list({line.term.name: line.term for line in lines}.values())
@@ -60,7 +60,7 @@ def publication_table(fit: Fit, table: Any, labels: Mapping[str, str] | None) ->
     return PublicationTable(pd.DataFrame(rows), f"Odds ratios for {odds_of(fit)}", _notes(fit, lines))
 
 
-def _check(fit: Fit, labels: Mapping[str, str]) -> None:
+def _check(fit: StudyFit, labels: Mapping[str, str]) -> None:
     if not fit.design.has_intercept and not fit.options.has_group_intercepts:
         raise InputError("Without an intercept, a level's coefficient is no odds ratio. Take the 0 out of the formula.")
     if not fit.slope_columns:
@@ -71,7 +71,7 @@ def _check(fit: Fit, labels: Mapping[str, str]) -> None:
             raise InputError(f"labels: the table has no variable {name!r}. {suggestion(str(name), known)}")
 
 
-def _crude_table(fit: Fit, term: Term) -> Any:
+def _crude_table(fit: StudyFit, term: Term) -> Any:
     """The term alone, in the same design and on the same rows. None if it has no estimate there."""
     formula = fit.sample.formula
     pairs = zip(formula.terms, fit.design.terms, strict=True)
@@ -84,7 +84,7 @@ def _crude_table(fit: Fit, term: Term) -> Any:
         return None
 
 
-def _table_rows(fit: Fit, lines: list[RatioLine]) -> Iterator[_TableRow]:
+def _table_rows(fit: StudyFit, lines: list[RatioLine]) -> Iterator[_TableRow]:
     """A 0/1 column gets two rows, as a factor would."""
     frame = fit.counted.frame
     for term, own_lines in groupby(lines, key=lambda line: line.term):
@@ -104,7 +104,7 @@ def _table_rows(fit: Fit, lines: list[RatioLine]) -> Iterator[_TableRow]:
                 yield _TableRow(line, "curve" if term.is_curve else line.level or "per unit", np.ones(len(frame), bool))
 
 
-def _counts(fit: Fit, is_member: Bools | None, place: int) -> dict[str, str]:
+def _counts(fit: StudyFit, is_member: Bools | None, place: int) -> dict[str, str]:
     """A survey's counts are of the people sampled, and its percentages are of the population."""
     sample = fit.counted
     cells = {"N": ""} if fit.options.ordinal else {"N": "", "Events (%)": ""}
@@ -129,7 +129,7 @@ def _p_text(p: float) -> str:
     return f"<{_SMALLEST_P}" if p < _SMALLEST_P else f"{p:.3f}"
 
 
-def _notes(fit: Fit, lines: list[RatioLine]) -> list[str]:
+def _notes(fit: StudyFit, lines: list[RatioLine]) -> list[str]:
     sample = fit.counted
     method = f"{title_of(fit)}; {uncertainty(fit)}."
     if sample.groupings:

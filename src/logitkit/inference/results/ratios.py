@@ -11,7 +11,7 @@ import pandas as pd
 
 from logitkit.inference.formula.design import Design, Term
 from logitkit.inference.formula.levels import evident_order
-from logitkit.inference.models.fit import Fit
+from logitkit.inference.models.fit import StudyFit
 from logitkit.inference.results.coefficients import compared_classes
 
 REFERENCE_TEXT = "1 (reference)"
@@ -43,7 +43,7 @@ class RatioLine:
     column: int | None = None
 
 
-def ratio_lines(fit: Fit, labels: dict[str, str] | None = None) -> list[RatioLine]:
+def ratio_lines(fit: StudyFit, labels: dict[str, str] | None = None) -> list[RatioLine]:
     """`labels` renames columns of the data."""
     design = fit.design
     names = {factor: design.formula.plain_name(factor) for factor in design.formula.factor_columns}
@@ -63,7 +63,7 @@ def ratio_lines(fit: Fit, labels: dict[str, str] | None = None) -> list[RatioLin
     return lines
 
 
-def listed_ratios(fit: Fit, table: Any) -> Any:
+def listed_ratios(fit: StudyFit, table: Any) -> Any:
     """The lines with their rows of the coefficient table, for each class in turn. An aliased column has none."""
     classes, lines, rows = compared_classes(fit), ratio_lines(fit), []
     for label in classes:
@@ -79,7 +79,7 @@ def listed_ratios(fit: Fit, table: Any) -> Any:
     return pd.DataFrame(rows, columns=["class", "variable", "level", "kind", *table.columns, "text"])
 
 
-def odds_of(fit: Fit) -> str:
+def odds_of(fit: StudyFit) -> str:
     """Whose odds the ratios compare, as in "odds of ill = yes"."""
     sample = fit.sample
     name = sample.formula.plain_name(sample.formula.outcome.expr)
@@ -120,7 +120,7 @@ def _level_lines(term: Term, variable: str, design: Design) -> list[RatioLine]:
     ]
 
 
-def _is_indicator(fit: Fit, term: Term) -> bool:
+def _is_indicator(fit: StudyFit, term: Term) -> bool:
     column = term.columns[0]
     if (fit.design.lows[column], fit.design.highs[column]) != (0, 1) or not term.factors.isdisjoint(fit.design.levels):
         return False

@@ -11,8 +11,8 @@ from logitkit.data.threads import serial_blas
 from logitkit.errors import InputError, option
 from logitkit.evaluation import ScoredRows
 from logitkit.evaluation.effects import MainEffect
-from logitkit.inference.formula.columns import Columns, columns_of
-from logitkit.inference.models.fit import Fit
+from logitkit.inference.formula.columns import NamedColumns, columns_of
+from logitkit.inference.models.fit import StudyFit
 from logitkit.inference.models.overdispersion import Dispersion
 from logitkit.inference.models.random_intercept import RandomInterceptLikelihood
 from logitkit.inference.options import check_level
@@ -71,10 +71,10 @@ class Inference:
     (0.483, 18.83)
     """
 
-    def __init__(self, fit: Fit, data: Columns) -> None:
+    def __init__(self, fit: StudyFit, data: NamedColumns) -> None:
         fit, self.table = tabulate(fit)
         self._fit = fit
-        self._data: Columns | None = data
+        self._data: NamedColumns | None = data
         self.sample = sample = fit.counted
         self.formula = sample.formula.text
         self.classes = sample.classes

@@ -9,9 +9,9 @@ from scipy import special
 
 from logitkit.arrays import Floats
 from logitkit.errors import InputError
-from logitkit.inference.formula.columns import Columns, is_missing, plain
+from logitkit.inference.formula.columns import NamedColumns, is_missing, plain
 from logitkit.inference.formula.levels import as_categories
-from logitkit.inference.models.fit import Fit
+from logitkit.inference.models.fit import StudyFit
 from logitkit.inference.results.coefficients import index_by_class, predicted_classes
 from logitkit.inference.results.margins import Average, mean_risks, require_average_risks, undefined_average
 from logitkit.inference.results.variables import Variable
@@ -19,7 +19,9 @@ from logitkit.inference.results.variables import Variable
 _MOST_SUBGROUPS = 100
 
 
-def standardised_risks(fit: Fit, name: str, by: str | None, at: Sequence[Any] | None, table: Columns | None) -> Any:
+def standardised_risks(
+    fit: StudyFit, name: str, by: str | None, at: Sequence[Any] | None, table: NamedColumns | None
+) -> Any:
     require_average_risks(fit)
     variable = Variable(fit, name)
     if at is None and not variable.is_categorical and not variable.is_two_valued:
@@ -38,7 +40,7 @@ def standardised_risks(fit: Fit, name: str, by: str | None, at: Sequence[Any] | 
     return pd.concat(tables, names=[by])
 
 
-def _subgroups(fit: Fit, by: str, table: Columns | None) -> Any:
+def _subgroups(fit: StudyFit, by: str, table: NamedColumns | None) -> Any:
     if by in fit.sample.frame:
         values = fit.sample.frame[by]
     elif table is not None and by in table.names:
@@ -55,7 +57,7 @@ def _subgroups(fit: Fit, by: str, table: Columns | None) -> Any:
     return subgroups
 
 
-def _risk_table(fit: Fit, variable: Variable, levels: list[Any], weights: Floats) -> Any:
+def _risk_table(fit: StudyFit, variable: Variable, levels: list[Any], weights: Floats) -> Any:
     observed = variable.observed_columns()
     risks = [_risk_at(fit, variable, variable.columns_if_all(level) - observed, weights) for level in levels]
     suffixes = [""] if len(levels) == 2 else [f": {level} vs {levels[0]}" for level in levels[1:]]
@@ -82,7 +84,7 @@ def _risk_table(fit: Fit, variable: Variable, levels: list[Any], weights: Floats
     return pd.DataFrame(rows, index=index, columns=["estimate", "se", "ci_low", "ci_high"])
 
 
-def _risk_at(fit: Fit, variable: Variable, change: Floats, weights: Floats) -> Average:
+def _risk_at(fit: StudyFit, variable: Variable, change: Floats, weights: Floats) -> Average:
     if fit.aliased:
         in_design = np.zeros((np.count_nonzero(weights), len(fit.design.names)))
         in_design[:, variable.columns] = change[weights > 0]

@@ -9,19 +9,19 @@ import pandas as pd
 from logitkit.arrays import Floats, Ints
 from logitkit.errors import InputError
 from logitkit.evaluation import ScoredRows
-from logitkit.inference.formula.columns import Columns
+from logitkit.inference.formula.columns import NamedColumns
 from logitkit.inference.formula.drawing import WEIGHTS, check_successes
 from logitkit.inference.formula.levels import as_categories
 from logitkit.inference.formula.outcome import read_outcome
 from logitkit.inference.formula.rows import complete_rows, formula_columns, numbers_of, plain_frame, row_values
-from logitkit.inference.formula.sample import Sample
+from logitkit.inference.formula.sample import StudySample
 from logitkit.inference.models.engine import single_draws
-from logitkit.inference.models.fit import Fit
+from logitkit.inference.models.fit import StudyFit
 from logitkit.inference.results.prediction import predictions
 from logitkit.text import listed
 
 
-def scored_rows(fit: Fit, table: Columns | None, with_labels: bool) -> ScoredRows:
+def scored_rows(fit: StudyFit, table: NamedColumns | None, with_labels: bool) -> ScoredRows:
     """Rows with no prediction, or no outcome, are left out. A row of counts becomes one for each class."""
     predicted = predictions(fit, table, None, fit.options.level).filter(regex="^probability").to_numpy()
     probabilities = np.column_stack([1 - predicted, predicted]) if predicted.shape[1] == 1 else predicted
@@ -51,12 +51,12 @@ def scored_rows(fit: Fit, table: Columns | None, with_labels: bool) -> ScoredRow
     )
 
 
-def _class_totals(sample: Sample) -> Floats:
+def _class_totals(sample: StudySample) -> Floats:
     events = sample.row_weights @ sample.events
     return np.append(sample.draws.sum() - events.sum(), events)
 
 
-def _dependent_groups(sample: Sample) -> Ints | None:
+def _dependent_groups(sample: StudySample) -> Ints | None:
     if sample.survey is not None and "cluster" in sample.sources:
         return sample.survey.clusters
     if sample.clusters is None and sample.groupings:
@@ -64,7 +64,7 @@ def _dependent_groups(sample: Sample) -> Ints | None:
     return sample.clusters
 
 
-def _labelled_rows(fit: Fit, table: Columns, candidates: Ints) -> Sample:
+def _labelled_rows(fit: StudyFit, table: NamedColumns, candidates: Ints) -> StudySample:
     """New rows' outcomes, with the trials, weights and clusters in the columns that the fit's came from."""
     fitted, formula = fit.sample, fit.sample.formula
     outcome_columns = formula_columns(formula.outcome_columns, formula, table)
@@ -97,7 +97,7 @@ def _labelled_rows(fit: Fit, table: Columns, candidates: Ints) -> Sample:
     if "cluster" in extras:
         within = [row_values("strata", sources["strata"], table)] if sources.get("strata") in table.names else []
         clusters = pd.MultiIndex.from_arrays([*within, extras["cluster"]])[kept].factorize()[0]
-    return Sample(
+    return StudySample(
         formula,
         frame,
         fitted.classes,

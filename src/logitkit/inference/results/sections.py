@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from logitkit.errors import InputError
-from logitkit.inference.models.fit import Fit
+from logitkit.inference.models.fit import StudyFit
 from logitkit.inference.results.assumptions import nonlinearity_tests, proportional_odds_tests
 from logitkit.inference.results.coefficients import RATIO_COLUMNS, compared_classes, n_cuts, predicted_classes
 from logitkit.inference.results.facts import facts_of, percent_level, title_of
@@ -19,7 +19,7 @@ _NEAR_ONE = 0.01
 _MOST_DECIMALS = 12
 
 
-def summarise(fit: Fit, table: Any, *, brief: bool) -> Summary:
+def summarise(fit: StudyFit, table: Any, *, brief: bool) -> Summary:
     """`brief` leaves out whatever needs refits or further passes."""
     tables, sections = {"coefficients": table}, _coefficients(fit, table)
     if brief or not fit.sample.formula.predictors:
@@ -52,7 +52,7 @@ def summarise(fit: Fit, table: Any, *, brief: bool) -> Summary:
     return Summary(title_of(fit), facts_of(fit), sections, tables)
 
 
-def _coefficients(fit: Fit, table: Any) -> list[Section]:
+def _coefficients(fit: StudyFit, table: Any) -> list[Section]:
     headers = {"coef": "coef", "se": "se", "z": _z_name(fit), "p": "p", "odds_ratio": "odds ratio"} | _limits(fit, "or")
     notes = ["z and p are from penalised likelihood-ratio tests."] if fit.options.firth else []
     if table["se"].isna().any():
@@ -78,12 +78,12 @@ def _coefficients(fit: Fit, table: Any) -> list[Section]:
     return sections
 
 
-def _tests(fit: Fit, title: str, note: str, table: Any) -> Section:
+def _tests(fit: StudyFit, title: str, note: str, table: Any) -> Section:
     statistic = "chi-squared" if _z_name(fit) == "z" else "F"
     return _section(title, note, table, {"df": "df", "statistic": statistic, "p": "p"})
 
 
-def _margins(fit: Fit, table: Any) -> list[Section]:
+def _margins(fit: StudyFit, table: Any) -> list[Section]:
     headers = {"effect": "effect", "se": "se", "z": _z_name(fit), "p": "p"} | _limits(fit, "ci")
     headers = {column: header for column, header in headers.items() if column in table}
     note = "The change in probability for one unit, or from the reference level."
@@ -98,11 +98,11 @@ def _margins(fit: Fit, table: Any) -> list[Section]:
     ]
 
 
-def _z_name(fit: Fit) -> str:
+def _z_name(fit: StudyFit) -> str:
     return "z" if np.isinf(fit.covariance.degrees_of_freedom) else "t"
 
 
-def _limits(fit: Fit, prefix: str) -> dict[str, str]:
+def _limits(fit: StudyFit, prefix: str) -> dict[str, str]:
     return {f"{prefix}_low": f"{percent_level(fit)} low", f"{prefix}_high": f"{percent_level(fit)} high"}
 
 

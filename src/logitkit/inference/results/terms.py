@@ -13,7 +13,7 @@ from logitkit.arrays import Floats
 from logitkit.inference.formula.design import Term
 from logitkit.inference.models.covariance import LEAST_SEEN, Covariance
 from logitkit.inference.models.estimate import MaximumLikelihood
-from logitkit.inference.models.fit import Fit
+from logitkit.inference.models.fit import StudyFit
 
 _SINGULAR = 1e-6  # the least standard error, as a share of the greatest
 
@@ -26,7 +26,7 @@ class JointTest(NamedTuple):
     p: float
 
 
-def term_tests(fit: Fit, *, by_likelihood: bool, terms: Sequence[Term] | None = None) -> Any:
+def term_tests(fit: StudyFit, *, by_likelihood: bool, terms: Sequence[Term] | None = None) -> Any:
     """Each term is tested in the model without the terms that contain it, as `a:b` contains `a` (type II).
 
     So no test depends on a reference level, and a term that nothing contains is tested as by R's `drop1`.
@@ -40,7 +40,7 @@ def term_tests(fit: Fit, *, by_likelihood: bool, terms: Sequence[Term] | None = 
     return by_term([term.name for term in terms], tests, JointTest._fields)
 
 
-def nested_test(fit: Fit, smaller: Floats, larger: Floats | None = None, *, by_likelihood: bool) -> JointTest:
+def nested_test(fit: StudyFit, smaller: Floats, larger: Floats | None = None, *, by_likelihood: bool) -> JointTest:
     """Test one span within another, which unless given is the whole model."""
     estimate, covariance = fit.estimate, fit.covariance
     larger = np.eye(len(estimate.theta)) if larger is None else larger
@@ -72,7 +72,7 @@ def wald_statistic(estimate: MaximumLikelihood, covariance: Covariance, theta: F
     return float(np.sum(np.square(estimate.in_standard_units(theta) @ tested @ axes / errors)))
 
 
-def variance_inflation(fit: Fit) -> Any:
+def variance_inflation(fit: StudyFit) -> Any:
     """With C the covariance of all but the intercepts, a term's factor is det(C[J, J]) det(inv(C)[J, J])."""
     columns = fit.slope_columns
     spread = fit.likelihood.gradients(fit.basis.to_coef[columns]) @ fit.estimate.root
@@ -92,11 +92,11 @@ def by_term(names: Sequence[str], rows: Sequence[tuple[Any, ...]], columns: Sequ
     return pd.DataFrame(rows, index=pd.Index(names, name="term"), columns=list(columns))
 
 
-def _formula_terms(fit: Fit) -> list[Term]:
+def _formula_terms(fit: StudyFit) -> list[Term]:
     return [term for term in fit.design.terms if term.factors]
 
 
-def _span(fit: Fit, terms: Sequence[Term]) -> Floats:
+def _span(fit: StudyFit, terms: Sequence[Term]) -> Floats:
     return fit.likelihood.submodel(fit.basis.span([column for term in terms for column in term.columns]))
 
 

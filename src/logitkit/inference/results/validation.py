@@ -15,9 +15,9 @@ from logitkit.arrays import Floats
 from logitkit.errors import InputError
 from logitkit.evaluation.calibration import calibration_line
 from logitkit.evaluation.sweep import Sweep
-from logitkit.inference.formula.sample import Sample
+from logitkit.inference.formula.sample import StudySample
 from logitkit.inference.models.firth import FirthLikelihood
-from logitkit.inference.models.fit import Fit
+from logitkit.inference.models.fit import StudyFit
 from logitkit.inference.models.logistic import Logistic, with_pseudo_counts
 from logitkit.inference.models.maximiser import Position, climb, maximise
 
@@ -25,7 +25,7 @@ MEASURES = ["auc", "brier", "calibration_slope"]
 _PRECISION = 1e-3  # in standard errors
 
 
-def validate(fit: Fit, n_samples: int, seed: int | None) -> Any:
+def validate(fit: StudyFit, n_samples: int, seed: int | None) -> Any:
     if not isinstance(fit.likelihood, Logistic) or fit.likelihood.n_outputs > 1:
         raise InputError(
             f"validate() scores the risks of a plain binary model, and not of this {fit.likelihood.title}."
@@ -48,7 +48,7 @@ def validate(fit: Fit, n_samples: int, seed: int | None) -> Any:
     return pd.DataFrame(table, index=pd.Index(MEASURES, name="measure"))
 
 
-def _resample(sample: Sample, counts: Floats, rng: np.random.Generator, *, by_trial: bool) -> Floats:
+def _resample(sample: StudySample, counts: Floats, rng: np.random.Generator, *, by_trial: bool) -> Floats:
     """The weights of each row's failures and successes, when whatever is independent is drawn with replacement."""
     if sample.survey is not None:
         # Rao and Wu's method: one cluster fewer than each stratum has, weighted up to match.
@@ -70,7 +70,7 @@ def _draw(rng: np.random.Generator, size: int, weights: Floats) -> Floats:
     return rng.multinomial(size, weights / weights.sum()).astype(float)
 
 
-def _refitted_scores(fit: Fit, counts: Floats) -> Floats:
+def _refitted_scores(fit: StudyFit, counts: Floats) -> Floats:
     """A resample may lack a level or be separated. Pseudo-counts keep its fit finite, and otherwise hardly move it."""
     padded = with_pseudo_counts(fit.sample, counts[1], counts.sum(axis=0))
     theta = fit.estimate.theta

@@ -10,7 +10,7 @@ from logitkit.arrays import Floats
 from logitkit.errors import InputError
 from logitkit.inference.formula.columns import is_categorical, suggestion
 from logitkit.inference.formula.levels import as_categories
-from logitkit.inference.models.fit import Fit
+from logitkit.inference.models.fit import StudyFit
 from logitkit.text import listed
 
 
@@ -25,7 +25,7 @@ class Variable:
         For each of those columns.
     """
 
-    def __init__(self, fit: Fit, name: str) -> None:
+    def __init__(self, fit: StudyFit, name: str) -> None:
         formula = fit.sample.formula
         if name not in formula.predictors:
             raise InputError(f"The formula has no variable {name!r}. {suggestion(str(name), formula.predictors)}")
