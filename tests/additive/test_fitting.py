@@ -79,6 +79,15 @@ def test_many_rows_are_sampled_without_losing_a_rare_class(monkeypatch):
     assert len(fit.terms) == 2
 
 
+def test_a_sample_is_large_enough_to_show_how_much_levels_differ(monkeypatch):
+    monkeypatch.setattr(fitting, "_MOST_LEARNING_ROWS", 2000)
+    rng = np.random.default_rng(9)
+    effects = rng.normal(0, 1, 8000)
+    codes = rng.integers(0, 8000, 60_000)
+    [levels] = fit_additive([Categories(codes, 8000)], rng.logistic(size=60_000) < effects[codes], 2).terms
+    assert np.polyfit(levels.values[0], effects, 1)[0] == pytest.approx(1, abs=0.15)
+
+
 @pytest.mark.parametrize("deviation", [0.01, 1.0, 5.0])
 def test_linear_columns_predict_as_well_as_the_best_ridge_would(deviation):
     rng = np.random.default_rng(3)

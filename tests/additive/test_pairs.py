@@ -32,6 +32,13 @@ def test_the_true_pairs_are_found_and_hold_nothing_that_a_main_effect_could(tabl
     assert abs(np.corrcoef(parts["a \u00d7 b"], X["a"] ** 2)[0, 1]) < 0.05
 
 
+def test_a_slope_that_differs_by_level_is_drawn_without_wiggles(table):
+    pair = AdditiveLogisticRegression().fit(*table).effect(("c", "plan"))
+    steps = np.diff(pair.values, axis=0)
+    assert (steps[:, pair.second.names.index("plus")] > 0).all()
+    assert (steps[:, pair.second.names.index("basic")] < 0).all()
+
+
 def test_a_pair_is_found_where_neither_column_matters_alone():
     rng = np.random.default_rng(1)
     X = rng.integers(0, 2, (600, 6))

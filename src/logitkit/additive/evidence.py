@@ -42,8 +42,9 @@ _BELIEFS = {
     "rough": Belief(0.02, 0.6),
     "spike": Belief(0.3, 0.6),
     "repeat": Belief(0.1, 0.8),
-    "pair": Belief(0.05, 0.0),
-    "product": Belief(0.03, 0.5),
+    "lines": Belief(0.03, 0.4),
+    "trends": Belief(0.03, 0.4),
+    "pair": Belief(0.05, 0.3),
 }
 
 

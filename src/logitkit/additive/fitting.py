@@ -12,7 +12,7 @@ from logitkit.additive.options import DEFAULTS, Options
 from logitkit.additive.pairs import learn_pairs
 from logitkit.additive.shrunken import Predictors
 from logitkit.additive.structure import Structure
-from logitkit.additive.terms import AdditiveFit, Column
+from logitkit.additive.terms import AdditiveFit, Categories, Column
 from logitkit.additive.weights import weight_per_row
 from logitkit.arrays import Floats, Ints
 from logitkit.data.rows import Block, MemoryRows
@@ -26,6 +26,7 @@ _FEWEST_LEARNING_ROWS = 10_000
 _MOST_LEARNING_ROWS = 100_000
 _LEARNING_CELLS = 5_000_000
 _COLUMNS_PER_CLASS = 4  # what one more class costs
+_ROWS_PER_LEVEL = 4  # only the levels that come more than once show how much levels differ
 _WORTH_SAMPLING = 1.5  # times the sample's rows
 
 
@@ -94,6 +95,8 @@ def _sample(predictors: Predictors, targets: Targets, n_classes: int) -> tuple[P
     """The rows to learn from. Rare classes are kept whole, and the others are weighted up to match."""
     width = max(len(predictors.columns), _COLUMNS_PER_CLASS * n_classes)
     size = int(np.clip(_LEARNING_CELLS // width, _FEWEST_LEARNING_ROWS, _MOST_LEARNING_ROWS))
+    levels = max((column.n_levels for column in predictors.columns if isinstance(column, Categories)), default=0)
+    size = max(size, _ROWS_PER_LEVEL * levels)
     if predictors.n_rows <= _WORTH_SAMPLING * size:
         return predictors, targets
     counts = np.bincount(targets.labels, minlength=n_classes)

@@ -21,6 +21,11 @@ from logitkit.arrays import Floats
 from logitkit.data.binned import Binned
 
 _SHAPES = 48
+_RELATIVE_VARIANCES = {
+    "lines": 0.3,
+    "trends": 0.7,
+    "pair": 1.0,
+}  # of a pair's components, while it is judged as a whole
 _MOST_MONOTONE_PAIRS = 6  # each has about a hundred bounded coefficients
 _SCREEN_SHAPES = 4
 _SCREEN_CLASSES = 4
@@ -114,7 +119,7 @@ class PairSearch:
             self._smooths[pair] = pair_smooth(pair, self._sides, learner)
         smooth = self._smooths[pair]
         [gram] = learner.binning.matrix([smooth]).slot_grams(learner.near.curvatures)
-        shapes = smooth.own_shapes(gram)
+        shapes = smooth.own_shapes(gram) * smooth.deviations(_RELATIVE_VARIANCES)
         information, rotation = eigen(shapes.T @ gram.times(shapes))
         return PairCandidate(smooth, learner.binning.on_axes([axes_of(smooth)], [shapes @ rotation]), information)
 

@@ -30,6 +30,7 @@ class PairSide(NamedTuple):
     axis: Axis
     shapes: Floats  # (slots, shapes): uncorrelated over the rows, each with mean 0 and variance 1, smoothest first
     variances: Floats  # their shares of the prior's variance
+    plain: dict[str, Floats]  # a number's straight line, and its trend along the ranks: (slots, 1) each
 
 
 def curve_axis(column: NumberSummary, is_monotone: bool, is_straight: bool) -> NumberAxis:
@@ -52,8 +53,7 @@ def curve_components(column: NumberSummary, axis: NumberAxis, is_straight: bool)
     if can_bend:
         on_knots |= _bends(np.interp(axis.knots, column.values, column.ranks), weights)
     if len(column.values) > 1:
-        line = axis.knots.clip(column.values[0], column.values[-1]).clip(*column.limits)
-        on_knots["slope"] = _standardised((line[:, None] - line[0]) / (line[-1] - line[0]), weights)
+        on_knots["slope"] = _line(column, axis.knots, weights)
     components = [Component(kind, spread @ shapes) for kind, shapes in on_knots.items()]
     is_special = np.arange(axis.size) >= len(axis.knots)
     points = np.concatenate([axis.knots, axis.specials, [np.nan]])
@@ -62,6 +62,11 @@ def curve_components(column: NumberSummary, axis: NumberAxis, is_straight: bool)
         own_slots["spike"] = is_special & np.isin(points, column.spikes)
         own_slots["repeat"] = is_special & np.isin(points, column.repeated)
     return components + [Component(kind, np.eye(axis.size)[:, own]) for kind, own in own_slots.items() if own.any()]
+
+
+def _line(column: NumberSummary, knots: Floats, weights: Floats) -> Floats:
+    line = knots.clip(column.values[0], column.values[-1]).clip(*column.limits)
+    return _standardised((line[:, None] - line[0]) / (line[-1] - line[0]), weights)
 
 
 def _bends(ranks: Floats, weights: Floats) -> dict[str, Floats]:
@@ -121,9 +126,14 @@ def number_shapes(column: NumberSummary, axis: NumberAxis, shares: Floats) -> Pa
     """A random walk along the ranks, and a departure from it for each special value and for a blank."""
     ranks = np.interp(axis.knots, column.values, column.ranks)
     steps = np.tri(len(ranks), k=-1)[:, :-1] * np.sqrt(np.diff(ranks))
-    walk = _spread_over_slots(column, axis) @ _standardised(steps, _knot_shares(column, axis.knots))
+    spread = _spread_over_slots(column, axis)
+    weights = _knot_shares(column, axis.knots)
     apart = np.eye(axis.size)[:, len(ranks) :] * (shares[len(ranks) :] > 0)
-    return _principal_shapes(axis, np.hstack([walk, apart]), shares)
+    side = _principal_shapes(axis, np.hstack([spread @ _standardised(steps, weights), apart]), shares)
+    if len(ranks) < 3:
+        return side
+    plain = {"lines": _line(column, axis.knots, weights), "trends": _standardised(ranks[:, None], weights)}
+    return side._replace(plain={kind: spread @ shape for kind, shape in plain.items()})
 
 
 def level_side(counts: Floats) -> LevelAxis:
@@ -140,14 +150,17 @@ def _principal_shapes(axis: Axis, shapes: Floats, shares: Floats) -> PairSide:
     variances, rotation = np.linalg.eigh((centred.T * shares) @ centred)
     kept = np.flatnonzero(variances > _NEGLIGIBLE)[::-1]
     variances = variances[kept]
-    return PairSide(axis, centred @ rotation[:, kept] / np.sqrt(variances), variances / variances.sum())
+    return PairSide(axis, centred @ rotation[:, kept] / np.sqrt(variances), variances / variances.sum(), {})
 
 
 def pair_components(first: PairSide, second: PairSide, most: int) -> list[Component]:
-    """Products of the two columns' shapes: the `most` likeliest together, and the smoothest one alone."""
+    """Products of the two columns' shapes: first those that are plain along each number, then the `most` likeliest."""
+    components = []
+    for kind in first.plain or second.plain:
+        factors = [side.plain.get(kind, side.shapes * np.sqrt(side.variances)) for side in (first, second)]
+        components.append(Component(kind, np.kron(*factors)))
     variances = np.outer(first.variances, second.variances)
     likeliest = np.argsort(-variances, axis=None, kind="stable")[:most]
     down, across = np.unravel_index(likeliest, variances.shape)
     products = (first.shapes[:, None, down] * second.shapes[None, :, across]).reshape(-1, len(likeliest))
-    whole = Component("pair", products * np.sqrt(variances[down, across]))
-    return [whole, Component("product", products[:, :1])] if len(likeliest) > 1 else [whole]
+    return [*components, Component("pair", products * np.sqrt(variances[down, across]))]

@@ -166,7 +166,7 @@ class PairSmooth(Smooth):
     ) -> None:
         super().__init__(columns, (sides[0].axis, sides[1].axis), pair_components(*sides, most=shapes), outputs)
         self.shapes = without_additive_part(self.shapes, rows)
-        self.variances = {"pair": typical_variance("pair")}
+        self.variances = {kind: typical_variance(kind) for kind in self._kinds}
 
     def own_shapes(self, gram: BandedGram) -> Floats:
         """What the main effects could not make up for. The fit's curvature weighs the rows unequally, so this is less
@@ -179,4 +179,8 @@ class PairSmooth(Smooth):
         local = self.local_model(self.own_shapes(gram), gram, residual_sums)
         for kind in self._kinds:
             evidence = local.evidence(self.deviations({kind: 1.0}), self.deviations(self.variances), outputs)
-            self.variances[kind] = chooser.choose(self.columns, kind, evidence).variance
+            chosen = chooser.choose(self.columns, kind, evidence)
+            self.variances[kind] = chosen.variance
+        # The free shapes come last. Where the plain ones say it all, the pair reads better without their noise.
+        if not chosen.is_present and len(self._kinds) > 1:
+            del self.variances["pair"]
