@@ -145,7 +145,8 @@ def compare(names, tables, cap):
             results[name].append(result)
             figures = "stopped after" if np.isnan(loss) else f"log-loss {loss:.4f}   AUC {auc:.4f}"
             print(f"{table:10} {name:10} {figures:30} {seconds:7.2f} s", flush=True)
-    print(f"\nGeometric means, over those of {names[0]}:")
+    if len(names) > 1:
+        print(f"\nGeometric means, over those of {names[0]}:")
     for name in names[1:]:
         losses, _, seconds = (np.array(results[name]) / np.array(results[names[0]])).T
         is_finished = ~np.isnan(losses)

@@ -11,7 +11,7 @@ from sklearn.metrics import log_loss
 from logitkit import AdditiveLogisticRegression, LogisticRegression, LogisticRegressionCV
 from logitkit.additive import fitting
 from logitkit.additive.fitting import fit_additive, learn_structure
-from logitkit.additive.options import Options
+from logitkit.additive.options import AdditiveOptions
 from logitkit.additive.terms import Categories, take_rows
 from logitkit.data.rows import Block, MemoryRows
 from logitkit.data.targets import Targets
@@ -28,7 +28,7 @@ def simulated(n_rows, seed=0):
 @pytest.mark.parametrize("monotone", [{}, {0: "up"}])
 def test_the_terms_score_as_the_optimum_that_scipy_finds(monotone):
     columns, y, _ = simulated(700)
-    structure = learn_structure(columns, y, 2, options=Options(monotone=monotone))
+    structure = learn_structure(columns, y, 2, options=AdditiveOptions(monotone=monotone))
     rows = MemoryRows(Block(structure.matrix(columns), Targets(y)), 2, threads=1)
     terms = structure._terms
     design = np.column_stack([rows.whole.matrix.to_host().toarray(), np.ones(700)])
@@ -104,7 +104,7 @@ def test_linear_columns_predict_as_well_as_the_best_ridge_would(deviation):
 
 def test_straight_lines_can_be_asked_for():
     columns, y, _ = simulated(2000)
-    curve, *others = fit_additive(columns, y, 2, options=Options(straight=True)).terms
+    curve, *others = fit_additive(columns, y, 2, options=AdditiveOptions(straight=True)).terms
     assert len(others) == 2
     assert np.ptp(np.diff(curve.values[0, :-1]) / np.diff(curve.axis.knots)) < 1e-9
 

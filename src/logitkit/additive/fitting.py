@@ -8,7 +8,7 @@ import numpy as np
 
 from logitkit.additive.learning import Learner
 from logitkit.additive.main_effects import is_worth_curves, learn_main_effects
-from logitkit.additive.options import DEFAULTS, Options
+from logitkit.additive.options import DEFAULTS, AdditiveOptions
 from logitkit.additive.pairs import learn_pairs
 from logitkit.additive.shrunken import Predictors
 from logitkit.additive.structure import Structure
@@ -35,7 +35,7 @@ def fit_additive(
     y: Ints,
     n_classes: int,
     weights: Floats | None = None,
-    options: Options = DEFAULTS,
+    options: AdditiveOptions = DEFAULTS,
     linear_block: Any = None,
 ) -> AdditiveFit:
     """Learn the terms, from a sample if the rows are many, and fit them to all the rows. Every class needs weight."""
@@ -53,7 +53,7 @@ def learn_structure(
     y: Ints,
     n_classes: int,
     weights: Floats | None = None,
-    options: Options = DEFAULTS,
+    options: AdditiveOptions = DEFAULTS,
     linear_block: Any = None,
 ) -> Structure:
     """The terms and their variances alone, for a caller that finishes on more rows than these."""
@@ -73,7 +73,9 @@ def _rows_with_weight(
     return predictors.take(counted), targets.take(counted)
 
 
-def _learn(predictors: Predictors, targets: Targets, n_classes: int, options: Options) -> tuple[Learner, Structure]:
+def _learn(
+    predictors: Predictors, targets: Targets, n_classes: int, options: AdditiveOptions
+) -> tuple[Learner, Structure]:
     if options.monotone and n_classes > 2:
         raise InputError(
             f"{option('monotone')} needs an outcome of two classes, and this one has {n_classes}, so there is no one "

@@ -11,7 +11,7 @@ from logitkit.additive.evidence import VarianceChooser
 from logitkit.additive.knots import NumberSummary
 from logitkit.additive.learning import Learner
 from logitkit.additive.lines import LineTerm
-from logitkit.additive.options import Options
+from logitkit.additive.options import AdditiveOptions
 from logitkit.additive.priors import curve_axis, curve_components
 from logitkit.additive.shrunken import BlockTerm, CorrelatedTerm, LevelTerm
 from logitkit.additive.smooths import CurveSmooth
@@ -32,7 +32,7 @@ def is_worth_curves(n_rows: float, n_columns: int, n_classes: int) -> bool:
     return n_columns <= _NARROW_COLUMNS or n_rows >= _ROWS_PER_CURVE * n_columns
 
 
-def learn_main_effects(learner: Learner, options: Options) -> dict[int, NumberSummary]:
+def learn_main_effects(learner: Learner, options: AdditiveOptions) -> dict[int, NumberSummary]:
     """Returns the distributions of the columns that were offered a curve."""
     columns, linear_block, _ = learner.predictors
     numbers = [position for position, column in enumerate(columns) if _is_varying_number(column)]
@@ -72,7 +72,7 @@ def _is_varying_number(column: Any) -> bool:
     return not is_blank.all() if is_blank.any() else bool(column.min() < column.max())
 
 
-def _curved_columns(learner: Learner, numbers: Sequence[int], options: Options) -> Sequence[int]:
+def _curved_columns(learner: Learner, numbers: Sequence[int], options: AdditiveOptions) -> Sequence[int]:
     """In a table that is too wide, only those that an option needs. The others get straight lines, or are left out."""
     if is_worth_curves(learner.weights.sum(), len(numbers), learner.n_classes):
         return numbers
@@ -85,7 +85,7 @@ def _curved_columns(learner: Learner, numbers: Sequence[int], options: Options) 
     return [position for position in numbers if position in needed]
 
 
-def _select(learner: Learner, terms: Sequence[LearnedTerm], options: Options, room: int) -> None:
+def _select(learner: Learner, terms: Sequence[LearnedTerm], options: AdditiveOptions, room: int) -> None:
     """Forward selection. A column is judged by what it adds to those already in, so a near copy adds little."""
     waiting: dict[int, list[LearnedTerm]] = {}
     for term in terms:

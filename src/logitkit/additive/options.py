@@ -13,7 +13,7 @@ Pair = tuple[int, int]
 
 
 @dataclass(frozen=True)
-class Options:
+class AdditiveOptions:
     pairs: Literal["auto"] | int | Sequence[Pair] = "auto"
     monotone: Mapping[int, Direction] = field(default_factory=dict)
     max_columns: int | None = None
@@ -33,7 +33,7 @@ class Options:
         return position if self.sources is None else self.sources[position]
 
 
-DEFAULTS = Options()
+DEFAULTS = AdditiveOptions()
 
 
 def resolve_options(
@@ -44,11 +44,11 @@ def resolve_options(
     monotone: Any = None,
     max_columns: Any = None,
     **rest: Any,
-) -> Options:
-    """Options for the columns called `names`. Anything that cannot be honoured is an `InputError` that names it."""
+) -> AdditiveOptions:
+    """The options for the columns called `names`. Anything that cannot be honoured is an `InputError` that names it."""
     if max_columns is not None and not (_is_whole(max_columns) and max_columns >= 1):
         raise InputError(f"{option('max_columns')} must be a whole number of at least 1, not {max_columns!r}.")
-    options = Options(
+    options = AdditiveOptions(
         pairs=_resolve_pairs(names, pairs),
         monotone=_resolve_monotone(names, is_category, monotone),
         max_columns=None if max_columns is None else int(max_columns),

@@ -14,7 +14,7 @@ import numpy as np
 from logitkit.additive.design import axes_of
 from logitkit.additive.evidence import Evidence, eigen
 from logitkit.additive.learning import Learner
-from logitkit.additive.options import Options, Pair
+from logitkit.additive.options import AdditiveOptions, Pair
 from logitkit.additive.priors import PairSide
 from logitkit.additive.smooths import PairSmooth
 from logitkit.arrays import Floats
@@ -49,7 +49,9 @@ class PairCandidate(NamedTuple):
 
 
 class PairSearch:
-    def __init__(self, learner: Learner, sides: Mapping[int, PairSide], options: Options, has_signal: bool) -> None:
+    def __init__(
+        self, learner: Learner, sides: Mapping[int, PairSide], options: AdditiveOptions, has_signal: bool
+    ) -> None:
         self._has_signal = has_signal
         self._learner = learner
         self._sides = sides

@@ -9,7 +9,7 @@ from logitkit.additive import priors
 from logitkit.additive.design import LearnedTerm
 from logitkit.additive.knots import NumberSummary
 from logitkit.additive.learning import Learner
-from logitkit.additive.options import Options
+from logitkit.additive.options import AdditiveOptions
 from logitkit.additive.pair_search import PairSearch, pair_smooth
 from logitkit.additive.priors import PairSide
 from logitkit.additive.shrunken import CellTerm, LevelTerm, Predictors, codes_of
@@ -28,7 +28,7 @@ _SIGNAL = 5.0  # the log marginal likelihood that main effects must gain to show
 
 
 def learn_pairs(
-    learner: Learner, distributions: Mapping[int, NumberSummary], options: Options, all_rows: Predictors
+    learner: Learner, distributions: Mapping[int, NumberSummary], options: AdditiveOptions, all_rows: Predictors
 ) -> None:
     """`all_rows` holds every combination of levels that the model will be fitted to."""
     mains = [term for term in learner.terms.all if isinstance(term, CurveSmooth | LevelTerm)]
@@ -51,7 +51,7 @@ def _sides(
     learner: Learner,
     mains: Sequence[CurveSmooth | LevelTerm],
     distributions: Mapping[int, NumberSummary],
-    options: Options,
+    options: AdditiveOptions,
 ) -> dict[int, PairSide]:
     """Each column as it enters pairs, unless that leaves it constant."""
 
@@ -71,7 +71,9 @@ def _sides(
     return {position: side for position, side in sides.items() if len(side.variances)}
 
 
-def _start_named_pairs(learner: Learner, sides: Mapping[int, PairSide], options: Options, all_rows: Predictors) -> bool:
+def _start_named_pairs(
+    learner: Learner, sides: Mapping[int, PairSide], options: AdditiveOptions, all_rows: Predictors
+) -> bool:
     terms: list[LearnedTerm] = []
     for pair in options.named_pairs:
         if not all(position in sides for position in pair):
@@ -87,7 +89,7 @@ def _start_named_pairs(learner: Learner, sides: Mapping[int, PairSide], options:
     return bool(terms)
 
 
-def _search(learner: Learner, sides: Mapping[int, PairSide], options: Options, has_signal: bool) -> bool:
+def _search(learner: Learner, sides: Mapping[int, PairSide], options: AdditiveOptions, has_signal: bool) -> bool:
     if len(sides) < 2:
         return False
     search = PairSearch(learner, sides, options, has_signal)

@@ -8,7 +8,7 @@ from logitkit.additive.bands import coefficient_covariances, unmodelled_variance
 from logitkit.additive.design import Binning, axes_of
 from logitkit.additive.learning import Learner
 from logitkit.additive.monotone import constrain
-from logitkit.additive.options import Options
+from logitkit.additive.options import AdditiveOptions
 from logitkit.additive.shrunken import Predictors, shrunken_matrix
 from logitkit.additive.smooths import CurveSmooth
 from logitkit.additive.terms import AdditiveFit, Column, row_count
@@ -28,7 +28,7 @@ _FOR_SCORING = Settings(1e-5, _MOST_STEPS, needs_proof=False)
 class Structure:
     """The terms with their knots, bases and variances. It holds no rows, and pickles."""
 
-    def __init__(self, learner: Learner, options: Options, weight_per_row: float) -> None:
+    def __init__(self, learner: Learner, options: AdditiveOptions, weight_per_row: float) -> None:
         self._terms = learner.terms
         self._is_final = options.bands
         self._weight_per_row = weight_per_row

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from logitkit.additive.fitting import fit_additive, learn_structure
-from logitkit.additive.options import Options, resolve_options
+from logitkit.additive.options import AdditiveOptions, resolve_options
 from logitkit.additive.structure import Structure
 from logitkit.arrays import Floats, Ints
 from logitkit.data.matrix import Matrix
@@ -108,7 +108,7 @@ class AdditiveTrainer(Trainer):
         scores = (fit.scores(columns.values(test), test.n_rows, columns.words(test)) for test in tests)
         return [classes.probabilities(own, len(own)) for own in scores]
 
-    def _options(self, columns: TermColumns, has_bands: bool) -> Options:
+    def _options(self, columns: TermColumns, has_bands: bool) -> AdditiveOptions:
         """The requests by position. Those for a column that is not among `columns` lapse."""
         # A date is asked for by its own name, which stands for its time.
         names = [name.column if name.part in ("value", "time") else name for name in columns.names]
