@@ -158,7 +158,7 @@ def pair_components(first: PairSide, second: PairSide, most: int) -> list[Compon
     components = []
     for kind in first.plain or second.plain:
         factors = [side.plain.get(kind, side.shapes * np.sqrt(side.variances)) for side in (first, second)]
-        components.append(Component(kind, np.kron(*factors)))
+        components.append(Component(kind, np.asarray(np.kron(*factors), np.float64)))
     variances = np.outer(first.variances, second.variances)
     likeliest = np.argsort(-variances, axis=None, kind="stable")[:most]
     down, across = np.unravel_index(likeliest, variances.shape)
