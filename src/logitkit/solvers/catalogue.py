@@ -158,7 +158,7 @@ class StepCatalogue:
         share = 1.0 if shape.sparse_width else min(1.0, (1.5 * shape.columns + 500) / shape.rows)
         summing = outputs * costs.gram_seconds(shape._replace(rows=int(share * shape.rows))) + problem.pass_seconds
         factoring = outputs * (costs.factor_seconds(shape.columns) + costs.CALL)
-        allowance = 3 * AFFORDABLE
+        allowance = 3.0 * AFFORDABLE
         if self._may_whiten:  # a start that is nearly as good
             allowance = min(allowance, max(AFFORDABLE, _BLOCKS_ARE_WORTH * self._whitening_passes))
 

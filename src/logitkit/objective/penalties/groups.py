@@ -104,10 +104,10 @@ class GroupFace(Face):
     def _rays(self) -> Floats:
         """Of the entering groups, in theta's own coordinates and of length one."""
         rays = self._axis * self._inverse_l1 * self._is_entering
-        return rays * reciprocal(np.sqrt(self._totals(rays**2)))
+        return np.asarray(rays * reciprocal(np.sqrt(self._totals(rays**2))))
 
     def restrict(self, vector: Floats) -> Floats:
-        freely = vector * (self.is_in_use | self.is_unpenalised)
+        freely: Floats = vector * (self.is_in_use | self.is_unpenalised)
         return freely + self._rays * self._totals(self._rays * vector) if self._is_entering.any() else freely
 
     def curvature_times(self, direction: Floats) -> Floats:

@@ -30,6 +30,9 @@ class CoordinateStep(Step):
     def can_solve(problem: Problem) -> bool:
         return problem.rows.whole is not None and problem.penalty.quadratic.is_diagonal
 
+    @abstractmethod
+    def __init__(self, problem: Problem, point: Point, columns: Ints) -> None: ...
+
     @staticmethod
     def _block_of(problem: Problem) -> Block:
         assert problem.rows.whole is not None
