@@ -17,7 +17,7 @@ from logitkit.kernels.sparse import Values, entry_value, row_dot
 def _best_doubt(doubt: float, margin: float, reach: float) -> float:
     """Solve margin + reach * (a - doubt) + log(a / (1 - a)) = 0, where a unit of doubt moves the row by `reach`.
 
-    That is concave below a half, so Newton's method closes in from the left. A root above a half is found mirrored.
+    Newton's method works on log(a), in which that is convex. A root above a half is found mirrored.
     """
     without_row = margin - reach * doubt
     is_mirrored = without_row + 0.5 * reach < 0.0
@@ -27,8 +27,12 @@ def _best_doubt(doubt: float, margin: float, reach: float) -> float:
     for _ in range(100):
         excess = without_row + reach * a + math.log(a / (1.0 - a))
         step = excess / (reach * a + 1.0 / (1.0 - a))  # as a share of a
-        a = a * (1.0 - step) if step < 0.5 else max(a * math.exp(-step), 1e-100)
-        if abs(step) < 0.05 or a == 1e-100:  # the next visit will add its square
+        if abs(step) < 0.2:  # the next visit will add about its square
+            a *= 1.0 - step + 0.5 * step * step
+            break
+        # The linear term alone would make up for the excess at a - excess / reach, so the root is no further.
+        a = min(a * math.exp(min(-step, 230.0)), a + abs(excess) / reach, 0.5)
+        if a <= 1e-100:
             break
     return 1.0 - a if is_mirrored else a
 

@@ -25,7 +25,7 @@ class NonFiniteError(InputError):
 
 
 def finite(sums: Floats) -> Floats:
-    if not np.isfinite(sums).all():
+    if np.count_nonzero(np.isfinite(sums)) < sums.size:  # on a small array this is several times quicker than all()
         raise NonFiniteError("X contains NaN, infinity or a value too large to square. Mend or drop it.")
     return sums
 

@@ -16,8 +16,8 @@ _SCORES_AT_ONCE = 1 << 20
 
 
 def _scores(block: Block, theta: Floats) -> Floats:
-    if block.matrix.shape.rows > 4096 and not (block.targets.offset.size or theta[:, :-1].any()):
-        return np.repeat(theta[:, -1:], block.matrix.shape.rows, axis=1)  # a fit's first point needs no product
+    if not (block.targets.offset.size or np.count_nonzero(theta[:, :-1])):
+        return theta[:, -1:].repeat(block.matrix.shape.rows, axis=1)  # a fit's first point needs no product
     return block.matrix.scores(theta, block.targets.offset)
 
 

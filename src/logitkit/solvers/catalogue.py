@@ -83,7 +83,7 @@ class StepCatalogue:
         self.follows_working_set = shape.columns > most_columns and not problem.penalty.is_smooth
         self._may_whiten = problem.pass_seconds > _PASS_WORTH_WHITENING and Whitening.can_solve(problem)
         self._trust = Trust(problem)
-        self._pairs: CurvaturePairs | None = None
+        self._pairs = CurvaturePairs()
         self._covariance: SharedCovariance | None = None
         self._dual_step: DualStep | None = None
         self._best_preconditioner: Preconditioner | None = None
@@ -131,7 +131,7 @@ class StepCatalogue:
             return []
 
         def build(point: Point) -> Step:
-            if self._covariance and self._pairs:  # the curvature has changed too much for the older ones to hold
+            if self._covariance:  # the curvature has changed too much for the older ones to hold
                 self._pairs.keep_newest()
             self._covariance = self._covariance or SharedCovariance(problem, point)
             self._best_preconditioner = Whitening(problem, point, self._covariance)
@@ -227,6 +227,4 @@ class StepCatalogue:
 
     def _quasi_newton(self, preconditioner: Preconditioner) -> Step:
         """What the last moves showed about the curvature still holds under a new preconditioner."""
-        if self._pairs is None:
-            self._pairs = CurvaturePairs(self._problem.null_theta.size)
         return QuasiNewtonStep(self._problem.penalty, preconditioner, self._pairs)

@@ -40,5 +40,5 @@ class Binomial(Loss):
 
     def reach(self, scores: Floats, changes: Floats) -> float:
         sizes = np.abs(changes)
-        may_curve = sizes - np.abs(scores) > LOWEST_EXPONENT
-        return float((sizes * may_curve).max(initial=0))
+        sizes *= sizes - np.abs(scores) > LOWEST_EXPONENT
+        return float(sizes.max(initial=0))

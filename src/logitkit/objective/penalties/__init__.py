@@ -47,4 +47,4 @@ def elastic_net(
         _, labels, sizes = np.unique(groups, return_inverse=True, return_counts=True)
         l1[:-1] *= np.sqrt(sizes)[labels]
         return GroupLasso.of(quadratic, l1, np.append(labels, 0))
-    return Lasso(quadratic, l1) if l1.any() else Penalty(quadratic)
+    return Lasso(quadratic, l1) if np.count_nonzero(l1) else Penalty(quadratic)

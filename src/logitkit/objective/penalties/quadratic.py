@@ -69,7 +69,7 @@ class Ridge(Quadratic):
 
     @cached_property
     def is_definite(self) -> bool:
-        return bool(self.diagonal[:-1].all())
+        return int(np.count_nonzero(self.diagonal)) == len(self.diagonal) - 1
 
     def times(self, alpha: float) -> "Ridge":
         return Ridge(alpha * self.diagonal)

@@ -25,7 +25,8 @@ class Cholesky:
     def __init__(self, matrix: Floats) -> None:
         self.damping = 0.0
         self.lower, failed = lapack.dpotrf(matrix.T, 1, 0)
-        failed = failed or self.lower.diagonal().min() ** 2 < _DAMPING
+        pivots = self.lower.diagonal()
+        failed = failed or pivots[pivots.argmin()] ** 2 < _DAMPING
         while failed:
             self.damping = self.damping * 100 or _DAMPING
             self.lower[:] = matrix.T

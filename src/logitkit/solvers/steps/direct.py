@@ -27,15 +27,11 @@ class FactoredHessian(Preconditioner):
         self.kept = slice(None) if columns is None else np.append(columns, -1)
         self.matrix = source.hessian(point.theta, columns, seconds)
         outputs, penalty = len(point.theta), source.penalty
-        blocks = self.matrix.reshape(outputs, -1, outputs, len(self.matrix) // outputs)
         if source.loss.ignores_common_shift:
-            # Where the classes are balanced the slope along their common shift is zero, so any curvature there gives
-            # the same step, and makes the matrix definite.
-            places = np.flatnonzero(penalty.balanced[self.kept])
-            typical = self.matrix.diagonal().reshape(outputs, -1).min(axis=0)[places]
-            blocks[:, places, :, places] += typical[:, None, None]
-        for output in range(outputs):
-            penalty.quadratic.add_off_diagonal(blocks[output, :, output], self.kept)
+            self._curve_common_shift(outputs)
+        if not penalty.quadratic.is_diagonal:
+            for output, block in enumerate(self._blocks(outputs)):
+                penalty.quadratic.add_off_diagonal(block[:, output], self.kept)
         self.diagonal = self.matrix.diagonal().reshape(outputs, -1) + penalty.quadratic.diagonal[self.kept]
 
         slope = penalty.face(point.theta, point.slope).steepest[:, self.kept]
@@ -46,6 +42,18 @@ class FactoredHessian(Preconditioner):
         if self.has_flat_column:
             self.is_floored |= bool(slope[self.diagonal == 0].any())  # too small to square
         self.scales = equilibrate(self.matrix, floored.ravel())
+
+    def _blocks(self, outputs: int) -> Floats:
+        return self.matrix.reshape(outputs, -1, outputs, len(self.matrix) // outputs)
+
+    def _curve_common_shift(self, outputs: int) -> None:
+        """Where the classes are balanced the slope along their common shift is zero.
+
+        So any curvature there gives the same step, and makes the matrix definite.
+        """
+        places = np.flatnonzero(self._source.penalty.balanced[self.kept])
+        typical = self.matrix.diagonal().reshape(outputs, -1).min(axis=0)[places]
+        self._blocks(outputs)[:, places, :, places] += typical[:, None, None]
 
     @cached_property
     def factor(self) -> Cholesky:
@@ -79,7 +87,7 @@ class CholeskyStep(QuasiNewtonStep):
         return problem.penalty.is_smooth
 
     def __init__(self, problem: Problem, hessian: FactoredHessian) -> None:
-        super().__init__(problem.penalty, hessian, CurvaturePairs(len(hessian.matrix)))
+        super().__init__(problem.penalty, hessian, CurvaturePairs())
         self._hessian = hessian
         self.is_guess = hessian.is_floored
         self.is_singular = hessian.has_flat_column or hessian.factor.damping > 0

@@ -20,12 +20,14 @@ _CELLS_IN_CACHE = 50_000
 class CurvaturePairs:
     """Recent moves, each with the change in slope that it brought. Fewer are kept the longer they are."""
 
-    def __init__(self, parameters: int) -> None:
-        capacity = min(max(_CELLS_IN_CACHE // parameters, _FEWEST_PAIRS), _MOST_PAIRS)
-        self.moves, self.changes = np.empty((2, capacity, parameters))
-        self.count = 0
+    moves: Floats
+    changes: Floats
+    count = 0
 
     def add(self, before: Point, after: Point) -> None:
+        if not self.count:
+            capacity = min(max(_CELLS_IN_CACHE // after.theta.size, _FEWEST_PAIRS), _MOST_PAIRS)
+            self.moves, self.changes = np.empty((2, capacity, after.theta.size))
         slot = self.count % len(self.moves)
         np.subtract(after.theta.ravel(), before.theta.ravel(), out=self.moves[slot])
         np.subtract(after.slope.ravel(), before.slope.ravel(), out=self.changes[slot])
