@@ -17,6 +17,7 @@ from logitkit.inputs.training_set import uncentred
 from logitkit.objective.losses import loss_for
 from logitkit.objective.penalties import elastic_net
 from logitkit.objective.problem import Problem
+from logitkit.solvers.path import PathSolver
 from logitkit.solvers.solve import Solution, settings_for, solve
 from logitkit.solvers.termination import Settings
 from logitkit.tables.columns.encoder import Encoder, LinearModel
@@ -40,6 +41,7 @@ _FIRST_STRETCH = 0.5  # decades below a strength of one
 _SECOND_STRETCH = 2
 _LAST_STRETCH = 4
 _MANY_CLASSES = 20
+_LEAD_IN = (100, 30, 10, 3, 1)  # times the strength
 _MOST_KEPT_SCORES = 500_000  # of one split at one strength
 _ROWS_FOR_AN_INTERCEPT = 1000
 
@@ -239,8 +241,12 @@ def _in_memory(features: Any, y: Ints, weights: Floats | None, n_classes: int) -
 
 
 def _solve(rows: Rows, alpha: float, l1_ratio: float, settings: Settings, start: Floats | None = None) -> Solution:
-    penalty = elastic_net(alpha, l1_ratio, np.ones(rows.shape.columns))
-    return solve(Problem(rows, loss_for(rows), penalty, fit_intercept=True), settings, start)
+    unit = elastic_net(1.0, l1_ratio, np.ones(rows.shape.columns))
+    if start is None and alpha > 0 and len(rows.class_weights) > _MANY_CLASSES and rows.whole is not None:
+        # From zero, every class starts far from its few rows. Stronger penalties lead there in a tenth of the steps.
+        *_, nearby = PathSolver(rows, unit, True, _IN_A_FOLD).solve([alpha * factor for factor in _LEAD_IN])
+        start = nearby.theta
+    return solve(Problem(rows, loss_for(rows), unit.times(alpha), fit_intercept=True), settings, start)
 
 
 def _finished(encoder: Encoder, solution: Solution, centre: Floats, alpha: float) -> Fit:
