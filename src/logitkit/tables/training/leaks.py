@@ -23,13 +23,23 @@ _DOMINANT_SHARE = 0.5
 _DOMINANT_AUC = 0.1
 
 
-def leak_warnings(trainer: Trainer, tests: Mapping[Split, Sequence[Split]], drivers: Sequence[Driver]) -> list[str]:
-    """Check the strongest columns on the `tests`, each with its tuning, or on as many as settle the matter."""
+def leak_warnings(
+    trainer: Trainer, tests: Mapping[Split, Sequence[Split]], drivers: Sequence[Driver], known_auc: float | None
+) -> list[str]:
+    """Check the strongest columns on the `tests`, each with its tuning, or on as many as settle the matter.
+
+    `known_auc` is the whole model's on the training file's own folds, if it was tested there. It can spare a fit.
+    """
     examples = trainer.examples
     used = {column.name: column for column in examples.columns if column.is_used}
     drivers = [driver for driver in drivers if driver.column in used]
     if not drivers or [column.role for column in used.values()] == ["text"]:
         return []  # words that give the class away are the very job of a text classifier
+    variances = np.square([driver.weight for driver in drivers])
+    # Of two columns, one is nearly always the larger half.
+    may_dominate = len(used) > 2 and variances[0] >= _WORTH_TRYING_WITHOUT * variances.sum()
+    if not may_dominate and known_auc is not None and known_auc < _WORTH_TRYING_ALONE:
+        return []
     splits = _enough_splits(trainer, list(tests))
     rows = np.concatenate([trainer.plan.rows(split.test) for split in splits])
 
@@ -52,9 +62,7 @@ def leak_warnings(trainer: Trainer, tests: Mapping[Split, Sequence[Split]], driv
                 f"Column {shown(name)} alone predicts the target almost perfectly (AUC {alone[name]:.3f}). {advice}"
                 for name in perfect
             ]
-    variances = np.square([driver.weight for driver in drivers])
-    # Of two columns, one is nearly always the larger half.
-    if len(used) < 3 or variances[0] < _WORTH_TRYING_WITHOUT * variances.sum():
+    if not may_dominate:
         return []
     strongest = drivers[0].column
     without = using(used.keys() - {strongest})

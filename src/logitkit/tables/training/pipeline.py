@@ -64,7 +64,9 @@ def run_pipeline(dataset: Dataset, choices: Choices, inputs: list[Path], show: P
         straight_lines = trial.of_rival(LinearTrainer(examples, plan, choices.penalty), file)
 
     show("Looking for leaks", next(done), n_steps)
-    leaks = leak_warnings(trainer, tests or dict.fromkeys(plan.tuning, plan.tuning), find_drivers(fit.model))
+    checks = tests or dict.fromkeys(plan.tuning, plan.tuning)
+    known_auc = result.evaluation.roc_auc if tests else None
+    leaks = leak_warnings(trainer, checks, find_drivers(fit.model), known_auc)
     return Assessment(
         model=file,
         evaluation=result.evaluation,
