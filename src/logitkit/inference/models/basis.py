@@ -46,7 +46,8 @@ class Basis:
         self._lengths = np.sqrt(np.diag(products))
         self._noise = noise + _ROUNDING * (self._lengths + np.abs(self._centre) * np.sqrt(len(X)))
         self.kept = np.flatnonzero(self._lengths).tolist()
-        if self._is_well_conditioned(products):
+        is_easy = self._is_well_conditioned(products)
+        if is_easy:
             self._triangle = np.zeros((len(self.kept), X.shape[1]))
             self._triangle[:, self.kept] = linalg.cholesky(products[np.ix_(self.kept, self.kept)])
         else:
@@ -61,7 +62,7 @@ class Basis:
                 X[:, place] = X[:, column]
         self.Z = X[:, : len(self.kept)]
         self._rotation = None
-        if self.kept and np.linalg.cond(R / self._lengths[self.kept]) ** 2 >= _WELL_CONDITIONED:
+        if not is_easy and self.kept and np.linalg.cond(R / self._lengths[self.kept]) ** 2 >= _WELL_CONDITIONED:
             self._rotation = R / R[0, 0] if has_intercept else R
             for rows in blocks(self.Z):
                 self.Z[rows] = self._rotated(self.Z[rows])
