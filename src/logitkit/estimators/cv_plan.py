@@ -113,7 +113,7 @@ def _fold_model(
     options: FitOptions, threshold: float, training: TrainingSet, candidate: Candidate, offset: Floats | None
 ) -> _FoldModel:
     C = 1 / candidate.alpha if candidate.alpha else math.inf
-    model = _FoldModel(C=C, l1_ratio=candidate.l1_ratio, threshold=threshold, **vars(options))
+    model = _FoldModel(C=C, l1_ratio=candidate.l1_ratio, threshold=threshold, **options._asdict())
     model._store(training.as_if_complete(), *uncentred(candidate.theta, training.rows.centre))
     model._held_out_offset = offset
     return model

@@ -1,8 +1,7 @@
 """The options that `LogisticRegression`, `LogisticRegressionCV` and `logistic_path` share, read in one place."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,8 +20,7 @@ from logitkit.solvers.solve import settings_for
 from logitkit.solvers.termination import ProgressReport, Settings
 
 
-@dataclass(frozen=True)
-class PenaltyTerms:
+class PenaltyTerms(NamedTuple):
     """All that defines the penalty but its strength and its L1 share, with an entry for each coefficient."""
 
     factors: Floats
@@ -34,7 +32,7 @@ class PenaltyTerms:
 
     def scaled_for(self, rows: Rows) -> "PenaltyTerms":
         """With `standardize`, the scales are those of the rows that are fitted."""
-        return replace(self, scales=column_scales(rows)) if self.standardize else self
+        return self._replace(scales=column_scales(rows)) if self.standardize else self
 
     def penalty(self, l1_ratio: float, alpha: float = 1.0) -> Penalty:
         return elastic_net(
@@ -42,8 +40,7 @@ class PenaltyTerms:
         )
 
 
-@dataclass(frozen=True)
-class FitOptions:
+class FitOptions(NamedTuple):
     fit_intercept: bool
     class_weight: Any
     multi_class: str
@@ -60,7 +57,7 @@ class FitOptions:
     @classmethod
     def read(cls, given: Mapping[str, Any]) -> "FitOptions":
         """From an estimator's attributes or a function's arguments. What depends on the data is checked with it."""
-        options = {field.name: given[field.name] for field in fields(cls)}
+        options = {name: given[name] for name in cls._fields}
         options["standardize"] = parameters.flag("standardize", given["standardize"])
         options["tol"] = parameters.tolerance(given["tol"])
         options["max_iter"] = parameters.whole_number("max_iter", given["max_iter"], least=0)

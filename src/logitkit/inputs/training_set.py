@@ -41,8 +41,10 @@ class TrainingSet:
         """`rows` are the source's, or a fold of them."""
         rows = weigh_classes(rows, source.classes, class_weight)
         has_weight = rows.class_weights > 0
-        rows = rows.of_classes(has_weight, is_softmax=not one_vs_rest)
-        layout = source.layout.with_shares_of(rows) if has_weight.any() else source.layout
+        n_weighted = np.count_nonzero(has_weight)
+        if n_weighted < len(has_weight):
+            rows = rows.of_classes(has_weight, is_softmax=not one_vs_rest)
+        layout = source.layout.with_shares_of(rows) if n_weighted else source.layout
         return cls(source, has_weight, rows, layout, one_vs_rest)
 
     @property
@@ -66,7 +68,7 @@ class TrainingSet:
 
     def for_every_class(self, coef: Floats, intercept: Floats) -> tuple[Floats, Floats]:
         """With a line for each class of y, where some had no weight. Classes are the last axis of `intercept`."""
-        if self.has_weight.all():
+        if len(self.rows.class_weights) == len(self.has_weight):
             return coef, intercept
         # A lone line has the log-odds of the second class against the first, whose own line is then zero.
         lines = np.flatnonzero(self.has_weight)[-coef.shape[-2] :]
@@ -91,7 +93,7 @@ class TrainingSet:
         return self.source.features, self.rows
 
     def require_two_classes(self) -> None:
-        if np.count_nonzero(self.has_weight) < 2:
+        if len(self.rows.class_weights) < 2:
             empty = ", ".join(map(repr, self.source.classes[~self.has_weight].tolist()))
             raise InputError(
                 f"Class {empty} has a total weight of zero, which leaves one class at most. Give it some weight."
