@@ -15,7 +15,8 @@ def test_telco(shared_data):
         "numeric",
         "id",
     )
-    assert model.metrics["roc_auc"] == pytest.approx(0.845, abs=0.004)
+    assert model.metrics["roc_auc"] == pytest.approx(0.850, abs=0.004)
+    assert model.assessment.straight_lines.roc_auc == pytest.approx(0.845, abs=0.004)
     assert (model.threshold, model.warnings) == (1 / 6, [])
     assert model.metrics["cost"] == pytest.approx(0.42, abs=0.015)
     assert model.metrics["accuracy"] < model.metrics["baseline_accuracy"]
@@ -24,11 +25,14 @@ def test_telco(shared_data):
 def test_adult(shared_data):
     model = train(shared_data / "adult.data", "c15")
     assert (model.assessment.rows, model.positive) == (32561, ">50K")
-    with pytest.raises(InputError, match=r"'<=50K\.', '>50K\.'.*--map '<=50K\.=<=50K' --map '>50K\.=>50K'"):
+    with pytest.raises(InputError, match=r"'<=50K\.', '>50K\.'.*label_map="):
         model.evaluate(shared_data / "adult.test")
-    result = model.evaluate(shared_data / "adult.test", label_map=["<=50K.=<=50K", ">50K.=>50K"])
+    rules = ["<=50K.=<=50K", ">50K.=>50K"]
+    result = model.evaluate(shared_data / "adult.test", label_map=rules)
     assert result.rows == 16281
-    assert (result.metrics["accuracy"], result.metrics["roc_auc"]) == pytest.approx((0.853, 0.905), abs=0.001)
+    assert result.metrics["roc_auc"] > 0.925
+    lines = train(shared_data / "adult.data", "c15", C=1).evaluate(shared_data / "adult.test", label_map=rules).metrics
+    assert (lines["accuracy"], lines["roc_auc"]) == pytest.approx((0.853, 0.905), abs=0.001)
 
 
 def test_titanic(shared_data):
@@ -72,7 +76,7 @@ def test_algerian_fires(shared_data, tmp_path):
         train(tmp_path / "fires.csv", "Classes")
     (tmp_path / "fires.csv").write_text("\n".join(lines).replace("14.6 9", "14.6,9"))
     model = train(tmp_path / "fires.csv", "Classes")
-    assert (model.assessment.rows, model.classes) == (244, ["fire", "not fire"])
+    assert (model.assessment.rows, model.classes) == (244, ["not fire", "fire"])
 
 
 def test_default_workbook(shared_data):

@@ -203,7 +203,7 @@ def test_a_damaged_file_is_named(folder, where, name, damage, message):
         (("data", "--out", "data/c.csv"), "is an input of this run"),
         (("data", "--test", "data/c.csv"), "--test is the training data"),
         (("data/*.xlsx",), "No file matches"),
-        (("empty",), "no Parquet or CSV file in 'empty'"),
+        (("empty",), "no Parquet or CSV file in the folder 'empty'"),
         (("data", "--memory", "0"), "--memory must be"),
         (("data", "--memory", "1e-6", "--time", "town"), "--time needs a column of dates"),
     ],
