@@ -1,7 +1,8 @@
-"""`tall` on a GPU: `python benchmarks/gpu.py torch` or `python benchmarks/gpu.py cupy`.
+"""Fits on a GPU: `python benchmarks/gpu.py torch` or `python benchmarks/gpu.py cupy`.
 
-Checks the answer against the CPU's, and times the fit beside scikit-learn's array-API solver and one pass beside the
-card's measured bandwidth. `torch --device cpu` rehearses the same code where there is no GPU.
+`tall` is checked against the CPU's answer, and one pass is timed beside the card's measured bandwidth. A probe of
+1,280,000 x 1,024 embeddings in 1,000 classes is raced to 1e-4 against scikit-learn's array-API solver and
+PyTorch's L-BFGS. `torch --device cpu --scale 0.02` rehearses the same code where there is no GPU.
 """
 
 import os
@@ -12,6 +13,7 @@ import argparse
 import importlib
 import time
 import warnings
+from functools import partial
 
 import numpy as np
 import sklearn
@@ -24,60 +26,109 @@ from logitkit.data.device import DeviceMatrix
 from logitkit.data.targets import Targets
 from logitkit.data.tiled import on_host
 from logitkit.inputs import features
+from logitkit.objective.losses import Binomial, Multinomial
+
+TOLERANCES = (1e-1, 3e-2, 1e-2, 3e-3, 1e-3, 3e-4, 1e-4, 3e-5, 1e-5, 1e-6, 1e-8)
 
 
 def best_time(function):
     """Each `function` ends by bringing a result to the host, so the device has finished when it returns."""
-    result, times = function(), []
+    function()
+    times = []
     while len(times) < 5 and sum(times) < 5:
         start = time.perf_counter()
         function()
         times.append(time.perf_counter() - start)
-    return min(times), result
+    return min(times)
 
 
-def compare(problem, X, y):
-    def gap(coef, intercept):
-        return problem.objectives([(coef, intercept)])[0] / optimum - 1
+def logitkit(X, y, tol):
+    model = LogisticRegression(tol=tol).fit(X, y)
+    return np.column_stack([model.coef_, model.intercept_])
 
-    seconds, on_cpu = best_time(lambda: LogisticRegression().fit(problem.X, problem.y))
-    optimum = problem.objectives([(on_cpu.coef_, on_cpu.intercept_)])[0]
-    print(f"  logitkit, CPU     {seconds:8.3f} s")
-    ours, model = best_time(lambda: LogisticRegression().fit(X, y))
-    distance = gap(model.coef_, model.intercept_)
-    print(f"  logitkit, device  {ours:8.3f} s   {distance:8.1e} from the CPU's objective")
-    if abs(distance) > 1e-8 or not model.converged_:
+
+def scikit_learn(X, y, tol):
+    with sklearn.config_context(array_api_dispatch=True), warnings.catch_warnings(action="ignore"):
+        model = ScikitLearn(tol=tol, max_iter=1000).fit(X, y)
+    return np.column_stack([on_host(model.coef_), on_host(model.intercept_)]).astype(float)
+
+
+def torch_lbfgs(X, y, tol):
+    import torch
+
+    layer = torch.nn.Linear(X.shape[1], int(y.max()) + 1, device=X.device)
+    for values in layer.parameters():
+        torch.nn.init.zeros_(values)
+    options = {"tolerance_grad": tol, "tolerance_change": 0, "history_size": 10, "line_search_fn": "strong_wolfe"}
+    optimiser = torch.optim.LBFGS(layer.parameters(), max_iter=1000, **options)
+
+    def objective():
+        optimiser.zero_grad()
+        value = torch.nn.functional.cross_entropy(layer(X), y) + layer.weight.square().sum() / (2 * len(y))
+        value.backward()
+        return value
+
+    optimiser.step(objective)
+    return np.column_stack([on_host(layer.weight), on_host(layer.bias)]).astype(float)
+
+
+def race(problem, X, y, entrants, best):
+    """The objective is summed on the device, in float64, since the probe's scores would not fit on the host."""
+    matrix, targets = DeviceMatrix(X, np.zeros(X.shape[1])), Targets(problem.y.astype(np.int32))
+    loss = Binomial() if problem.is_binary else Multinomial(len(best))
+
+    def objective(theta):
+        return matrix.loss_and_gradient(theta, targets, loss)[0, -1] + (theta[:, :-1] ** 2).sum() / 2
+
+    optimum = objective(best)
+    for entrant in entrants:
+        for tol in TOLERANCES:
+            if (gap := objective(entrant(X, y, tol)) / optimum - 1) <= problem.target:
+                break
+        seconds = best_time(partial(entrant, X, y, tol))
+        verdict = "" if gap <= problem.target else "   NOT SOLVED"
+        print(f"  {entrant.__name__:14} {seconds:8.3f} s   gap {gap:8.1e}   tol {tol:g}{verdict}", flush=True)
+
+
+def tall(upload, rows, dtype):
+    problem = workloads.tall(np.random.default_rng(0), rows)
+    problem.X = problem.X.astype(dtype)
+    X, y = upload(problem.X), upload(problem.y)
+    print(f"{rows:,} x 100, {np.dtype(dtype)}")
+    on_cpu, on_device = logitkit(problem.X, problem.y, 1e-8), logitkit(X, y, 1e-8)
+    values = [problem.objectives([(theta[:, :-1], theta[:, -1])])[0] for theta in (on_cpu, on_device)]
+    if abs(values[1] / values[0] - 1) > 1e-8:
         raise SystemExit("The device's answer is not the CPU's.")
+    race(problem, X, y, [logitkit, scikit_learn], on_cpu)
 
-    def peer(tol):
-        with sklearn.config_context(array_api_dispatch=True), warnings.catch_warnings(action="ignore"):
-            fitted = ScikitLearn(tol=tol, max_iter=1000).fit(X, y)
-        return on_host(fitted.coef_), on_host(fitted.intercept_)
+    matrix, targets = DeviceMatrix(X, np.zeros(X.shape[1])), Targets(problem.y.astype(np.int32))
+    matrix = matrix.rough() if matrix.widens else matrix
+    reading = best_time(lambda: float(array_namespace(X).sum(X)))
+    one_pass = best_time(lambda: matrix.loss_and_gradient(on_cpu, targets, Binomial()))
+    print(
+        f"  a sum of X reads {problem.X.nbytes / 1e9 / reading:,.0f} GB/s, and a pass {reading / one_pass:.0%} of that"
+    )
 
-    tol = next((tol for tol in (1e-3, 3e-4, 1e-4, 3e-5, 1e-5, 1e-6) if gap(*peer(tol)) <= problem.target), 1e-8)
-    seconds, fit = best_time(lambda: peer(tol))
-    print(f"  scikit-learn      {seconds:8.3f} s   {gap(*fit):8.1e} at tol {tol:g}: {seconds / ours:.1f}x our time")
 
-    xp, matrix = array_namespace(X), DeviceMatrix(X, np.zeros(X.shape[1]))
-    theta, targets = np.column_stack([model.coef_, model.intercept_]), Targets(problem.y.astype(np.int32))
-    reading, _ = best_time(lambda: float(xp.sum(X)))
-    one_pass, _ = best_time(lambda: matrix.loss_and_gradient(theta, targets, False))
-    rate = problem.X.nbytes / 1e9
-    print(f"  a sum of X reads {rate / reading:,.0f} GB/s, and a pass {rate / one_pass:,.0f} GB/s")
+def probe(upload, scale, has_torch):
+    shape = int(1_280_000 * scale**1.5), int(1024 * scale**0.5), max(int(1000 * scale), 3)
+    problem = workloads.embeddings(np.random.default_rng(0), *shape)
+    X, y = upload(problem.X), upload(problem.y)
+    print("{:,} x {:,}, {:,} classes".format(*shape))
+    race(problem, X, y, [logitkit, scikit_learn, *[torch_lbfgs] * has_torch], logitkit(X, y, 1e-7))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("library", choices=["torch", "cupy"])
     parser.add_argument("--device", default="cuda", help="for torch")
-    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--scale", type=float, default=1.0, help="shrinks the problems")
     args = parser.parse_args()
     library = importlib.import_module(args.library)
     options = {"device": args.device} if args.library == "torch" else {}
     if options.get("device") == "cpu":
         features.is_on_device = library.is_tensor  # or NumPy would view the tensor, and the kernels fit it
+    upload = partial(library.asarray, **options)
     for dtype in (np.float64, np.float32):
-        tall = workloads.tall(np.random.default_rng(0), args.rows)
-        tall.X = tall.X.astype(dtype)
-        print(f"{args.rows:,} x 100, {np.dtype(dtype)}")
-        compare(tall, library.asarray(tall.X, **options), library.asarray(tall.y, **options))
+        tall(upload, int(1_000_000 * args.scale), dtype)
+    probe(upload, args.scale, has_torch=args.library == "torch")

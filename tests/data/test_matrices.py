@@ -136,6 +136,23 @@ def test_every_operation_of_every_matrix_equals_numpy(kind):
         assert_acts_as(window.take_columns(np.array(columns)), X[100:400, columns])
 
 
+@pytest.mark.parametrize("kind", ["c", "fortran", "c32"])
+def test_the_products_that_go_to_blas_equal_numpy(kind):
+    rng = np.random.default_rng(0)
+    X = rng.integers(100, 110, (2500, 500)).astype(float)
+    matrix = prepare(KERNEL_TYPES[kind](X), np.arange(2500) % 2).rows.whole.matrix.window(100, 2400)
+    bordered = np.column_stack([X[100:2400] - matrix.centre, np.ones(2300)])
+    theta, weights = rng.normal(size=(30, 501)), rng.random((30, 2300)) * (rng.random(2300) < 0.95)
+    for stored, closeness in ((matrix, 1e-13), (matrix.rough(), 1e-5)):
+        for found, expected in [
+            (stored.scores(theta), theta @ bordered.T),
+            (stored.transposed(weights), weights @ bordered[:, :-1]),
+            (stored.moments(weights)[1], weights @ bordered[:, :-1] ** 2),
+            (stored.gram(weights[0]), bordered.T * weights[0] @ bordered),
+        ]:
+            np.testing.assert_allclose(found, expected, atol=closeness * np.abs(expected).max())
+
+
 @pytest.mark.parametrize("classes", [2, 3, 6])
 @pytest.mark.parametrize("kind", KERNEL_TYPES)
 def test_the_derivatives_equal_finite_differences(kind, classes):

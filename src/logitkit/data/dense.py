@@ -11,6 +11,7 @@ from logitkit.kernels.link import SCRATCH_LINES, Link
 from logitkit.kernels.simd import WIDTH
 
 _MANY_OUTPUTS = 24
+_LARGEST_GRAM_IN_CACHE = 480  # columns: beyond it BLAS, which works block by block, is the quicker
 _WORTH_A_LIBRARY_CALL = 2e6  # multiplications
 _TILE_CELLS = 8192  # a tile of X stays in the nearest caches between the scores and the gradient
 
@@ -107,9 +108,10 @@ class Dense(Matrix):
 
     def gram(self, weights: Floats) -> Floats:
         size = self.shape.columns + 1
-        # Once the Gram outgrows the cache, each visit to it must bring more rows. The odd cache line in the width
-        # keeps a tile's rows from all falling on the same cache sets.
-        tile = np.zeros((64 if size < 1000 else 128, -(-size // WIDTH) * WIDTH + 8))
+        if size > _LARGEST_GRAM_IN_CACHE:
+            return self._tiled().gram(weights)
+        # The odd cache line in the width keeps a tile's rows from all falling on the same cache sets.
+        tile = np.zeros((64, -(-size // WIDTH) * WIDTH + 8))
         out = np.zeros((size, size))
         dense.gram(self._lines, self._first, *self._centres, weights, tile, out)
         return out

@@ -53,18 +53,27 @@ class TiledMatrix(Matrix):
 
     def _tile_rows(self, outputs: int) -> int:
         """Enough for the products to run at full speed, and few enough for a tile and its scores to stay in cache."""
-        return min(max((1 << 20) // (self.shape.columns + outputs), 256), 2048)
+        return min(max((1 << 20) // (self.shape.columns + outputs), 512), 2048)
 
-    def _tiles(self, outputs: int = 1) -> Iterator[tuple[slice, Any]]:
+    def _tiles(self, outputs: int = 1, only: Ints | None = None) -> Iterator[tuple[slice, Any]]:
+        """Of every row, or of `only` some, among which the slices then count."""
         xp, rows = self._xp, self._tile_rows(outputs)
+        count = self.shape.rows if only is None else len(only)
         columns = None if self._columns is None else self._upload(self._columns.astype(np.int64))
         # The centre is one of each column's values, so float32 holds it exactly unless X has more digits than that.
         centring_type = xp.float64 if self._X.dtype == xp.float64 else self._dtype
         shift = self._upload(self.centre, centring_type) if self.centre.any() else None
-        for first in range(0, self.shape.rows, rows):
-            span = slice(first, min(first + rows, self.shape.rows))
-            tile = self._X[span, :] if columns is None else xp.take(self._X[span, :], columns, axis=1)
+        for first in range(0, count, rows):
+            span = slice(first, min(first + rows, count))
+            tile = self._X[span, :] if only is None else self._rows_at(only[span])
+            if columns is not None:
+                tile = xp.take(tile, columns, axis=1)
             yield span, xp.astype(tile, self._dtype, copy=False) if shift is None else self._centred(tile, shift)
+
+    def _rows_at(self, rows: Ints) -> Any:
+        if isinstance(self._X, np.ndarray):  # NumPy's take would first copy all of an X that is not in C order
+            return self._X[rows]
+        return self._xp.take(self._X, self._upload(rows.astype(np.int64)), axis=0)
 
     def _centred(self, tile: Any, shift: Any) -> Any:
         xp = self._xp
@@ -78,8 +87,7 @@ class TiledMatrix(Matrix):
         return type(self)(self._X[first:end, :], self.centre, self._columns, self._is_rough)
 
     def take_rows(self, rows: Ints) -> Self:
-        taken = self._xp.take(self._X, self._upload(rows.astype(np.int64)), axis=0)
-        return type(self)(taken, self.centre, self._columns, self._is_rough)
+        return type(self)(self._rows_at(rows), self.centre, self._columns, self._is_rough)
 
     def take_columns(self, columns: Ints) -> Self:
         own = columns if self._columns is None else self._columns[columns]
@@ -106,8 +114,10 @@ class TiledMatrix(Matrix):
     def gram(self, weights: Floats) -> Floats:
         columns = self.shape.columns
         products, sums = self._zeros(columns, columns), self._zeros(columns)
-        for span, tile in self._tiles():
-            roots = self._xp.sqrt(self._upload(weights[span], self._dtype))
+        counted = None if weights.all() else np.flatnonzero(weights)
+        counted_weights = weights if counted is None else weights[counted]
+        for span, tile in self._tiles(only=counted):
+            roots = self._xp.sqrt(self._upload(counted_weights[span], self._dtype))
             scaled = tile * roots[:, None]
             products += scaled.T @ scaled
             sums += roots @ scaled

@@ -12,6 +12,8 @@ from logitkit.arrays import Floats, Ints
 from logitkit.kernels.compile import kernel, part
 from logitkit.kernels.sparse import Values, entry_value, row_dot
 
+ROWS_IN_A_RUN = 4  # neighbours share cache lines, and a few of them in order do not slow the ascent
+
 
 @part
 def _best_doubt(doubt: float, margin: float, reach: float) -> float:
@@ -52,29 +54,32 @@ def ascend(
     values: Values,
     indices: Ints,
     starts: Ints,
-    order: Ints,
+    runs: Ints,
     rows: Floats,
     inverse_l2: Floats,
     coef: Floats,
     intercept: float,
     intercept_give: float,
 ) -> float:
-    """Visit the rows in `order`, update `coef` and their doubts, and return the intercept.
+    """Visit the rows from each of `runs` on, update `coef` and their doubts, and return the intercept.
 
     `rows` has, for each row, its doubt, sign times weight, offset and length. The intercept moves as a coefficient
     whose 1 / l2 is `intercept_give`.
     """
-    for i in order:
-        doubt, signed_weight = rows[i, 0], rows[i, 1]
-        score = row_dot(values, indices, starts[i], starts[i + 1], coef) + intercept + rows[i, 2]
-        reach = abs(signed_weight) * (rows[i, 3] + intercept_give)
-        rows[i, 0] = _best_doubt(doubt, score if signed_weight > 0.0 else -score, reach)
-        push = signed_weight * (rows[i, 0] - doubt)
-        if abs(rows[i, 0] - doubt) * reach < 1e-12:
-            rows[i, 0] = doubt
-            continue
-        intercept += push * intercept_give
-        for entry in range(starts[i], starts[i + 1]):
-            j = np.uintp(indices[entry])
-            coef[j] += push * entry_value(values, entry) * inverse_l2[j]
+    for first in runs:
+        for i in range(first, min(first + ROWS_IN_A_RUN, len(rows))):
+            doubt, signed_weight = rows[i, 0], rows[i, 1]
+            if signed_weight == 0.0:
+                continue
+            score = row_dot(values, indices, starts[i], starts[i + 1], coef) + intercept + rows[i, 2]
+            reach = abs(signed_weight) * (rows[i, 3] + intercept_give)
+            rows[i, 0] = _best_doubt(doubt, score if signed_weight > 0.0 else -score, reach)
+            push = signed_weight * (rows[i, 0] - doubt)
+            if abs(rows[i, 0] - doubt) * reach < 1e-12:
+                rows[i, 0] = doubt
+                continue
+            intercept += push * intercept_give
+            for entry in range(starts[i], starts[i + 1]):
+                j = np.uintp(indices[entry])
+                coef[j] += push * entry_value(values, entry) * inverse_l2[j]
     return intercept

@@ -22,6 +22,7 @@ from logitkit.arrays import Bools, Floats, Ints
 _SLACK = 1e-9
 _CLEAR = 1e-7
 _SAMPLE_ROWS = 20_000
+_WIDEST_TO_SEARCH_ON = 2000  # columns: with more, the programmes cost many times the fit, only to lengthen a list
 _LARGEST_FOR_SIMPLEX = 500
 # Shortening a list of columns costs a programme for each attempt, and only a short list will be read.
 _LARGEST_TO_SHORTEN = 1000
@@ -38,7 +39,7 @@ class Separation:
     ----------
     columns : tuple of int
         Every column that separates classes alone, and a set that accounts for the rest: a small one, if that is quickly
-        found.
+        found. Among more than 2,000 columns, only the former, if there are any.
     classes : tuple of int
         The classes that are split from others. With two classes, both.
     complete : bool
@@ -87,7 +88,8 @@ def find_separation(
     X = sparse.csr_array(X) if sparse.issparse(X) else X
 
     named, settled = _single_causes(X, labels, rivals, fit_intercept)
-    if not settled.all():
+    is_answered = settled.any() and X.shape[1] > _WIDEST_TO_SEARCH_ON
+    if not (settled.all() or is_answered):
         programme = _Programme(_standardised(X, fit_intercept), labels, rivals, time.monotonic() + seconds)
         if scores is not None:
             programme.start_from(scores[:, present] if scores.shape[1] > 1 else np.pad(scores, ((0, 0), (1, 0))))

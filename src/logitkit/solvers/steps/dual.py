@@ -44,7 +44,7 @@ class DualStep(Step):
             self._coef = -point.gradient[0, :-1] * self._inverse_l2
         offsets = targets.offset[:, 0] if targets.offset.size else np.zeros(len(lengths))
         self._rows = np.column_stack([doubts, signed_weights, offsets, finite(lengths)])
-        self._order = np.flatnonzero(signed_weights)
+        self._runs = np.arange(0, len(lengths), dual.ROWS_IN_A_RUN)
         self._random = np.random.default_rng(0)
         self._intercept = float(point.theta[0, -1])
         self._give = _INTERCEPT_GIVE * float(lengths.mean()) * problem.fit_intercept
@@ -61,11 +61,11 @@ class DualStep(Step):
         return Proposal(direction, max(gain, 0.0))
 
     def _epoch(self) -> None:
-        self._random.shuffle(self._order)
+        self._random.shuffle(self._runs)
         # A free intercept needs the signed doubts to sum to zero. This is the method of multipliers for that.
         self._intercept += self._give * float(self._rows[:, 0] @ self._rows[:, 1])
         self._intercept = dual.ascend(
-            *self._stored, self._order, self._rows, self._inverse_l2, self._coef, self._intercept, self._give
+            *self._stored, self._runs, self._rows, self._inverse_l2, self._coef, self._intercept, self._give
         )
 
     def _centring(self) -> Centring:
