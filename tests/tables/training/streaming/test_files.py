@@ -158,6 +158,12 @@ def test_on_a_cluster(table, folder, cluster, capsys):
     assert "z.csv" in err
 
 
+def test_the_additive_model_on_a_cluster(table, folder, cluster):
+    model = train(folder, "left", scheduler=cluster.scheduler_address)
+    assert model.file.training.kind == "additive"
+    np.testing.assert_allclose(model.predict_proba(table), train(table, "left").predict_proba(table), atol=1e-3)
+
+
 def test_an_unreachable_scheduler_is_named(folder, monkeypatch, capsys):
     monkeypatch.setattr(connection, "CONNECT_SECONDS", 0.3)
     with socket.socket() as closed:
