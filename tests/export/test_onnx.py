@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from export.spelled import WRITTEN_DATES, model_of
 from numpy.testing import assert_allclose
 from tables.applicants import awkward_applicants, random_model
 
@@ -56,20 +57,52 @@ def test_the_inputs_are_the_used_columns_and_the_metadata_has_the_decision():
     assert (json.loads(metadata["classes"]), json.loads(metadata["threshold"])) == (model.classes, model.threshold)
 
 
-def test_dates_over_eight_centuries_and_nan_for_what_is_no_date():
+def test_dates_over_eight_centuries():
     model = random_model("additive", 2)
     session = session_of(model)
     seconds = np.random.default_rng(0).integers(-(10**10), 15 * 10**9, 150)
     rows = awkward_applicants().assign(opened=np.datetime_as_string(seconds.astype("datetime64[s]"), timezone="UTC"))
     assert_allclose(run(session, rows), model.predict_proba(rows), rtol=0, atol=1e-9)
-    found = run(session, rows[:4].assign(opened=["31/01/2024", "2024-13-01", "2024-01-31 09:00+02:00", "NA"]))
-    assert np.isnan(found[:, 1]).tolist() == [True, True, True, False]
+
+
+@pytest.mark.parametrize("cells", WRITTEN_DATES, ids=lambda cells: cells[0])
+def test_dates_as_people_write_them(cells):
+    model = model_of(cells, roles={"x": "date"})
+    rows = pd.DataFrame({"x": cells})
+    expected = model.predict_proba(rows)
+    assert len(np.unique(expected[:, 1])) == len(cells)
+    assert_allclose(run(session_of(model), rows), expected, rtol=0, atol=1e-9)
+
+
+@pytest.mark.parametrize("bad", ["01/02/2024", "2024-13-01", "2023-02-29", "2024-01-31 13:00 pm", "soon"])
+def test_what_is_no_date_stops_the_run_and_names_the_column(bad):
+    session = session_of(model_of(["2024-01-01", "2024-06-01"]))
+    with pytest.raises(Exception, match="Column x must hold dates"):
+        run(session, pd.DataFrame({"x": ["2024-02-29", "NA", bad]}))
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        (["1%", "12.5%", "40%"], [0.01, 0.125, 0.4]),
+        (["1.200,50 €", "7,25 €", "2.000 €"], [1200.5, 7.25, 2000]),
+        (["50 kg", "72.5 kg", "90 kg"], [50, 72.5, 90]),
+        (["9:30", "1:45 pm", "22:00:36"], [9.5, 13.75, 22.01]),
+    ],
+)
+def test_a_number_with_a_unit_comes_as_a_double(cells, numbers):
+    model = model_of(cells, roles={"x": "numeric"})
+    expected = model.predict_proba(pd.DataFrame({"x": cells}))
+    assert len(np.unique(expected[:, 1])) == len(cells)
+    assert_allclose(run(session_of(model), pd.DataFrame({"x": numbers})), expected, rtol=0, atol=1e-9)
 
 
 @pytest.mark.parametrize(
     ("cells", "options"),
     [
         ([45000.0, 45100.75, 45400.0], {"roles": {"x": "date"}}),
+        ([1_600_000_000, 1_650_003_600, 1_700_000_000], {"roles": {"x": "date"}}),
+        ([1_600_000_000 * 10**9, 1_650_002_400 * 10**9, 1_700_000_000 * 10**9], {"roles": {"x": "date"}}),
         (["CC", "Cc", "cc"], {}),
         ([1.0, 5.0, -99.0], {"reading": ReadOptions(missing=["-99"])}),
     ],

@@ -5,6 +5,7 @@ from contextlib import closing
 import numpy as np
 import pandas as pd
 import pytest
+from export.spelled import WRITTEN_DATES, model_of
 from numpy.testing import assert_allclose
 from tables.applicants import applicants, awkward_applicants, random_model
 
@@ -63,14 +64,6 @@ def database(request):
         yield Database(request.param, connection)
 
 
-def model_of(cells, **options):
-    """A linear model of one column, `x`, whose every distinct cell has its own rate."""
-    x = np.repeat(np.array(cells, dtype=object), 20)
-    y = np.tile(np.arange(20), len(cells)) < np.repeat(np.linspace(3, 16, len(cells)), 20)
-    frame = pd.DataFrame({"x": x, "y": y.astype(int)}).infer_objects()
-    return train(frame, "y", C=1, test=frame[::3], **options)
-
-
 def test_every_kind_of_term_and_cell_agrees_with_predict(database, generated):
     database.check(*generated)
 
@@ -99,6 +92,13 @@ def test_a_column_may_be_stored_in_another_type(database):
         ([45000.0, 45100.75, 45400.0, None], {"roles": {"x": "date"}}),
         ([1_600_000_000_500, 1_650_000_000_000, 1_700_000_000_000], {"roles": {"x": "date"}}),
         ([20200131, 20210630, 20231201], {"roles": {"x": "date"}}),
+        *((cells, {"roles": {"x": "date"}}) for cells in WRITTEN_DATES),
+        (["31JAN2024", "05MAR2021", "17OCT2022"], {"roles": {"x": "date"}}),
+        (["1.200,50", "1.300", "-0,125", "2 400,5", "7", None], {}),
+        (["1.200,50 €", "EUR 1.300", "15,5-", "(20,25 €)"], {}),
+        (["(1,200.50)", "1,20,000", "1'300.5", "\u22124.5", "0.125"], {}),
+        (["1,5 %", "12,25%", "40%"], {}),
+        (["12:10 am", "9:30 AM", "12:45 pm", "7 PM", "11:15:30 pm"], {"roles": {"x": "numeric"}}),
         (["CC", "Cc", "cc"], {}),
         ([1.0, 5.0, 9.0, -99.0], {"reading": ReadOptions(missing=["-99"])}),
         (["a", "b", "Refused"], {"reading": ReadOptions(missing=["refused"])}),
@@ -114,12 +114,47 @@ def test_the_ways_of_writing_a_column_that_training_recorded(database, cells, op
 
 @pytest.mark.parametrize(
     ("cells", "bad"),
-    [([1.0, 2.0], "lots"), ([1.0, 2.0], "1,5"), (["2024-01-01", "2024-06-01"], "01/02/2024"), (["1%", "9%"], "4321")],
+    [
+        ([1.0, 2.0], "lots"),
+        ([1.0, 2.0], "1,5"),
+        (["1.5", "2.5"], "0,125"),
+        (["1.5", "2.5"], "1234,567"),
+        (["1,5", "2,5"], "12.5"),
+        (["2024-01-01", "2024-06-01"], "01/02/2024"),
+        (["2024-01-01", "2024-06-01"], "2024-02-31"),
+        (["31/01/2024", "01/06/2024"], "soon"),
+        (["1%", "9%"], "4321"),
+    ],
 )
 def test_a_cell_that_cannot_be_read_stops_the_query(database, cells, bad):
     database.store(pd.DataFrame({"x": [bad]}))
     with pytest.raises(Exception, match=bad):
         database.score(model_of(cells))
+
+
+def test_a_stored_number_is_not_read_by_the_decimal_comma_of_training(database):
+    database.check(model_of(["1.200,50", "2,5", "700"]), pd.DataFrame({"x": [1.234, 1200.5, np.nan]}))
+
+
+@pytest.fixture(scope="module", params=[2, 3])
+def many_levels(request):
+    rng = np.random.default_rng(0)
+    shops = np.array([f"O'Shop {number}" for number in range(300)], dtype=object)
+    codes = np.concatenate([np.repeat(np.arange(250), 12), np.arange(250, 300)])
+    frame = pd.DataFrame({"shop": shops[codes], "y": (codes + (rng.random(len(codes)) < 0.3)) % request.param})
+    model = train(frame, "y", C=1, test=frame[::3], roles={"shop": "categorical"})
+    return model, pd.DataFrame({"shop": rng.permutation([*shops, "o'SHOP  7", "new", None])})
+
+
+def test_many_levels_are_joined_from_a_table_and_the_rows_keep_their_order(database, many_levels):
+    assert many_levels[0].to_sql("t", database.dialect).count("LEFT JOIN") == 1
+    database.check(*many_levels)
+
+
+@pytest.mark.parametrize("dialect", ["bigquery", "snowflake", "spark"])
+def test_the_other_dialects_parse_with_a_table_of_levels(dialect, many_levels):
+    (query,) = sqlglot.parse(many_levels[0].to_sql("t", dialect), read=dialect)
+    assert "o'shop 7" in {literal.this for literal in query.find_all(sqlglot.exp.Literal)}
 
 
 def test_a_missing_column_stops_the_query(database):

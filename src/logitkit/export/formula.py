@@ -13,6 +13,21 @@ from typing import Literal, NamedTuple
 Effects = tuple[float, ...]  # one for each output: a single log-odds for two classes, and else one a class
 
 SECONDS_IN_A_DAY = 86_400
+FIRST_SHORT_YEAR = 69  # two-digit years run from 1969 to 2068
+MONTH_NAMES = [
+    ("jan", "january"),
+    ("feb", "february"),
+    ("mar", "march"),
+    ("apr", "april"),
+    ("may",),
+    ("jun", "june"),
+    ("jul", "july"),
+    ("aug", "august"),
+    ("sep", "sept", "september"),
+    ("oct", "october"),
+    ("nov", "november"),
+    ("dec", "december"),
+]
 
 
 class CalendarStep(NamedTuple):
@@ -63,8 +78,9 @@ class DateScale(NamedTuple):
 class ColumnInput:
     """How a column's cells are read.
 
-    `blanks` are the lower-case spellings of no value. A number may be written with its `unit`, and must be if it
-    `needs_unit`, as 12% must. With `has_thousands`, a comma in it parts the thousands.
+    `blanks` are the lower-case spellings of no value. A number may be written with its `unit`, in any of the
+    `unit_spellings`, and must be if it `needs_unit`, as 12% must. `decimal` is the decimal mark, and `date_order` the
+    order within 01/02/2024, if training showed them.
     """
 
     kind: Literal["number", "level", "date"]
@@ -72,8 +88,16 @@ class ColumnInput:
     keeps_case: bool = False
     unit: str | None = None
     needs_unit: bool = False
-    has_thousands: bool = False
+    unit_spellings: tuple[str, ...] = ()
+    decimal: str | None = None
+    date_order: str | None = None
     date_scale: DateScale | None = None
+
+    @property
+    def date_example(self) -> str:
+        """How a date may be written, for a message."""
+        in_order = {"dmy": "31/01/2024", "mdy": "01/31/2024", "ymd": "24/01/31"}
+        return f"2024-01-31 or {in_order.get(self.date_order or '', '31 Jan 2024')}"
 
     @property
     def blank_numbers(self) -> list[float]:

@@ -53,6 +53,22 @@ class Graph:
         """From (rows,) to (rows, 1)."""
         return self.add("Unsqueeze", value, self.integers([1]))
 
+    def scaled(self, value: str, times: float) -> str:
+        return self.add("Mul", value, self.doubles(times))
+
+    def floor(self, value: str, times: float = 1, plus: float = 0, over: float = 1) -> str:
+        """``floor((times * value + plus) / over)``"""
+        shifted = self.add("Add", self.scaled(value, times), self.doubles(plus))
+        return self.add("Floor", self.add("Div", shifted, self.doubles(over)))
+
+    def required(self, value: str, is_sound: str, message: str) -> str:
+        """`value`, in a run that stops unless every row is sound.
+
+        ONNX has no assertion, but an index out of bounds is an error, in which a runtime names the node.
+        """
+        index = self.as_integers(self.add("Not", is_sound))
+        return self.add("Add", value, self.add("Gather", self.doubles([0]), index, name=message))
+
     def look_up(self, keys: str, table: Mapping[str, int] | Mapping[int, int], default: int) -> str:
         """Each key's entry in a hash table, which must not be empty."""
         listed: dict[str, Any] = {"keys_strings" if isinstance(next(iter(table)), str) else "keys_int64s": list(table)}

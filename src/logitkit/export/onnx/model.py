@@ -1,7 +1,6 @@
 """A formula's terms and probabilities, as an ONNX model that computes in doubles."""
 
 import json
-import math
 from importlib.metadata import version
 from itertools import product
 from typing import Any
@@ -40,8 +39,6 @@ def write_model(formula: Formula) -> bytes:
     if formula.threshold is not None:
         scores = graph.add("Mul", scores, graph.doubles([0, 1]))  # the first class's log-odds are 0
     probabilities = graph.add("Softmax", scores, axis=1)
-    for is_unreadable in cells.unreadable:
-        probabilities = graph.add("Where", graph.as_column(is_unreadable), graph.doubles(math.nan), probabilities)
     graph.nodes.append(helper.make_node("Identity", [probabilities], [OUTPUT]))
 
     inputs = [_input(column, spec) for column, spec in formula.inputs.items()]
@@ -61,10 +58,8 @@ def _input(column: str, spec: ColumnInput) -> Any:
     if spec.kind == "level":
         kind, meaning = TensorProto.STRING, 'A level, or "" for a blank.'
     elif spec.kind == "date" and spec.date_scale is None:
-        kind, meaning = (
-            TensorProto.STRING,
-            'A date such as 2024-01-31 or 2024-01-31 09:30:00, in UTC; or "" for a blank.',
-        )
+        kind = TensorProto.STRING
+        meaning = f'A date such as {spec.date_example}, with any time, which is UTC by default; or "" for a blank.'
     else:
         units = {None: "as in training", "%": "as a fraction, so that 12% is 0.12", "h:mm": "in hours"}
         kind, meaning = TensorProto.DOUBLE, f"A number, {units.get(spec.unit, f'in {spec.unit}')}; or NaN for a blank."

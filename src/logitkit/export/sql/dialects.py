@@ -1,5 +1,6 @@
 """What differs between databases. SQLGlot quotes every name and string, and translates casts and calls."""
 
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -10,14 +11,18 @@ from sqlglot import exp
 from logitkit.errors import InputError, option
 from logitkit.text import shorten
 
-_UNSEEN = {"\x01", "\t", "\n", "\r", "\xa0"}  # written by their codes, so that an editor cannot change them
+_UNSEEN = {"\x01", "\t", "\n", "\r", "\xa0", "\u202f"}  # written by their codes, so that an editor cannot change them
 
 
 @dataclass(frozen=True)
 class Dialect:
-    """`seconds` is the time since 1970 of an ISO `{text}`, and `zoned_seconds` that of one which names its zone."""
+    """`seconds` is the time since 1970 of an ISO `{text}`, and `zoned_seconds` that of one which names its zone.
+
+    `is_text` says whether a `{cell}` is stored as text.
+    """
 
     name: str
+    is_text: str
     seconds: str
     zoned_seconds: str | None = None
     greatest: str = "GREATEST"
@@ -26,6 +31,8 @@ class Dialect:
     materialises: bool = False
     # Whether the rows must be numbered, since a parallel scan would reorder them.
     numbers_rows: bool = False
+    # Whether they must be numbered only in a query that has a join.
+    joins_reorder: bool = False
     # Whether CAST gives 0 for text that is no number, in place of an error.
     casts_anything: bool = False
 
@@ -36,6 +43,22 @@ class Dialect:
         if value in _UNSEEN:
             return f"{self.character}({ord(str(value))})"
         return exp.convert(_checked(value) if isinstance(value, str) else value).sql(self.name)
+
+    def listed(self, texts: Iterable[str]) -> str:
+        return ", ".join(map(self.literal, texts))
+
+    def replaced(self, text: str, replacements: Mapping[str, str]) -> str:
+        for old, new in replacements.items():
+            text = f"REPLACE({text}, {self.literal(old)}, {self.literal(new)})"
+        return text
+
+    def constant_table(self, name: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+        """A common table expression whose first column is text, and whose others are doubles."""
+        values = ",\n".join(f"  ({', '.join(row)})" for row in rows)
+        if self.name == "bigquery":  # it has no VALUES in a query
+            fields = ", ".join([f"{headings[0]} STRING", *(f"{heading} FLOAT64" for heading in headings[1:])])
+            return f"{name} AS (SELECT * FROM UNNEST(ARRAY<STRUCT<{fields}>>[\n{values}\n]))"
+        return f"{name} ({', '.join(headings)}) AS (SELECT * FROM (VALUES\n{values}\n) AS listed)"
 
     def write(self, template: str, **parts: str) -> str:
         """Translate a `template` from SQLGlot's own dialect. Each ``:name`` in it is a part that is already written."""
@@ -51,27 +74,48 @@ class Dialect:
 
 
 _DIALECTS = [
-    Dialect("duckdb", "EPOCH(CAST({text} AS TIMESTAMP))", "EPOCH(CAST({text} AS TIMESTAMPTZ))"),
     Dialect(
-        "sqlite", "STRFTIME('%s', {text})", greatest="MAX", character="CHAR", materialises=True, casts_anything=True
+        "duckdb",
+        is_text="(TYPEOF({cell}) = 'VARCHAR' OR TYPEOF({cell}) LIKE 'ENUM%')",
+        seconds="EPOCH(CAST({text} AS TIMESTAMP))",
+        zoned_seconds="EPOCH(CAST({text} AS TIMESTAMPTZ))",
+        joins_reorder=True,
+    ),
+    Dialect(
+        "sqlite",
+        is_text="TYPEOF({cell}) = 'text'",
+        # By itself, STRFTIME would take 31 February for a day in March.
+        seconds="CASE WHEN DATE(SUBSTR({text}, 1, 10), '+0 days') = SUBSTR({text}, 1, 10) "
+        "THEN STRFTIME('%s', {text}) END",
+        greatest="MAX",
+        character="CHAR",
+        materialises=True,
+        casts_anything=True,
     ),
     Dialect(
         "postgres",
-        "EXTRACT(EPOCH FROM CAST({text} AS TIMESTAMP))",
-        "EXTRACT(EPOCH FROM CAST({text} AS TIMESTAMPTZ))",
+        is_text="CAST(PG_TYPEOF({cell}) AS TEXT) IN ('text', 'character varying', 'character')",
+        seconds="EXTRACT(EPOCH FROM CAST({text} AS TIMESTAMP))",
+        zoned_seconds="EXTRACT(EPOCH FROM CAST({text} AS TIMESTAMPTZ))",
         materialises=True,
         numbers_rows=True,
     ),
-    Dialect("bigquery", "UNIX_SECONDS(CAST({text} AS TIMESTAMP))"),
+    Dialect(
+        "bigquery",
+        is_text="JSON_TYPE(TO_JSON({cell})) = 'string'",
+        seconds="UNIX_SECONDS(CAST({text} AS TIMESTAMP))",
+    ),
     Dialect(
         "snowflake",
-        "DATE_PART(EPOCH_SECOND, CAST({text} AS TIMESTAMP_NTZ))",
-        "DATE_PART(EPOCH_SECOND, CAST(REPLACE({text}, ' Z', 'Z') AS TIMESTAMP_TZ))",
+        is_text="IS_VARCHAR(TO_VARIANT({cell}))",
+        seconds="DATE_PART(EPOCH_SECOND, CAST({text} AS TIMESTAMP_NTZ))",
+        zoned_seconds="DATE_PART(EPOCH_SECOND, CAST(REPLACE({text}, ' Z', 'Z') AS TIMESTAMP_TZ))",
     ),
     Dialect(
         "spark",
-        "TIMESTAMPDIFF(SECOND, CAST('1970-01-01' AS TIMESTAMP_NTZ), CAST({text} AS TIMESTAMP_NTZ))",
-        "UNIX_SECONDS(CAST({text} AS TIMESTAMP))",
+        is_text="TYPEOF({cell}) = 'string'",
+        seconds="TIMESTAMPDIFF(SECOND, CAST('1970-01-01' AS TIMESTAMP_NTZ), CAST({text} AS TIMESTAMP_NTZ))",
+        zoned_seconds="UNIX_SECONDS(CAST({text} AS TIMESTAMP))",
     ),
 ]
 

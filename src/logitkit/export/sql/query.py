@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 
 from logitkit.errors import InputError, option
-from logitkit.export.formula import Axis, Formula, Knots, LevelSlots, Line, Lookup
+from logitkit.export.formula import Axis, Formula, Knots, LevelSlots, Line, Lookup, Term
 from logitkit.export.sql.cells import Cells
 from logitkit.export.sql.dialects import Dialect, double, find_dialect
 from logitkit.export.sql.steps import QuerySteps
@@ -14,6 +14,7 @@ _ZERO = double(0)
 _MOST_LOG_ODDS = 700  # PostgreSQL's EXP fails where a double would overflow or underflow
 _WIDEST = 50  # operands in one sum or call, since databases limit the depth of an expression
 _MOST_NAME_PARTS = 3
+_MOST_BRANCHES = 100  # a CASE tries its branches in turn, so more levels than this are joined from a table
 
 _Cells = Mapping[tuple[int, ...], float]
 
@@ -24,12 +25,11 @@ def write_query(formula: Formula, table: str | Sequence[str], dialect_name: str,
     steps = QuerySteps(dialect)
     outputs = {heading: steps.read("copy", name, steps.cell(name)) for name, heading in copied.items()}
     terms = _Terms(Cells(formula, steps), steps)
+    written = [terms.for_each_output(term, len(formula.intercepts)) for term in formula.terms]
     scores = []
     for output, intercept in enumerate(formula.intercepts):
         parts = [dialect.write("CAST(:number AS DOUBLE)", number=double(intercept))]
-        parts += [
-            terms.line(term, output) if isinstance(term, Line) else terms.lookup(term, output) for term in formula.terms
-        ]
+        parts += [term[output] for term in written]
         scores.append(steps.define("score", "", _nested(parts, lambda some: "(" + "\n    + ".join(some) + ")")))
 
     labels = [dialect.literal(label) for label in formula.classes]
@@ -49,13 +49,25 @@ def write_query(formula: Formula, table: str | Sequence[str], dialect_name: str,
 
 
 class _Terms:
-    """Writes each term's part of one output's log-odds."""
+    """Writes each term's part of the log-odds."""
 
     def __init__(self, cells: Cells, steps: QuerySteps) -> None:
         self._cells = cells
+        self._steps = steps
         self._dialect = steps.dialect
 
-    def line(self, line: Line, output: int) -> str:
+    def for_each_output(self, term: Term, n_outputs: int) -> list[str]:
+        if isinstance(term, Line):
+            return [self._line(term, output) for output in range(n_outputs)]
+        axis = term.axes[0]
+        if len(term.axes) == 1 and isinstance(axis, LevelSlots) and len(axis.slots) > _MOST_BRANCHES:
+            nothing = (0.0,) * n_outputs
+            effects = {key: term.cells.get((slot,), nothing) for key, slot in axis.slots.items()}
+            others = nothing if axis.others is None else term.cells.get((axis.others,), nothing)
+            return self._steps.look_up(axis.source.column, self._cells.value(axis.source), effects, others)
+        return [self._lookup(term, output) for output in range(n_outputs)]
+
+    def _line(self, line: Line, output: int) -> str:
         value = self._cells.value(line.source)
         inside = value
         if line.limits:
@@ -65,7 +77,7 @@ class _Terms:
         blank = slope * (line.median - line.mean) + line.blank[output]
         return f"COALESCE({double(slope)} * ({inside} - {double(line.mean)}), {double(blank)})"
 
-    def lookup(self, lookup: Lookup, output: int) -> str:
+    def _lookup(self, lookup: Lookup, output: int) -> str:
         cells = {cell: effects[output] for cell, effects in lookup.cells.items() if effects[output]}
         keys = [self._keys_by_slot(axis) if isinstance(axis, LevelSlots) else {} for axis in lookup.axes]
         return self._case(lookup.axes, keys, cells)

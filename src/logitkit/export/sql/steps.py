@@ -1,10 +1,10 @@
 """Named expressions, each worked out once, in a chain of common table expressions."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from logitkit.export.sql.dialects import Dialect
+from logitkit.export.sql.dialects import Dialect, double
 
 _NAME = re.compile(r"\b[a-z]+[0-9]+(?:_[a-z0-9_]*)?\b")
 _HINT_WIDTH = 24
@@ -15,6 +15,7 @@ class _Definition(NamedTuple):
     expression: str
     step: int
     uses: set[str]
+    join: str | None = None
 
 
 class QuerySteps:
@@ -23,6 +24,7 @@ class QuerySteps:
     def __init__(self, dialect: Dialect) -> None:
         self.dialect = dialect
         self._definitions: dict[str, _Definition] = {}
+        self._constant_tables: list[str] = []
 
     def cell(self, column: str) -> str:
         """A column of the table, for `read`. It is qualified, or SQLite would take an unknown name for a string."""
@@ -38,16 +40,32 @@ class QuerySteps:
         step = 1 + max((self._definitions[name].step for name in uses), default=-1)
         return self._add(kind, column, _Definition(expression, step, uses))
 
+    def look_up(
+        self, column: str, key: str, effects: Mapping[str, Sequence[float]], others: Sequence[float]
+    ) -> list[str]:
+        """Name each output's effect for the level in `key`, by a join to a table of the `effects`."""
+        table = f"logitkit_levels_{len(self._constant_tables) + 1}"
+        headings = [f"effect_{output}" for output in range(len(others))]
+        rows = ([self.dialect.literal(level), *map(double, numbers)] for level, numbers in effects.items())
+        self._constant_tables.append(self.dialect.constant_table(table, ["level_key", *headings], rows))
+        join = f"LEFT JOIN {table} ON {table}.level_key = {key}"
+        step = self._definitions[key].step + 1
+        found = [
+            f"COALESCE({table}.{heading}, {double(other)})" for heading, other in zip(headings, others, strict=True)
+        ]
+        return [self._add("effect", column, _Definition(expression, step, {key}, join)) for expression in found]
+
     def query(self, table: str, outputs: Mapping[str, str]) -> str:
         """The whole SELECT. `outputs` has an expression of earlier names for each heading."""
-        order = [self.read("row", "", "ROW_NUMBER() OVER ()")] if self.dialect.numbers_rows else []
+        numbers_rows = self.dialect.numbers_rows or (self.dialect.joins_reorder and self._constant_tables)
+        order = [self.read("row", "", "ROW_NUMBER() OVER ()")] if numbers_rows else []
         n_steps = 1 + max(definition.step for definition in self._definitions.values())
         needed_until = dict.fromkeys(self._names_in([*outputs.values(), *order]), n_steps)
         for definition in self._definitions.values():
             for name in definition.uses:
                 needed_until[name] = max(needed_until.get(name, 0), definition.step)
 
-        tables = []
+        tables = list(self._constant_tables)
         source = f"{table} AS {_SOURCE}"
         for step in range(n_steps):
             carried = []
@@ -58,6 +76,8 @@ class QuerySteps:
                 elif definition.step < step < needed_until.get(name, 0):
                     carried.append(name)
             columns = [", ".join(carried), *defined] if carried else defined
+            joins = dict.fromkeys(part.join for part in self._definitions.values() if part.step == step and part.join)
+            source = "\n".join([source, *joins])
             keyword = "AS MATERIALIZED" if self.dialect.materialises else "AS"
             tables.append(f"logitkit_step_{step + 1} {keyword} (\n{_select(columns, source)}\n)")
             source = f"logitkit_step_{step + 1}"

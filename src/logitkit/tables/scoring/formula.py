@@ -6,7 +6,7 @@ from logitkit.tables.columns.schema import ColumnRole
 from logitkit.tables.reading import CellFormat
 from logitkit.tables.reading.cells import MISSING, MISSING_AMONG_VALUES
 from logitkit.tables.reading.values.numbered_dates import SERIAL_OF_1970, TICKS_A_SECOND
-from logitkit.tables.reading.values.units import is_scaling
+from logitkit.tables.reading.values.units import is_scaling, unit_spellings
 from logitkit.tables.saving.model_file import ModelFile
 
 _FLOAT_ERROR = 5e-6  # seconds, by which nanoseconds may be out in a double
@@ -28,9 +28,14 @@ def _input(column: ColumnRole, missing: list[str]) -> ColumnInput:
     if column.role == "categorical":
         return ColumnInput("level", blanks, keeps_case=written.keeps_case)
     if column.role == "date":
-        return ColumnInput("date", blanks, date_scale=_date_scale(written))
+        return ColumnInput("date", blanks, date_order=written.date_order, date_scale=_date_scale(written))
     return ColumnInput(
-        "number", blanks, unit=written.unit, needs_unit=is_scaling(written.unit), has_thousands=written.decimal == "."
+        "number",
+        blanks,
+        unit=written.unit,
+        needs_unit=is_scaling(written.unit),
+        unit_spellings=unit_spellings(written.unit) if written.unit else (),
+        decimal=written.decimal,
     )
 
 

@@ -38,6 +38,19 @@ def unit_key(unit: str) -> str:
     return unit[:-1] if is_plural else unit
 
 
+def unit_spellings(key: str) -> tuple[str, ...]:
+    """The usual lower-case spellings that `unit_key` brings to this key. None comes after one that it contains.
+
+    Examples
+    --------
+    >>> unit_spellings("$"), unit_spellings("year")
+    (('usd', 'us$', '$'), ('years', 'year.', 'year'))
+    """
+    codes = [code for code, symbol in _SYMBOLS.items() if symbol == key]
+    longer = [f"{key}s", f"{key}."] if is_suffix(key) else []
+    return tuple(spelling.lower() for spelling in [*codes, *longer, key])
+
+
 def is_currency(unit: str | None) -> bool:
     """Whether this is a currency's sign or code."""
     return bool(unit and re.fullmatch(CURRENCY, unit))
