@@ -106,7 +106,8 @@ class Termination:
             self._least_gain = proposal.gain
             self._iteration_of_least_gain = self.iterations
         is_stuck = self.iterations - self._iteration_of_least_gain >= _ROUGH_MOVES_WITHOUT_GAIN
-        is_about_to_end = self.gap <= _ONE_MOVE_SHORT * goal and self._settings.needs_proof
+        has_looked_for_proof = self._settings.needs_proof and proposal.gain <= goal
+        is_about_to_end = has_looked_for_proof and self.gap <= _ONE_MOVE_SHORT * goal
         needs_digits = self._selector.option.is_exact or proposal.gain <= _FLOAT32_FLOOR * point.value
         return is_stuck or is_about_to_end or needs_digits or self.is_running_out
 

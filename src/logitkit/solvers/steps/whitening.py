@@ -12,6 +12,7 @@ from scipy import linalg
 from logitkit.arrays import Floats
 from logitkit.data import costs
 from logitkit.data.rows import Rows
+from logitkit.data.targets import Targets
 from logitkit.objective import sums
 from logitkit.objective.penalties.base import Face
 from logitkit.objective.penalties.quadratic import LinearMap, reciprocal
@@ -67,7 +68,7 @@ class SharedCovariance:
     def _decompose_in_full(self, problem: Problem, gram: Floats) -> None:
         weight = max(float(gram[-1, -1]), 1e-300)
         gram = np.nan_to_num(gram / weight, posinf=0, neginf=0)
-        means = gram[-1, :-1] * problem.fit_intercept
+        self.means = means = gram[-1, :-1] * problem.fit_intercept
         covariance = gram[:-1, :-1] - np.outer(means, means)
         self._set_diagonal(_LEAST_OWN_VARIANCE * gram.diagonal()[:-1], weight / problem.loss.outputs)
         covariance *= np.outer(self.inverse_scale, self.inverse_scale)
@@ -81,7 +82,7 @@ class SharedCovariance:
         totals = rows.reduce(sums.pooled_gram_times, problem.loss, point.theta, vectors, seconds=seconds)
         weight = max(float(totals[0, -1]), 1e-300)
         totals = np.nan_to_num(totals / weight, posinf=0, neginf=0)
-        means = totals[0, :-1] * problem.fit_intercept
+        self.means = means = totals[0, :-1] * problem.fit_intercept
         products = totals[2:, :-1] - totals[2:, -1:] * means
 
         core = products @ vectors[:, :-1].T
@@ -111,8 +112,7 @@ class Whitening(CentredPreconditioner):
         return is_dense and penalty.is_smooth and penalty.quadratic.is_diagonal
 
     def __init__(self, problem: Problem, point: Point, covariance: SharedCovariance) -> None:
-        with_intercept = Problem(problem.rows, problem.loss, problem.penalty, fit_intercept=True)
-        lines = with_intercept.intercept_lines(point.theta)
+        lines = self._intercept_lines(problem, point, covariance)
         super().__init__(problem, lines * problem.fit_intercept)
         curvatures = lines[:, -1:]
         diagonal = curvatures * covariance.own_share + covariance.ridge_share
@@ -122,6 +122,15 @@ class Whitening(CentredPreconditioner):
         self._shrinkage = along_axes[:, matters] / (1 + along_axes[:, matters])
         self._inverse_scale = covariance.inverse_scale
         self._inverse_diagonal = reciprocal(diagonal)
+
+    @staticmethod
+    def _intercept_lines(problem: Problem, point: Point, covariance: SharedCovariance) -> Floats:
+        """With an intercept or without, since they also give each output's total curvature."""
+        if problem.rows.has_offset or point.theta[:, :-1].any():
+            return Problem(problem.rows, problem.loss, problem.penalty, fit_intercept=True).intercept_lines(point.theta)
+        # Every row has the same scores, so one row with all the weight has the same curvatures, and no pass is needed.
+        as_one_row = Targets(np.zeros(1, np.int32), problem.rows.class_weights.sum(keepdims=True))
+        return problem.loss.curvatures(point.theta[:, -1:].copy(), as_one_row) * np.append(covariance.means, 1)
 
     def inverse_on(self, face: Face) -> LinearMap:
         return partial(self._solve_with, self._inverse)
