@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from optimality import Objective
 from reference import make_data, objective
 
 from logitkit import LogisticRegression, SeparationWarning
@@ -80,6 +81,24 @@ def test_years_in_other_types(upload, dtype):
     model, expected = (LogisticRegression().fit(values, labels) for values in (upload(X), X.astype(float)))
     np.testing.assert_allclose(model.coef_, expected.coef_, rtol=1e-6)
     np.testing.assert_array_equal(model.predict(upload(X)), expected.predict(X))
+
+
+@pytest.mark.parametrize("upload", ["torch"], indirect=True)
+@pytest.mark.parametrize("precision", ["float16", "bfloat16"])
+@pytest.mark.parametrize(("rows", "columns", "classes"), [(500, 4, 2), (6000, 150, 14)])
+def test_half_precision_gives_the_optimum_of_the_values_that_it_holds(upload, precision, rows, columns, classes):
+    torch = pytest.importorskip("torch")
+    X, y = make_data(5, rows, columns, classes)
+    X[:, 0] = 2000 + 300 * X[:, 0]  # its squares overflow float16
+    weights = np.random.default_rng(0).uniform(0.5, 2, rows)
+    halves = [upload(values).to(getattr(torch, precision)) for values in (X, weights)]
+    X, weights = (device.on_host(values.double()) for values in halves)
+    model = LogisticRegression().fit(halves[0], y, halves[1])
+    best = LogisticRegression(tol=1e-12).fit(X, y, weights)
+    found, least = (Objective(X, y, l2=1, weights=weights).value(fit.coef_, fit.intercept_) for fit in (model, best))
+    assert model.converged_
+    assert found / least - 1 <= model.gap_ + 1e-12 <= 1.001e-8
+    np.testing.assert_allclose(device.on_host(model.predict_proba(halves[0])), model.predict_proba(X), atol=1e-10)
 
 
 def test_less_than_a_column_of_a_tall_matrix_comes_to_the_host(upload, monkeypatch):
