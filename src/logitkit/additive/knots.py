@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
-from logitkit.arrays import Floats, Ints
+from logitkit.arrays import Floats, Ints, commonest
 
 _MOST_CODES = 4  # at each end of a column
 _FAR = 10.0  # times the spread of the other values: further out than this, a value is no part of their scale
@@ -18,7 +18,9 @@ _SPIKE_HEIGHT = 5  # times the rows of the neighbouring values
 _LEAST_SPIKE_SHARE = 0.002
 _TIE_CAP = 0.1  # of the knots that follow the rows, no one value claims more than about this share
 # How much the knots follow the rows, the distinct values and the range. The last two put knots in thin tails.
-_BY_ROWS, _BY_VALUES, _BY_RANGE = 0.6, 0.25, 0.15
+_BY_ROWS = 0.6
+_BY_VALUES = 0.25
+_BY_RANGE = 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,20 +97,16 @@ def _without_codes(values: Floats, counts: Floats) -> slice:
     return best
 
 
-def _commonest(counts: Floats, candidates: Ints, most: int) -> Ints:
-    return np.sort(candidates[np.argsort(-counts[candidates], kind="stable")[:most]])
-
-
 def _spikes(counts: Floats) -> Ints:
     least = max(_LEAST_REPEATS, _LEAST_SPIKE_SHARE * counts.sum())
     if len(counts) < _FEW_VALUES or counts.max() < least:
         return np.empty(0, np.intp)
     around = ndimage.median_filter(counts, size=7, mode="mirror")
-    return _commonest(counts, np.flatnonzero(counts >= np.maximum(least, _SPIKE_HEIGHT * around)), _MOST_SPIKES)
+    return commonest(counts, least=np.maximum(least, _SPIKE_HEIGHT * around), most=_MOST_SPIKES)
 
 
 def _repeated(counts: Floats) -> Ints:
-    common = _commonest(counts, np.flatnonzero(counts >= _LEAST_REPEATS), _MOST_REPEATED)
+    common = commonest(counts, least=_LEAST_REPEATS, most=_MOST_REPEATED)
     is_mostly_repeats = len(counts) > 2 and 2 * counts[common].sum() >= counts.sum()
     return common if is_mostly_repeats else np.empty(0, np.intp)
 

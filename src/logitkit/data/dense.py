@@ -33,7 +33,9 @@ class Dense(Matrix):
     def __init__(self, X: Array, centre: Floats, first: int = 0, end: int | None = None) -> None:
         if not (X.flags.forc and X.flags.aligned):
             X = X.copy(order="K")
-        self._X, self.centre, self._first = X, centre, first
+        self._X = X
+        self.centre = centre
+        self._first = first
         self._end = len(X) if end is None else end
         self.shape = Shape(self._end - first, X.shape[1], X.shape[1], 0.0)
         # Only a fit centres X, and its first gradient checks every cell. Other scores must read them all.

@@ -15,7 +15,9 @@ class SideBySide(Matrix):
     """`is_dense` says which of the two parts holds each column; within a part they keep their order."""
 
     def __init__(self, dense: Matrix, indexed: Matrix, is_dense: Bools) -> None:
-        self._dense, self._indexed, self._is_dense = dense, indexed, is_dense
+        self._dense = dense
+        self._indexed = indexed
+        self._is_dense = is_dense
         self._parts = ((dense, np.flatnonzero(is_dense)), (indexed, np.flatnonzero(~is_dense)))
         self.shape = Shape(dense.shape.rows, len(is_dense), dense.shape.columns, indexed.shape.sparse_width)
         self.centre = np.empty(len(is_dense))

@@ -1,1 +1,1 @@
-"""The scikit-learn estimators, and the checks on what users pass to them."""
+"""The scikit-learn estimators, and how they predict and are pickled."""

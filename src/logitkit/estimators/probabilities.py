@@ -6,7 +6,7 @@ from scipy.special import expit, log_expit
 from logitkit.arrays import Floats
 
 
-def log_probabilities(scores: Floats, one_vs_rest: bool) -> Floats:
+def log_probabilities(scores: Floats, one_vs_rest: bool = False) -> Floats:
     if scores.shape[1] == 1:
         return np.asarray(log_expit(np.hstack([-scores, scores])))
     behind = log_expit(scores) if one_vs_rest else scores.copy()
@@ -16,7 +16,7 @@ def log_probabilities(scores: Floats, one_vs_rest: bool) -> Floats:
     return np.asarray(behind - np.log1p(others.sum(axis=1, keepdims=True)))
 
 
-def probabilities(scores: Floats, one_vs_rest: bool) -> Floats:
+def probabilities(scores: Floats, one_vs_rest: bool = False) -> Floats:
     if scores.shape[1] == 1:
         out = np.empty((len(scores), 2))
         expit(-scores[:, 0], out=out[:, 0])

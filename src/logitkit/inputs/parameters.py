@@ -15,7 +15,8 @@ SOLVERS = (
 MULTI_CLASS = ("auto", "multinomial", "ovr")
 PENALTIES = ("auto", "l2", "l1", "elasticnet", "none", None)
 # The default of `l1_ratio`. It has to be a number, since scikit-learn's SelectFromModel computes with it, and its sign
-# tells it from a zero that the user gave.
+# tells it from a zero that the user gave: a grid over l1_ratio may start at zero, but penalty="elasticnet" with no
+# l1_ratio at all would be a ridge by mistake. The sign decides only that error, and never a result.
 NO_L1_RATIO = -0.0
 
 

@@ -152,7 +152,9 @@ class StepCatalogue:
         return StepOption("dual-ascent", passes, build, is_reusable=False, builds=6)
 
     def _class_blocks(self) -> StepOption | None:
-        problem, shape, outputs = self._problem, self._problem.rows.shape, self._problem.loss.outputs
+        problem = self._problem
+        shape = problem.rows.shape
+        outputs = problem.loss.outputs
         if not ClassBlocks.can_solve(problem) or outputs * shape.columns**2 > 2 * LARGEST_HESSIAN**2:
             return None
         share = 1.0 if shape.sparse_width else min(1.0, (1.5 * shape.columns + 500) / shape.rows)
@@ -199,7 +201,8 @@ class StepCatalogue:
 
     def _newton(self, name: str, source: Problem, inflation: float, columns: Ints | None, shape: Shape) -> StepOption:
         """`source` has the rows that give the Hessian."""
-        problem, is_exact = self._problem, source is self._problem
+        problem = self._problem
+        is_exact = source is problem
         has_one_factor = CholeskyStep.can_solve(problem)
         summing = source.hessian_seconds(shape)
 

@@ -19,6 +19,8 @@ from logitkit.objective.problem import Problem, finite
 from logitkit.solvers.steps.cholesky import Cholesky, equilibrate
 
 _MOST_ROWS = 2000
+_FEWEST_COLUMNS = 300
+_COLUMNS_PER_ROW = 3
 _CHUNK_CELLS = 1 << 20
 
 
@@ -26,10 +28,12 @@ class RowSpace:
     @classmethod
     def of(cls, problem: Problem) -> "RowSpace | None":
         """None unless it is a wide, dense ridge in memory."""
-        rows, shape, quadratic = problem.rows, problem.rows.shape, problem.penalty.quadratic
-        is_wide = shape.dense_width == shape.columns > max(3 * shape.rows, 300) and shape.rows <= _MOST_ROWS
-        is_ridge = is_wide and problem.penalty.is_smooth and quadratic.is_diagonal and quadratic.is_definite
-        return cls(problem, rows) if is_ridge and isinstance(rows, MemoryRows) else None
+        rows = problem.rows
+        shape = rows.shape
+        is_wide = shape.dense_width == shape.columns > max(_COLUMNS_PER_ROW * shape.rows, _FEWEST_COLUMNS)
+        if is_wide and shape.rows <= _MOST_ROWS and problem.penalty.is_ridge and isinstance(rows, MemoryRows):
+            return cls(problem, rows)
+        return None
 
     def __init__(self, problem: Problem, rows: MemoryRows) -> None:
         self._matrix, targets = rows.whole

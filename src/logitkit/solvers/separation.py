@@ -181,7 +181,10 @@ class _Programme:
     """Linear programmes on the margins. The first class scores zero, so a direction is (columns, classes - 1)."""
 
     def __init__(self, Z: Any, labels: Ints, rivals: Ints, deadline: float) -> None:
-        self.Z, self.labels, self.rivals, self.deadline = Z, labels, rivals, deadline
+        self.Z = Z
+        self.labels = labels
+        self.rivals = rivals
+        self.deadline = deadline
         self.batch = 100 + 2 * Z.shape[1] * rivals.shape[1]
         # The margins that the solver is told of. The rest are only checked.
         self.working = np.zeros(rivals.shape, dtype=bool)

@@ -43,7 +43,7 @@ class Fold:
     model: Hashable = None
 
 
-class _Trial(NamedTuple):
+class _ScoredFit(NamedTuple):
     scores: dict[Hashable, float]  # by judge
     iterations: int
     theta: Floats | None
@@ -53,7 +53,7 @@ class _Trial(NamedTuple):
 class _Path:
     """What is kept of one fold's fits at one L1 share."""
 
-    trials: dict[float, _Trial] = field(default_factory=dict)  # by strength
+    trials: dict[float, _ScoredFit] = field(default_factory=dict)  # by strength
     weakest: list[PathPoint] = field(default_factory=list)  # the two that it would go on from
 
 
@@ -136,7 +136,7 @@ class StrengthSearch(Generic[Key]):
         solver = PathSolver(fold.rows, fold.penalty(l1_ratio), self._fit_intercept, self._settings)
         return next(solver.solve([alpha])).theta
 
-    def _trials(self, key: Key, alphas: Floats) -> list[list[_Trial]]:
+    def _trials(self, key: Key, alphas: Floats) -> list[list[_ScoredFit]]:
         """By L1 share and then by strength. Empty for a fold with nothing to learn."""
         strengths = alphas.tolist()
         self._fit_missing(key, strengths)
@@ -196,4 +196,6 @@ class StrengthSearch(Generic[Key]):
             if fold.on_solution:
                 fold.on_solution(alpha, solution)
             own_scores = {name: values[place] for name, values in scores.items()}
-            path.trials[alpha] = _Trial(own_scores, solution.iterations, solution.theta if self._keeps_fits else None)
+            path.trials[alpha] = _ScoredFit(
+                own_scores, solution.iterations, solution.theta if self._keeps_fits else None
+            )

@@ -22,7 +22,7 @@ from logitkit.inference.models.likelihood import Classification, LogOdds, RowLik
 from logitkit.inference.models.logistic import variances
 
 
-class _Part(NamedTuple):
+class _LogProbabilityTerm(NamedTuple):
     """One of the three terms of the log-probability, for rows of one class."""
 
     to_argument: Floats  # the term's argument is Z @ to_argument @ theta, apart from the offset
@@ -129,14 +129,14 @@ class ProportionalOdds(RowLikelihood):
             mapping[:, width + cut - 1 :: self.n_cuts - 1] = self._varying
         return mapping
 
-    def _by_class(self, theta: Floats, rows: Ints) -> Iterator[tuple[Ints, Floats, list[_Part]]]:
+    def _by_class(self, theta: Floats, rows: Ints) -> Iterator[tuple[Ints, Floats, list[_LogProbabilityTerm]]]:
         labels = self.sample.labels[rows]
         for label in np.unique(labels).tolist():
             chosen = np.flatnonzero(labels == label)
             Z = self.Z[rows[chosen]]
             yield chosen, Z, self._parts(theta, label, Z, rows[chosen])
 
-    def _parts(self, theta: Floats, label: int, Z: Floats, rows: Ints) -> list[_Part]:
+    def _parts(self, theta: Floats, label: int, Z: Floats, rows: Ints) -> list[_LogProbabilityTerm]:
         offset = 0 if self.sample.offset is None else self.sample.offset[rows]
         parts = []
         for cut, sign in ((label, 1), (label - 1, -1)):
@@ -144,10 +144,10 @@ class ProportionalOdds(RowLikelihood):
                 to_argument = sign * self._to_cut(cut)
                 argument = Z @ (to_argument @ theta) - sign * offset
                 values = np.minimum(argument, 0) - np.log1p(np.exp(-np.abs(argument)))
-                parts.append(_Part(to_argument, values, -np.expm1(values), variances(argument)))
+                parts.append(_LogProbabilityTerm(to_argument, values, -np.expm1(values), variances(argument)))
         if len(parts) == 2:
             to_width = parts[0].to_argument + parts[1].to_argument
             with np.errstate(all="ignore"):
                 slopes = 1 / np.expm1(Z @ (to_width @ theta))
-                parts.append(_Part(to_width, -np.log1p(slopes), slopes, slopes * (1 + slopes)))
+                parts.append(_LogProbabilityTerm(to_width, -np.log1p(slopes), slopes, slopes * (1 + slopes)))
         return parts

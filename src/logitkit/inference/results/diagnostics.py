@@ -16,7 +16,9 @@ _FITTED_EXACTLY = 1e-10
 
 def row_diagnostics(fit: StudyFit) -> Any:
     """A row that has a frequency weight gets the figures of one of its copies."""
-    likelihood, theta, sample = fit.likelihood, fit.estimate.theta, fit.sample
+    likelihood = fit.likelihood
+    theta = fit.estimate.theta
+    sample = fit.sample
     if not isinstance(likelihood, Logistic | AbsorbedLikelihood) or likelihood.n_outputs > 1:
         raise InputError(f"diagnostics() needs a binary model of separate rows, and not this {likelihood.title}.")
     rows = likelihood.by_row(theta)

@@ -65,7 +65,9 @@ def ratio_lines(fit: StudyFit, labels: dict[str, str] | None = None) -> list[Rat
 
 def listed_ratios(fit: StudyFit, table: Any) -> Any:
     """The lines with their rows of the coefficient table, for each class in turn. An aliased column has none."""
-    classes, lines, rows = compared_classes(fit), ratio_lines(fit), []
+    classes = compared_classes(fit)
+    lines = ratio_lines(fit)
+    rows = []
     for label in classes:
         own = table if len(classes) == 1 else table.xs(label)
         for line in lines:

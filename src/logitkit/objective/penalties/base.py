@@ -60,6 +60,11 @@ class Penalty:
     def __init__(self, quadratic: Quadratic) -> None:
         self.quadratic = quadratic
 
+    @property
+    def is_ridge(self) -> bool:
+        """Whether it is only a sum of squares, with a strength above zero for every column."""
+        return self.is_smooth and self.quadratic.is_diagonal and self.quadratic.is_definite
+
     def times(self, alpha: float) -> "Penalty":
         """The same penalty at `alpha` times the strength."""
         return Penalty(self.quadratic.times(alpha))

@@ -22,9 +22,9 @@ class DualStep(Step):
 
     @staticmethod
     def can_solve(problem: Problem) -> bool:
-        block, quadratic = problem.rows.whole, problem.penalty.quadratic
-        is_ridge = problem.penalty.is_smooth and quadratic.is_diagonal and quadratic.is_definite
-        return is_ridge and type(problem.loss) is Binomial and block is not None and isinstance(block.matrix, Sparse)
+        block = problem.rows.whole
+        is_sparse = block is not None and isinstance(block.matrix, Sparse)
+        return is_sparse and problem.penalty.is_ridge and type(problem.loss) is Binomial
 
     def __init__(self, problem: Problem, point: Point) -> None:
         assert problem.rows.whole is not None

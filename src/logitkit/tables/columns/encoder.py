@@ -6,14 +6,14 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse, special
+from scipy import sparse
 
 from logitkit.arrays import Floats
+from logitkit.estimators.probabilities import probabilities
 from logitkit.tables.columns.encodings import Encoding, learn_encoding
 from logitkit.tables.columns.fields import Fields
 
 _DENSE_FEATURES_A_COLUMN = 2
-_BOTH_CLASSES = np.array([-1.0, 1.0])  # the log-odds of each of two classes, as multiples of the second's
 
 
 @dataclass(frozen=True)
@@ -114,7 +114,7 @@ class LinearModel:
         return np.asarray(features @ self.coef.T + self.intercept)
 
     def probabilities(self, features: Any) -> Floats:
-        return probabilities_of(self.scores(features))
+        return probabilities(self.scores(features))
 
     def contrasts(self) -> "LinearModel":
         """The same model, with what all classes share taken out, as only differences between classes matter."""
@@ -138,13 +138,6 @@ class LinearModel:
                 encodings.append(encoding)
         errors = None if self.errors is None else self.errors[:, is_kept]
         return LinearModel(Encoder(encodings), self.coef[:, is_kept], self.intercept, errors)
-
-
-def probabilities_of(scores: Floats) -> Floats:
-    """(rows, classes), from scores of (rows, outputs)."""
-    if scores.shape[1] == 1:
-        return np.asarray(special.expit(scores * _BOTH_CLASSES))
-    return np.asarray(special.softmax(scores, axis=1))
 
 
 def _as_csr(block: Floats) -> Any:

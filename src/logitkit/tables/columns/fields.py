@@ -28,7 +28,7 @@ SPARSE_COLUMN = "features"
 UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _WORD = rf"[{UNSPACED}]|(?:[^\W{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff]){{2,}}"  # `\w` lacks the Indic vowel signs
 _WHOLE_NUMBER = re.compile(r"(?:\+|(-))?0*([0-9]+)(?:[.,]00?)?")
-_LARGEST = 1e100  # squares and sums of these stay finite
+LARGEST_NUMBER = 1e100  # squares and sums of these stay finite
 CALENDAR = {
     "month": ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"],
     "weekday": ["Thu", "Fri", "Sat", "Sun", "Mon", "Tue", "Wed"],  # 1970 began on a Thursday
@@ -138,8 +138,10 @@ def read_fields(table: Table, columns: Iterable[ColumnRole]) -> Fields:
 
 def _read_numbers(column: Column, written: CellFormat | None) -> Floats:
     numbers = column.numbers(written)
-    if (huge := np.abs(numbers) > _LARGEST).any():
-        raise column.error(int(huge.argmax()), f"is beyond the limit of {_LARGEST:g}. If it means 'missing', blank it.")
+    if (huge := np.abs(numbers) > LARGEST_NUMBER).any():
+        raise column.error(
+            int(huge.argmax()), f"is beyond the limit of {LARGEST_NUMBER:g}. If it means 'missing', blank it."
+        )
     return numbers
 
 
@@ -155,9 +157,9 @@ def _read_words(text: pa.StringArray) -> Bag:
 
 def _read_sparse(table: Table) -> Bag:
     matrix = table.matrix
-    if (huge := np.abs(matrix.data) > _LARGEST).any():
+    if (huge := np.abs(matrix.data) > LARGEST_NUMBER).any():
         row = int(np.searchsorted(matrix.indptr, huge.argmax(), side="right")) - 1
-        raise InputError(f"A value on {table.place(row)} is beyond the limit of {_LARGEST:g}. Correct it.")
+        raise InputError(f"A value on {table.place(row)} is beyond the limit of {LARGEST_NUMBER:g}. Correct it.")
     terms, columns = np.unique(matrix.indices, return_inverse=True)
     compact = sparse.csr_array(
         (matrix.data.astype(np.float64), columns.astype(matrix.indptr.dtype), matrix.indptr.copy()),

@@ -3,9 +3,8 @@
 import numpy as np
 
 from logitkit.arrays import Floats
+from logitkit.tables.columns.fields import LARGEST_NUMBER
 from logitkit.tables.reading import Column
-
-_LARGEST = 1e100  # squares and sums of these stay finite
 
 
 def read_weights(column: Column) -> Floats:
@@ -17,6 +16,6 @@ def read_weights(column: Column) -> Floats:
         )
     if (is_negative := weights < 0).any():
         raise column.error(int(is_negative.argmax()), "is a negative weight. Weights must be 0 or more.")
-    if (is_huge := weights > _LARGEST).any():
-        raise column.error(int(is_huge.argmax()), f"is beyond the limit of {_LARGEST:g} for a weight.")
+    if (is_huge := weights > LARGEST_NUMBER).any():
+        raise column.error(int(is_huge.argmax()), f"is beyond the limit of {LARGEST_NUMBER:g} for a weight.")
     return weights

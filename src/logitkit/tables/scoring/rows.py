@@ -15,11 +15,11 @@ import numpy as np
 
 from logitkit.arrays import Floats
 from logitkit.errors import InputError
+from logitkit.estimators.probabilities import probabilities
 from logitkit.export.evaluator import Evaluator
 from logitkit.export.formula import ColumnInput, Formula
-from logitkit.tables.columns.encoder import probabilities_of
 from logitkit.tables.columns.encodings.base import FieldEncoding
-from logitkit.tables.columns.fields import BLANK, level_key
+from logitkit.tables.columns.fields import BLANK, LARGEST_NUMBER, level_key
 from logitkit.tables.columns.schema import ColumnRole
 from logitkit.tables.columns.watches import far_number_warning, new_level_warning
 from logitkit.tables.reading import listed
@@ -38,7 +38,6 @@ ROWS_NAME = "the input"
 
 _MOST_ROWS = 20  # more are a batch, whose shifts are worth looking for
 _REMEMBERED_CELLS = 2**16
-_LARGEST = 1e100
 _PLAIN_NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
 _MAY_BE_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
 _ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9]{2}(?::[0-9]{2})?)?")
@@ -72,7 +71,7 @@ class RowScorer:
         columns = [column for column in model.columns if column.name in formula.inputs]
         encodings = main_encodings(model, columns)
         for column in columns:
-            cells = _Cells(column, formula, encodings.get(main_field(column)), model.missing)
+            cells = _CellReader(column, formula, encodings.get(main_field(column)), model.missing)
             self._readers.append((column.name, cells.reader()))
 
     def probabilities(self, rows: Rows) -> tuple[Floats, list[str]] | None:
@@ -96,10 +95,10 @@ class RowScorer:
                 return None
         if warnings and len(rows) > 1:  # a table's warnings count the rows
             return None
-        return probabilities_of(np.array(scores)), warnings
+        return probabilities(np.array(scores)), warnings
 
 
-class _Cells:
+class _CellReader:
     """Reads one column's cells into the values that an `Evaluator` takes."""
 
     def __init__(self, column: ColumnRole, formula: Formula, encoding: FieldEncoding | None, missing: list[str]):
@@ -110,8 +109,8 @@ class _Cells:
         self._blank_warning = blanks_warning(column, encoding, blanks=1, rows=1, source=ROWS_NAME)
         self._known_keys = encoding.known_keys() if encoding else ()
         low, high = encoding.watch().usual_range() if encoding else (-math.inf, math.inf)
-        self._low = max(low, -_LARGEST)
-        self._high = min(high, _LARGEST)
+        self._low = max(low, -LARGEST_NUMBER)
+        self._high = min(high, LARGEST_NUMBER)
         self._decimal = column.format.decimal if column.format else None
 
     def reader(self) -> Callable[[Any], Any]:
@@ -153,7 +152,7 @@ class _Cells:
 
         if math.isnan(number) or number in self._blank_numbers:
             return self._blank(math.nan)
-        if self._input.needs_unit or abs(number) > _LARGEST:
+        if self._input.needs_unit or abs(number) > LARGEST_NUMBER:
             raise _NotPlain
         if not self._low <= number <= self._high:
             raise _Strange(number, far_number_warning(self._column.name, count=1, rows=1))

@@ -6,9 +6,9 @@ from itertools import product
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from scipy import special
 
 from logitkit.arrays import Floats, Ints
+from logitkit.estimators.probabilities import log_probabilities
 from logitkit.evaluation.sweep import Sweep
 from logitkit.export.points import PointScale
 from logitkit.tables.columns.encoder import FittedTerm
@@ -139,9 +139,9 @@ def _measured(
 def _accuracy(scores: Floats, rows: LabelledRows) -> Accuracy:
     """Of three or more classes, the AUC is the average of each class against the rest."""
     is_binary = scores.shape[1] == 1
-    log_probabilities = special.log_softmax(np.hstack([np.zeros_like(scores), scores]) if is_binary else scores, axis=1)
-    log_loss = -np.average(log_probabilities[np.arange(len(rows.y)), rows.y], weights=rows.weights)
-    ranked = {1: scores[:, 0]} if is_binary else {label: log_probabilities[:, label] for label in np.unique(rows.y)}
+    logs = log_probabilities(scores)
+    log_loss = -np.average(logs[np.arange(len(rows.y)), rows.y], weights=rows.weights)
+    ranked = {1: scores[:, 0]} if is_binary else {label: logs[:, label] for label in np.unique(rows.y)}
     areas = [Sweep.of(rows.y == label, score, rows.weights).roc_auc()[0] for label, score in ranked.items()]
     return Accuracy(roc_auc=float(np.clip(np.mean(areas), 0, 1)), log_loss=float(log_loss))
 

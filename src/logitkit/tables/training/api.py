@@ -16,6 +16,7 @@ from logitkit.tables.training.choices import Choices, TermRequests, check_test_s
 from logitkit.tables.training.dataset import Dataset, MemoryDataset
 from logitkit.tables.training.memory import open_files
 from logitkit.tables.training.pipeline import Progress, run_pipeline
+from logitkit.tables.training.streaming.cluster import connected
 
 
 class TrainedModel(Model):
@@ -187,7 +188,6 @@ def _opened(source: Any, choices: Choices, scheduler: str | None, memory: float 
         yield MemoryDataset(files.read(), choices)
     else:
         # Dask is an extra, and slow to import.
-        from logitkit.tables.training.streaming.cluster import connected
         from logitkit.tables.training.streaming.dataset import StreamedDataset
 
         with connected(scheduler), scratch_folder() as scratch:

@@ -9,7 +9,7 @@ import pyarrow as pa
 from pydantic import model_validator
 from scipy import sparse
 
-from logitkit.arrays import Floats, Ints
+from logitkit.arrays import Floats, Ints, commonest
 from logitkit.errors import InputError, option
 from logitkit.tables.columns.bins import Distribution, TermBins
 from logitkit.tables.columns.drivers import (
@@ -22,7 +22,7 @@ from logitkit.tables.columns.drivers import (
     strongest,
     total_size,
 )
-from logitkit.tables.columns.encodings.base import FieldEncoding, check_terms, commonest
+from logitkit.tables.columns.encodings.base import FieldEncoding, check_terms
 from logitkit.tables.columns.fields import Bag, FieldName, Fields, positions_in
 from logitkit.tables.columns.schema import Positive, Share
 from logitkit.tables.reading import Table, shown

@@ -177,12 +177,6 @@ def with_band(coef: Floats, errors: Floats | None) -> tuple[Floats, Floats | Non
     return coef, coef - _BAND * errors, coef + _BAND * errors
 
 
-def commonest(counts: Ints | Floats, least: float, most: int) -> Ints:
-    """The positions, in order, of at most `most` counts that reach `least`."""
-    enough = np.flatnonzero(counts >= least)
-    return np.sort(enough[np.argsort(-counts[enough], kind="stable")[:most]])
-
-
 def check_terms(terms: list[Any], *companions: list[float]) -> None:
     if not terms or len(set(terms)) != len(terms):
         raise ValueError("its terms must be distinct, and at least one")

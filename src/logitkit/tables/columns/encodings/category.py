@@ -7,13 +7,13 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import model_validator
 
-from logitkit.arrays import Floats, Ints
+from logitkit.arrays import Floats, Ints, commonest
 from logitkit.evaluation.effects import EffectAxis, EffectLevels, MainEffect
 from logitkit.export.formula import LevelSlots, Lookup
 from logitkit.export.ranges import MOST_RANGES, level_groups
 from logitkit.tables.columns.bins import BLANK_NAME, Distribution, LevelBins, Ranges
 from logitkit.tables.columns.drivers import MOST_EFFECTS, Driver, DriverEffect, strongest, total_size
-from logitkit.tables.columns.encodings.base import FieldEncoding, Slots, check_terms, commonest, lookup_of, with_band
+from logitkit.tables.columns.encodings.base import FieldEncoding, Slots, check_terms, lookup_of, with_band
 from logitkit.tables.columns.fields import BLANK, CALENDAR, FLAG_SPELLINGS, FieldName, Fields, Levels
 from logitkit.tables.columns.schema import Share
 from logitkit.tables.columns.watches import LevelWatch, Watch

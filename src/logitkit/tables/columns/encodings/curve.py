@@ -6,12 +6,12 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from logitkit.arrays import Floats, Ints
+from logitkit.arrays import Floats, Ints, commonest
 from logitkit.evaluation.effects import EffectAxis, EffectCurve, EffectLevels, MainEffect
 from logitkit.export.formula import Knots, Lookup
 from logitkit.tables.columns.bins import BLANK_NAME, check_rising
 from logitkit.tables.columns.drivers import MOST_EFFECTS, Driver, DriverEffect, strongest, total_size
-from logitkit.tables.columns.encodings.base import Slots, commonest, lookup_of, with_band
+from logitkit.tables.columns.encodings.base import Slots, lookup_of, with_band
 from logitkit.tables.columns.encodings.number import NumericEncoding, summarise
 from logitkit.tables.columns.fields import FieldName
 from logitkit.tables.columns.schema import Share

@@ -8,13 +8,13 @@ import numpy as np
 from pydantic import Field, model_validator
 from scipy import sparse
 
-from logitkit.arrays import Floats, Ints
+from logitkit.arrays import Floats, Ints, commonest
 from logitkit.evaluation.effects import PairEffect
 from logitkit.export.formula import Lookup
 from logitkit.export.ranges import MOST_RANGES_IN_A_PAIR
 from logitkit.tables.columns.bins import Ranges, check_rising
 from logitkit.tables.columns.drivers import MOST_EFFECTS, Driver, DriverEffect, strongest, total_size
-from logitkit.tables.columns.encodings.base import BaseEncoding, Slots, commonest, effects_by_feature
+from logitkit.tables.columns.encodings.base import BaseEncoding, Slots, effects_by_feature
 from logitkit.tables.columns.encodings.category import CategoryEncoding
 from logitkit.tables.columns.encodings.curve import CurveEncoding
 from logitkit.tables.columns.fields import Fields

@@ -55,7 +55,7 @@ def delimited_tables(blocks: Iterator[bytes], origin: Origin, expected: Sequence
         lines_above = offsets[layout.first_row]
     else:
         lines_above = offsets[-1] + 1 + "".join(sampled[-1][1]).count("\n")
-    parser = _Parser(delimiter, layout.names, origin, line + lines_above)
+    parser = _BlockParser(delimiter, layout.names, origin, line + lines_above)
     body: Iterator[bytes] = chain([start[starts[lines_above] :]], blocks)
     if len(layout.names) > _WIDE_COLUMNS:
         body = _at_least(body, _BLOCK_BYTES_A_COLUMN * len(layout.names))
@@ -89,7 +89,7 @@ def _at_least(blocks: Iterator[bytes], size: int) -> Iterator[bytes]:
         yield b"".join(held)
 
 
-class _Parser:
+class _BlockParser:
     """Turns blocks into tables: by Arrow where a block is regular, line by line where it is not."""
 
     def __init__(self, delimiter: str, names: list[str], origin: Origin, line: int) -> None:

@@ -29,7 +29,7 @@ Rows = list[list[str]]
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableLayout:
     """Where the data start (an index into the sampled rows), the columns' names, and the header's cells if any."""
 
     first_row: int
@@ -37,7 +37,7 @@ class Layout:
     header: list[str] | None
 
 
-class _Grid:
+class _CellGrid:
     """Sampled rows as a rectangle of trimmed cells, each marked as filled or not, and as a value or a word."""
 
     def __init__(self, rows: Sequence[Sequence[str]], width: int) -> None:
@@ -60,7 +60,7 @@ class _Grid:
         return bool(not self.values[row].any() and (self.words[row] & self.value_columns(row + 1)).any())
 
 
-def find_layout(rows: Rows, numbers: Sequence[int], origin: Origin, expected: Sequence[str]) -> Layout:
+def find_layout(rows: Rows, numbers: Sequence[int], origin: Origin, expected: Sequence[str]) -> TableLayout:
     """Work out the layout from a file's first rows, whose line or row numbers are `numbers`."""
     kept = [index for index, row in enumerate(rows) if not is_blank(row)]
     if not kept:
@@ -90,14 +90,14 @@ def find_layout(rows: Rows, numbers: Sequence[int], origin: Origin, expected: Se
         width = usual_width(rows[top:])
         by_order = origin.options.header is False and len(expected) == width and not are_positional(expected)
         first_row = 0 if origin.to_score and not top else kept[top]
-        return Layout(first_row, list(expected) if by_order else column_names([""] * width), header=None)
+        return TableLayout(first_row, list(expected) if by_order else column_names([""] * width), header=None)
 
     if len(body) > 1 and len(first) > 1 and re.fullmatch(r"[-=\s]+", "".join(body[0])):
         top += 1
         del body[0]
         origin.note(f"Skipped a row of dashes under the header ({origin.place(numbers[kept[top]])}).")
     header = _fit_header(first, body, origin)
-    return Layout(kept[top] + 1, column_names(header, expected), header)
+    return TableLayout(kept[top] + 1, column_names(header, expected), header)
 
 
 def _shows_names(rows: Rows, names_found: list[int], expected: Sequence[str]) -> bool:
@@ -126,7 +126,7 @@ def _count_titles(rows: Rows, after_gap: list[bool]) -> int:
     width = usual_width(rows)
     if width == 1 or len(rows) < 2 * _MOST_TITLES:  # The titles may outnumber the rows.
         width = max(width, len(rows[-1]))
-    grid = _Grid(rows, width)
+    grid = _CellGrid(rows, width)
     filled = [_filled(row) for row in rows[: _MOST_TITLES + 1]]
     fullest = int(grid.filled.sum(axis=1).max())
 
@@ -159,7 +159,7 @@ def _count_titles(rows: Rows, after_gap: list[bool]) -> int:
 
 def _is_header(first: list[str], body: Rows, expected: Sequence[str], place: str) -> bool:
     """Tell names from data: a name is a word above values, or a word that its column never repeats."""
-    grid = _Grid([first, *(row for row in body if row != first)], min(len(first), _SAMPLE_COLUMNS))
+    grid = _CellGrid([first, *(row for row in body if row != first)], min(len(first), _SAMPLE_COLUMNS))
     if len(grid.cells) == 1:
         return not (grid.values[0].any() or are_positional(expected))
     value_columns = grid.value_columns(1)

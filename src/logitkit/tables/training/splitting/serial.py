@@ -61,7 +61,7 @@ class Timeline:
         return np.where(np.isnat(dates), np.nan, dates.astype(np.float64))
 
 
-class _Candidate(NamedTuple):
+class _RowOrder(NamedTuple):
     timeline: Timeline
     order: Ints  # of the rows under study
 
@@ -91,7 +91,7 @@ def find_timeline(examples: Examples, rows: Ints) -> Timeline | None:
     return max(found, key=lambda timeline: (timeline.column is not None, found[timeline]), default=None)
 
 
-def _candidates(examples: Examples, rows: Ints) -> Iterator[_Candidate]:
+def _candidates(examples: Examples, rows: Ints) -> Iterator[_RowOrder]:
     """Dates. Also numbers named like a time, and the file's order, where something else suggests a series."""
     # Rows of one date are often sorted by class, which must not pass for a run.
     ties = np.random.default_rng(0).permutation(len(rows))
@@ -107,9 +107,9 @@ def _candidates(examples: Examples, rows: Ints) -> Iterator[_Candidate]:
         is_date = column.role == "date" or timeline.written.kind == "date"
         is_sorted = not (np.diff(times) < 0).any()
         if is_date or is_sorted or _columns_run_on(examples.fields, rows[order], besides=column.name):
-            yield _Candidate(timeline, order)
+            yield _RowOrder(timeline, order)
     if _columns_run_on(examples.fields, rows):
-        yield _Candidate(Timeline(), np.arange(len(rows)))
+        yield _RowOrder(Timeline(), np.arange(len(rows)))
 
 
 def _timeline_of(table: Table, column: ColumnRole) -> Timeline | None:
@@ -147,7 +147,7 @@ def _columns_run_on(fields: Fields, order: Ints, besides: str | None = None) -> 
     return bool(runs_on and sum(runs_on) >= min(2, len(runs_on)))
 
 
-def _can_test_forwards(y: Ints, candidate: _Candidate) -> bool:
+def _can_test_forwards(y: Ints, candidate: _RowOrder) -> bool:
     """A file that is sorted by class is no series, and would leave a class with nothing to learn from."""
     earlier, latest = np.split(y[candidate.order], [len(candidate.order) * (N_FOLDS - 1) // N_FOLDS])
     if candidate.timeline.column is not None:
