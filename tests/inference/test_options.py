@@ -28,8 +28,8 @@ from logitkit import InputError, infer
         ("y", {"trials": "count"}, "1 successes out of 0 trials"),
         ("shift", {"trials": "age"}, "counts successes"),
         ("kind", {"trials": "age"}, "holds labels"),
-        ("kind", {"firth": True}, "firth applies to two classes"),
-        ("kind", {"offset": "shift"}, "offset applies to two classes"),
+        ("kind", {"firth": True}, "firth=True applies to two classes"),
+        ("kind", {"offset": "shift"}, "offset= applies to two classes"),
         ("kind", {"cov": "HC2"}, "applies to two classes"),
     ],
 )

@@ -125,6 +125,9 @@ def test_surveys(study, name):
     assert_allclose(result.table[["ci_low", "ci_high"]], expected["ci95"], rtol=1e-5)
     counts = result.n_observations, result.degrees_of_freedom, result.log_likelihood
     assert counts == (expected["n"], expected["residual_df"], expected["log_likelihood"])
+    # R's degf counts the clusters of incomplete rows too, as does a mean that needs no other column.
+    mean = infer("odd ~ 1", data.assign(odd=data.index % 2), **options)
+    assert mean.degrees_of_freedom == expected["design_df"]
     test = expected["wald_term_test"]
     assert_allclose(result.compare(smaller)[["statistic", "df", "p"]], [test["F"], test["df"], test["p"]], rtol=1e-5)
     p = result.predict()["probability"]

@@ -46,3 +46,9 @@ def test_a_term_that_needs_the_other_rows_is_fitted_but_not_predicted(people, te
     assert "depends on the other rows" in str(result.summary())
     with pytest.raises(InputError, match="depends on the other rows"):
         result.predict(people[:20])
+
+
+@pytest.mark.parametrize("term", ["I(age > 40 & flag)", "I(flag | age > 40)", "I(count == 1 & flag)"])
+def test_a_comparison_that_python_would_split_is_refused(people, term):
+    with pytest.raises(InputError, match="Put each comparison in brackets"):
+        infer(f"y ~ {term}", people.assign(flag=people["x"] > 0))

@@ -81,3 +81,29 @@ def test_cut_has_r_s_bands(voters, code, counts):
 def test_bands_and_knots_that_cannot_work_are_refused(people, code, message):
     with pytest.raises(InputError, match=message):
         infer(f"y ~ {code}", people)
+
+
+def test_knots_come_from_incomplete_rows_too_as_in_r(people):
+    """R computes a spline's columns first, and then drops the rows that lack another variable."""
+    people["age"] = people["age"].where(people["x"] < 0.5)
+    people.loc[people["x"].idxmin(), "x"] = np.nan
+    for code in ("ns(x, df=3)", "rcs(x, 4)"):
+        known = people.dropna(subset="x").copy()
+        known[["a", "b", "c"]] = columns_of(code, known["x"].to_numpy())
+        result = infer(f"y ~ {code} + age", people)
+        assert_allclose(result.table, infer("y ~ a + b + c + age", known).table, rtol=1e-6)
+    assert infer("y ~ ns(x, df=4) + age", people).compare("y ~ ns(x, df=2) + age")["df"] == 2
+
+
+def test_an_incomplete_row_counts_towards_the_knots_as_often_as_it_occurs(people):
+    people["age"] = people["age"].where(people["x"] < 0.5)
+    people["dose"] = np.exp(people["x"]).mask(people["x"] > 2, 0)
+    formula = "y ~ ns(log(dose), df=3) + age"
+    repeated = people.loc[people.index.repeat(people["count"])]
+    assert_frame_equal(infer(formula, people, weights="count").table, infer(formula, repeated).table, rtol=1e-6)
+
+
+def test_r_s_spellings_of_the_arguments(voters):
+    assert "[19,40)" in str(infer("vote ~ cut(age, [19, 40, Inf], right=FALSE)", voters))
+    with pytest.raises(InputError, match="Write boundary_knots"):
+        infer("vote ~ ns(age, 3, Boundary.knots=[20, 80])", voters)

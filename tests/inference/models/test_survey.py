@@ -57,7 +57,7 @@ def test_a_stratum_with_one_cluster_is_named_unless_it_was_sampled_whole(voters)
         ({"domain": "age"}, "true or false"),
         ({"domain": "agee > 3"}, "Did you mean 'age'"),
         ({"domain": "age > 200"}, "No row lies in the domain"),
-        ({"domain": "age > 20 and age < 50"}, "with & or"),
+        ({"domain": "age > 20 and age"}, "'age' must be true or false"),
     ],
 )
 def test_a_design_that_cannot_be_is_refused(voters, change, message):

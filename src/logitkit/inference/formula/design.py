@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from formulaic import ModelSpec
 from formulaic.transforms.contrasts import TreatmentContrasts
 
@@ -15,6 +16,7 @@ from logitkit.inference.formula.columns import RowNames
 from logitkit.inference.formula.expressions import evaluate_expression
 from logitkit.inference.formula.materializer import materialise
 from logitkit.inference.formula.parsing import ParsedFormula
+from logitkit.inference.formula.sample import StudySample
 
 _MOST_REPEATS = 2_000_000
 # Beyond this, a column's sum of squares may overflow.
@@ -103,19 +105,20 @@ class Design:
             )
 
 
-def build_design(
-    formula: ParsedFormula, frame: Any, frequencies: Floats | None, row_name: RowNames
-) -> tuple[Design, Floats]:
+def build_design(sample: StudySample) -> tuple[Design, Floats]:
     """The design and its matrix, in Fortran order."""
+    formula, frame = sample.formula, sample.frame
     X, spec = materialise(formula.terms, frame)
-    learners = [code for code, state in spec.transform_state.items() if state]
-    if frequencies is not None and learners:
-        state = {
-            code: _learned_from_repeats(code, frame[formula.factor_columns[code]], frequencies) for code in learners
-        }
-        X, spec = materialise(ModelSpec(formula.terms, transform_state=state), frame)
+    state = {code: learned for code, learned in spec.transform_state.items() if learned}
+    relearned = {
+        code: _learned_from_repeats(code, *_rows_to_learn_from(code, sample))
+        for code in state
+        if sample.frequencies is not None or (sample.unfitted is not None and code in formula.natural_splines)
+    }
+    if relearned:
+        X, spec = materialise(ModelSpec(formula.terms, transform_state=state | relearned), frame)
     design = Design(formula, spec, frame, X)
-    design.require_finite(X, row_name, (design.lows, design.highs))
+    design.require_finite(X, sample.row_name, (design.lows, design.highs))
     return design, X
 
 
@@ -141,6 +144,19 @@ def _ranges(X: Floats) -> tuple[Floats, Floats]:
     """A column at a time, so that the second look finds it in the cache."""
     ranges = np.array([(column.min(), column.max()) for column in X.T]).reshape(-1, 2)
     return ranges[:, 0], ranges[:, 1]
+
+
+def _rows_to_learn_from(code: str, sample: StudySample) -> tuple[Any, Floats]:
+    """The fitted rows with their frequencies, and for a natural spline every other row that gives it a value."""
+    formula, unfitted = sample.formula, sample.unfitted
+    names = formula.factor_columns[code]
+    frequencies = np.ones(len(sample)) if sample.frequencies is None else sample.frequencies
+    if unfitted is None or code not in formula.natural_splines or not set(names) <= set(unfitted.frame):
+        return sample.frame[names], frequencies
+    frame = pd.concat([sample.frame[names], unfitted.frame[names]], ignore_index=True)
+    values = np.asarray(evaluate_expression(formula.curves[code], frame, {}), dtype=float)
+    has_value = np.isfinite(values) & frame.notna().all(axis=1).to_numpy()
+    return frame[has_value], np.append(frequencies, unfitted.frequencies)[has_value]
 
 
 def _learned_from_repeats(code: str, frame: Any, frequencies: Floats) -> dict[Any, Any]:

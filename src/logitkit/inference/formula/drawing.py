@@ -9,7 +9,7 @@ import pandas as pd
 from logitkit.arrays import Bools, Floats
 from logitkit.errors import InputError, option
 from logitkit.inference.formula.ambiguity import refuse_sampling_weights_as_counts
-from logitkit.inference.formula.columns import NamedColumns, RowNames, is_categorical, is_missing
+from logitkit.inference.formula.columns import NamedColumns, RowNames, is_categorical, is_missing, plain
 from logitkit.inference.formula.outcome import outcome_classes, read_outcome
 from logitkit.inference.formula.parsing import ParsedFormula, parse_formula, possible_names
 from logitkit.inference.formula.rows import (
@@ -20,7 +20,7 @@ from logitkit.inference.formula.rows import (
     require_counts,
     row_values,
 )
-from logitkit.inference.formula.sample import Grouping, StudySample
+from logitkit.inference.formula.sample import Grouping, StudySample, UnfittedRows
 from logitkit.inference.formula.survey import read_domain, read_survey_design
 from logitkit.inference.options import StudyOptions
 
@@ -103,6 +103,7 @@ def draw_sample(text: str, table: NamedColumns, options: StudyOptions) -> StudyS
         survey=survey,
         sources=sources,
         outcome_state=outcome_state,
+        unfitted=_unfitted_rows(formula, used, by_role, inside & ~kept),
         n_incomplete=int(np.sum(inside & ~complete)),
         n_weightless=int(np.sum(complete & ~kept)),
         n_outside_domain=int(np.sum(~inside)),
@@ -152,6 +153,24 @@ def _sources(given: list[_Given], options: StudyOptions) -> dict[str, str | None
     if options.has("domain"):
         sources["domain"] = _Given("domain", options.domain).source
     return sources
+
+
+def _unfitted_rows(
+    formula: ParsedFormula, used: dict[str, Any], by_role: dict[str, Any], rows: Bools
+) -> UnfittedRows | None:
+    if not formula.natural_splines or not rows.any():
+        return None
+    frequencies = np.ones(len(rows))
+    if (counts := by_role.get("weights", by_role.get("frequency_weights"))) is not None:
+        frequencies = pd.to_numeric(counts, errors="coerce").to_numpy(dtype=float, na_value=0)
+    rows = rows & np.isfinite(frequencies) & (frequencies > 0)
+    frame = pd.DataFrame(index=range(rows.sum()))
+    for name in {name for code in formula.natural_splines for name in formula.factor_columns[code]}:
+        column = used[name][rows].reset_index(drop=True)
+        known = column[~is_missing(column)]
+        if len(known) and not is_categorical(numbers := plain(known)):
+            frame[name] = numbers.astype(float)
+    return UnfittedRows(frame, frequencies[rows])
 
 
 def _most_often_missing(columns: list[tuple[str, Any]]) -> str:

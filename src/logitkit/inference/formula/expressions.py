@@ -5,6 +5,7 @@ statistic such as ``x.median()`` is that of the fitted rows for ever, where it w
 """
 
 import ast
+import operator
 from collections.abc import Mapping
 from typing import Any
 
@@ -50,7 +51,7 @@ def evaluate_expression(code: str, frame: Any, state: dict[Any, Any], functions:
         return state.get(call, value)
 
     tree, aliases = parse_expression(code)
-    helpers = {"_remember": remember, "_as_number": _as_number}
+    helpers = {"_remember": remember, "_as_number": _as_number, "_joined": _joined}
     helpers |= {alias: frame[name] for alias, name in aliases.items() if name in frame}
     names = LayeredMapping(helpers, LayeredMapping(frame, name="data"), functions, TRANSFORMS)
     with np.errstate(all="ignore"):
@@ -66,12 +67,20 @@ def _as_number(value: Any) -> Any:
     return value.astype(float) if getattr(getattr(value, "dtype", None), "kind", None) == "b" else value
 
 
+def _joined(is_and: bool, left: Any, right: Any) -> Any:
+    """Python reads ``age > 30 & smokes`` as ``age > (30 & smokes)``, which pandas would compute without a word."""
+    for one, other in ((np.asarray(left), np.asarray(right)), (np.asarray(right), np.asarray(left))):
+        if one.dtype == bool and other.dtype.kind in "iuf" and (other.ndim == 0 or not np.isin(other, [0, 1]).all()):
+            raise ValueError("& and | join conditions. Put each comparison in brackets, as in (age > 30) & smokes")
+    return operator.and_(left, right) if is_and else operator.or_(left, right)
+
+
 def _call(function: str, *arguments: ast.expr) -> ast.expr:
     return ast.Call(ast.Name(function), list(arguments), [])
 
 
 class _Rewriter(ast.NodeTransformer):
-    """Passes the operands of arithmetic through `_as_number`, and the result of every call through `_remember`."""
+    """Passes arithmetic through `_as_number`, & and | through `_joined`, and every call through `_remember`."""
 
     def __init__(self) -> None:
         self._calls = 0
@@ -81,6 +90,8 @@ class _Rewriter(ast.NodeTransformer):
         if isinstance(node.op, _ARITHMETIC):
             node.left = _call("_as_number", node.left)
             node.right = _call("_as_number", node.right)
+        if isinstance(node.op, ast.BitAnd | ast.BitOr):
+            return _call("_joined", ast.Constant(isinstance(node.op, ast.BitAnd)), node.left, node.right)
         return node
 
     def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.expr:

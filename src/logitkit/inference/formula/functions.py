@@ -79,5 +79,7 @@ FUNCTIONS: dict[str, Any] = {
     "sqrt": np.sqrt,
     "log1p": np.log1p,
     "Inf": np.inf,
+    "TRUE": True,
+    "FALSE": False,
     **SPLINES,
 }

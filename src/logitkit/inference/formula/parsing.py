@@ -70,7 +70,11 @@ class ParsedFormula:
     @cached_property
     def curves(self) -> dict[str, str]:
         """For each factor such as ``ns(log(age), df=3)``, the code of what it is a curve in."""
-        return {code: _source(argument, aliases) for code, (argument, aliases) in self._outer_calls(*CURVES).items()}
+        return {code: source_of(argument, aliases) for code, (argument, aliases) in self._outer_calls(*CURVES).items()}
+
+    @cached_property
+    def natural_splines(self) -> list[str]:
+        return list(self._outer_calls("ns", "rcs"))
 
     def plain_name(self, factor: str) -> str:
         """A factor as a reader would call it: ``C(rank)`` and ``ns(age, 3)`` by their column, and ``I(x > 5)`` bare."""
@@ -79,7 +83,7 @@ class ParsedFormula:
         tree, aliases = self._trees[factor]
         while isinstance(tree, ast.Call) and function_named(tree) in ("C", "factor", "cut", "I", *CURVES):
             tree = tree.args[0]
-        return column_named(tree, aliases) or _source(tree, aliases).replace("`", "")
+        return column_named(tree, aliases) or source_of(tree, aliases).replace("`", "")
 
     def with_terms(self, terms: Iterable[Any]) -> "ParsedFormula":
         """The same outcome with some of the terms."""
@@ -159,6 +163,10 @@ def _sides(text: str, wildcard: list[str]) -> tuple[Any, Any]:
     except SyntaxError as error:
         code = (error.text or "").strip()
         advice = " Write C(x) for R's as.factor(x)." if "as.factor" in code else ""
+        if "Boundary.knots" in code:
+            advice = " Write boundary_knots for R's Boundary.knots."
+        if "include.lowest" in code:
+            advice = " Write include_lowest for R's include.lowest."
         pointer = _pointer(text, text.find(code), code)
         raise InputError(f"The formula cannot be read: {error.msg}.{advice}{pointer}") from error
     except (FormulaicError, ValueError, TypeError, LookupError, AttributeError) as error:
@@ -258,6 +266,6 @@ def _names_in(code: str, columns: Collection[str]) -> tuple[list[str], list[str]
     return values, functions
 
 
-def _source(node: ast.expr, aliases: dict[str, str]) -> str:
+def source_of(node: ast.expr, aliases: dict[str, str]) -> str:
     """Code for a part of an expression, with its names back in backticks."""
     return re.sub(r"\w+", lambda word: quoted(aliases[word[0]]) if word[0] in aliases else word[0], ast.unparse(node))

@@ -9,8 +9,7 @@ import pandas as pd
 from logitkit.arrays import Bools, Floats
 from logitkit.errors import InputError, option
 from logitkit.inference.formula.columns import NamedColumns, RowNames, is_categorical, is_missing, plain
-from logitkit.inference.formula.expressions import evaluate_expression
-from logitkit.inference.formula.parsing import ParsedFormula, expression_columns
+from logitkit.inference.formula.parsing import ParsedFormula
 
 # The options whose values name groups, and are not amounts.
 GROUPINGS = ("cluster", "strata", "matched", "absorb", "random_intercept")
@@ -45,18 +44,6 @@ def formula_columns(names: list[str], formula: ParsedFormula, table: NamedColumn
         if name not in table.names:
             raise InputError(table.advice(name))
     return {name: table.levels(name) if name in formula.categorical_columns else table.column(name) for name in names}
-
-
-def expression_values(code: str, table: NamedColumns) -> Any:
-    """A Python expression for each row, and missing where a column that it reads is."""
-    columns = {name: table.column(name) for name in expression_columns(code, code, table)}
-    complete = complete_rows(list(columns.values()), len(table.rows))
-    try:
-        values = np.asarray(evaluate_expression(code, plain_frame(columns, complete), {}))
-        return pd.Series(values, index=np.flatnonzero(complete)).reindex(range(len(complete)))
-    except Exception as error:
-        advice = " Join conditions with & or |, each in brackets." if "truth value" in str(error) else ""
-        raise InputError(f"The condition {code!r} cannot be computed: {error}.{advice}") from error
 
 
 def complete_rows(columns: list[Any], n_rows: int) -> Bools:

@@ -35,6 +35,13 @@ class Grouping(NamedTuple):
         return Grouping(self.source, codes, self.labels[present])
 
 
+class UnfittedRows(NamedTuple):
+    """The natural splines' columns in the rows that were left out. R places knots before it drops such rows."""
+
+    frame: Any
+    frequencies: Floats
+
+
 @dataclass(frozen=True)
 class StudySample:
     """Each row stands for `weights` observations, each of which is `trials` draws.
@@ -58,6 +65,7 @@ class StudySample:
     # For each option that gave a value to every row: what it named, or None if it was given as values.
     sources: dict[str, str | None] = field(default_factory=dict)
     outcome_state: dict[Any, Any] = field(default_factory=dict)
+    unfitted: UnfittedRows | None = None
     n_incomplete: int = 0
     n_weightless: int = 0
     n_outside_domain: int = 0

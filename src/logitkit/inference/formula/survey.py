@@ -9,8 +9,9 @@ import pandas as pd
 from logitkit.arrays import Bools, Floats, Ints
 from logitkit.errors import InputError, option
 from logitkit.inference.formula.columns import NamedColumns, is_categorical, plain
+from logitkit.inference.formula.conditions import condition_values, truth_values
 from logitkit.inference.formula.levels import as_categories
-from logitkit.inference.formula.rows import complete_rows, expression_values, row_values
+from logitkit.inference.formula.rows import complete_rows, row_values
 from logitkit.text import listed
 
 
@@ -66,13 +67,11 @@ def read_survey_design(columns: dict[str, Any], kept: Bools) -> SurveyDesign:
 def read_domain(domain: Any, table: NamedColumns) -> Bools:
     """The rows for which a condition, a column or an array is true. A row for which it is unknown lies outside."""
     is_condition = isinstance(domain, str) and domain not in table.names
-    values = expression_values(domain, table) if is_condition else row_values("domain", domain, table)
-    is_known = complete_rows([values], len(values))
-    known = plain(values[is_known])
-    if is_categorical(known) or (not known.isin([0, 1]).all() and known.dtype != bool):
-        raise InputError(f'{option("domain")} must be true or false for each row, as the condition "age >= 18" is.')
-    inside = np.zeros(len(values), dtype=bool)
-    inside[is_known] = known.to_numpy(dtype=bool)
+    if is_condition:
+        truths = condition_values(domain, table)
+    else:
+        truths = truth_values(row_values("domain", domain, table), option("domain"))
+    inside: Bools = truths.to_numpy(dtype=bool, na_value=False)
     if not inside.any():
         raise InputError(f"No row lies in the domain. Check {option('domain')}.")
     return inside

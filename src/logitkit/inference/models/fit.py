@@ -107,7 +107,7 @@ def lay_out(drawn: StudySample, options: StudyOptions, *, is_users_formula: bool
         refuse_numbers_as_text(drawn)
     if is_users_formula and not options.firth:
         refuse_a_dummy_for_each_set(drawn)
-    design, X = build_design(drawn.formula, drawn.frame, drawn.frequencies, drawn.row_name)
+    design, X = build_design(drawn)
     if is_users_formula:
         refuse_codes_for_missing(design, drawn.frame)
     _check_design(design, drawn, options)
@@ -166,11 +166,13 @@ def _informative_rows(drawn: StudySample) -> Bools:
 def _check_sample(sample: StudySample, options: StudyOptions) -> None:
     if len(sample.classes) == 2:
         return
-    binary_only = [name for name in ("firth", "matched", "absorb", "random_intercept") if options.has(name)]
+    binary_only = [option(name) for name in ("matched", "absorb", "random_intercept") if options.has(name)]
+    if options.firth:
+        binary_only.append(option("firth", True))
     if options.has("offset") and not options.ordinal:
-        binary_only.append("offset")
+        binary_only.append(option("offset"))
     if options.cov in LEVERAGE_CORRECTED:
-        binary_only.append(options.cov)
+        binary_only.append(option("cov", options.cov))
     if binary_only:
         raise InputError(
             f"{binary_only[0]} applies to two classes, and {sample.formula.outcome.expr!r} has {len(sample.classes)}. "

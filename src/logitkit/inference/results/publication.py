@@ -144,6 +144,8 @@ def _notes(fit: StudyFit, lines: list[RatioLine]) -> list[str]:
     ]
     if sample.survey is not None:
         notes.append("Counts are of those sampled, and percentages are weighted.")
+    if domain := sample.sources.get("domain"):
+        notes.append(f"Restricted to {domain}.")
     if any(len(line.term.factors) > 1 for line in lines):
         notes.append(
             "An interaction (\u00d7) is a ratio of odds ratios. The adjusted ratio of a variable in one holds where "
