@@ -74,3 +74,26 @@ def test_age_is_aliased_with_person_and_year(people):
     with pytest.warns(UserWarning, match="Aliased"):
         result = infer("y ~ age + x + I(x + age / 3)", people, absorb=["site", "year"])
     assert list(result.table.index) == ["x"]
+
+
+@pytest.mark.parametrize("absorb", [["income"], ["TVnews", "income"]])
+def test_risks_and_margins_equal_those_of_the_model_with_dummies(voters, absorb):
+    data = voters.assign(n=1 + voters["TVnews"] % 2)
+    options = {"offset": "shift", "trials": "n", "cov": "classical"}
+    formula = "vote ~ selfLR * band"
+    absorbed = infer(formula, data, absorb=absorb, **options)
+    dummies = infer(" + ".join([formula, *(f"C({name})" for name in absorb)]), data, **options)
+    assert_frame_equal(absorbed.risks("band", by="region"), dummies.risks("band", by="region"), rtol=1e-6)
+    margins = absorbed.summary().tables["margins"]
+    assert_frame_equal(margins, dummies.margins().loc[margins.index], rtol=1e-5)
+
+
+def test_groups_with_one_outcome_keep_it_in_risks_and_dilute_margins(people):
+    people["always"] = people["site"] < 5
+    people["y"] = people["y"].mask(people["always"], 1)
+    share = 1 - people["always"].mean()
+    whole, rest = (infer("y ~ x + group", rows, absorb="site") for rows in (people, people[~people["always"]]))
+    assert_allclose(whole.margins()[["effect", "se"]], share * rest.margins()[["effect", "se"]], rtol=1e-6)
+    risk, risk_of_rest = (result.risks("x", at=[0])["estimate"].item() for result in (whole, rest))
+    assert risk == pytest.approx(share * risk_of_rest + 1 - share)
+    assert_allclose(whole.risks("x", by="always", at=[0, 1]).xs(True)["estimate"], [1, 1, 0, 1])

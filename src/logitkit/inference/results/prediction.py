@@ -25,6 +25,7 @@ from logitkit.inference.results.group_prediction import (
     with_absorbed_intercepts,
     with_random_intercepts,
 )
+from logitkit.inference.results.margins import require_risks
 
 
 class _Rows(NamedTuple):
@@ -38,11 +39,7 @@ class _Rows(NamedTuple):
 
 def predictions(fit: StudyFit, table: NamedColumns | None, offset: Any, level: float) -> Any:
     """For the rows of `table`, or else for the fitted rows."""
-    if fit.options.has("matched"):
-        raise InputError(
-            "A matched design estimates odds ratios and no risks: the share of cases in each set was chosen, and the "
-            "sets' intercepts drop out. Use contrast() to compare two settings."
-        )
+    require_risks(fit)
     if table is None and offset is not None:
         raise InputError("offset applies to new rows. Pass them as data.")
     rows = _fitted_rows(fit) if table is None else _new_rows(fit, table, offset)

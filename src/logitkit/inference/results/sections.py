@@ -38,7 +38,7 @@ def summarise(fit: StudyFit, table: Any, *, brief: bool) -> Summary:
         tables["proportional_odds_tests"] = proportional_odds_tests(fit)
         note = "A small p says that the term's odds ratio differs from cut to cut."
         sections.append(_tests(fit, "Tests of proportional odds", note, tables["proportional_odds_tests"]))
-    if not fit.options.has_group_intercepts:
+    if not fit.options.has("matched"):
         try:
             tables["margins"] = marginal_effects(fit)
             sections += _margins(fit, tables["margins"])
@@ -87,6 +87,8 @@ def _margins(fit: StudyFit, table: Any) -> list[Section]:
     headers = {"effect": "effect", "se": "se", "z": _z_name(fit), "p": "p"} | _limits(fit, "ci")
     headers = {column: header for column, header in headers.items() if column in table}
     note = "The change in probability for one unit, or from the reference level."
+    if len(fit.sample) < len(fit.drawn):
+        note += " Rows whose groups decide the outcome count too, with no change."
     if table["se"].isna().any():
         note += " A dash: aliased, with no slope, or with no robust error."
     classes = predicted_classes(fit)
