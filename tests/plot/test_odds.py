@@ -25,3 +25,9 @@ def test_cuts_are_not_drawn_and_a_spline_alone_is_pointed_to_its_own_plot():
     with pytest.raises(InputError, match=r"plot\.effect"):
         plot.forest(curved)
     assert plot.effect(curved, "age", ax=Figure().subplots()).get_yscale() == "log"
+
+
+@pytest.mark.parametrize("ill", [22, 25, 28, 31, 34, 37, 45])
+def test_the_ratio_of_no_effect_has_a_tick(ill):
+    result = infer("ill ~ group", {"group": ["a", "b"], "ill": [200, 10 * ill], "n": [500, 500]}, trials="n")
+    assert pytest.approx(1) in plot.forest(result, ax=Figure().subplots()).get_xticks().tolist()

@@ -168,7 +168,7 @@ class Evaluation:
         """Everything as plain Python values, ready for JSON. An undefined figure is None."""
         cautions = [self.rate_shift, self.sampling if self.outcomes.clusters else None]
         if self.is_of_fitted_rows:
-            cautions.append("These are the rows that the model was fitted on, which flatters it: see its validate().")
+            cautions.append("These are the rows that the model was fitted on, which flatters it.")
         result = {
             "rows": self.rows,
             "classes": self.classes,

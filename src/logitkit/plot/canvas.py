@@ -38,7 +38,7 @@ _MOST_UPRIGHT_CHARACTERS = 40
 _MOST_CAPTIONED_ROWS = 20
 _MOST_CAPTIONED_COLUMNS = 12
 _DARK_SHADE = 0.6
-_FEWEST_DECADES = 0.9
+_FEWEST_DECADES = 0.7
 _MOST_DECADES_WITH_STEPS = 2.5
 
 
@@ -102,7 +102,9 @@ def log_ticks(axis: Any, low: float, high: float) -> None:
     """Ticks in plain numbers on a logarithmic axis, at a density that suits its range."""
     decades = math.log10(high / low)
     steps = (1, 2, 5) if decades < _MOST_DECADES_WITH_STEPS else (1,)
-    axis.set_major_locator(MaxNLocator(5) if decades < _FEWEST_DECADES else LogLocator(subs=steps, numticks=7))
+    # Over so short a range each of these steps divides 1, so that the ratio of no effect has a tick.
+    even = MaxNLocator(6, steps=[1, 2, 2.5, 5, 10])
+    axis.set_major_locator(even if decades < _FEWEST_DECADES else LogLocator(subs=steps, numticks=7))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
 

@@ -7,7 +7,7 @@ from scipy import integrate, stats
 from scipy.special import expit
 from study_data import assert_estimates
 
-from logitkit import InputError, infer
+from logitkit import InputError, SeparationError, infer
 
 pytestmark = pytest.mark.filterwarnings("ignore:There are only 7 groups")
 
@@ -64,3 +64,10 @@ def test_a_known_group_s_interval_is_near_that_of_its_own_dummy(voters):
 def test_groups_that_cannot_show_a_variance_are_refused(people, groups, message):
     with pytest.raises(InputError, match=message):
         infer("y ~ x", people, random_intercept=list(groups))
+
+
+@pytest.mark.parametrize("option", ["random_intercept", "cluster"])
+def test_firth_is_not_advised_where_it_would_be_refused(people, option):
+    people["sure"] = people["y"] * (people["age"] > 50)
+    with pytest.raises(SeparationError, match=r"'sure'.*Drop the term, or pool"):
+        infer("y ~ x + sure", people, **{option: "site"})

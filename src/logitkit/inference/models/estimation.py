@@ -116,7 +116,9 @@ def _search(
 
 
 def _suits_firth(likelihood: Likelihood) -> bool:
-    return isinstance(likelihood, Logistic) and likelihood.sample.survey is None
+    sample = likelihood.sample
+    are_rows_independent = sample.survey is None and sample.clusters is None and not sample.groupings
+    return isinstance(likelihood, Logistic) and are_rows_independent
 
 
 def _refuse(separation: Separation, columns: list[int], design: Design, likelihood: Likelihood) -> NoReturn:
