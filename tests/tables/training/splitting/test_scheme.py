@@ -68,6 +68,18 @@ def test_a_group_is_found_with_a_few_changed_outcomes_and_blank_keys_and_when_it
     assert fit(people).file.training.group == fit(people, ignore="who").file.training.group == "who"
 
 
+@pytest.mark.parametrize(("n_people", "n_cases", "changed"), [(6, 2, 0), (8, 3, 0), (12, 3, 0), (80, 40, 0.15)])
+@pytest.mark.parametrize("spell", [int, "S{}".format], ids=["numbers", "text"])
+def test_less_evidence_makes_a_group_of_rows_that_look_alike(rng, n_people, n_cases, changed, spell):
+    person = rng.permutation(np.arange(720) % n_people)
+    y = (rng.permutation(n_people) < n_cases)[person] ^ (rng.random(720) < changed)
+    noise = pd.DataFrame(rng.normal(size=(720, 8))).add_prefix("x")
+    labels = {"subject": list(map(spell, person)), "y": y}
+    alike = 0.1 * noise + rng.normal(size=(n_people, 8))[person]
+    assert fit(alike.assign(**labels)).file.training.group == "subject"
+    assert is_shuffled(fit(noise.assign(**labels)))
+
+
 def test_a_larger_key_is_a_group_only_if_its_smaller_groups_agree(people, rng):
     people["who"] = [f"p{number}" for number in PERSON]
     town = rng.integers(200, size=120)[PERSON]

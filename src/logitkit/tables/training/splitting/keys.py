@@ -21,6 +21,11 @@ _FEWEST_KEYS = 10
 _MANY_KEYS = 20  # with fewer, an ordinary category may nearly settle the outcome, so a group's must be unanimous
 _UNANIMOUS = 0.99
 _FEWEST_KEYS_A_SIDE = 4  # with the commonest class, and with another
+# Where a model could tell a key's rows by their other numbers, as with one subject's recordings, less evidence will do.
+_FEWEST_KEYS_IF_ALIKE = 6
+_FEWEST_KEYS_A_SIDE_IF_ALIKE = 2
+_SHARED_IF_ALIKE = 0.4
+_FEWEST_ALIKE_COLUMNS = 3
 _LARGEST_GROUP = 0.25  # as a share of the rows
 _LEAST_REPEATS = 0.05  # likewise
 _ROWS_OF_A_CATEGORY = 5  # for each value; an id with fewer has little to teach
@@ -61,7 +66,7 @@ def label_keys(examples: Examples, n_rows: int, chosen: Collection[str]) -> Iter
         agreement = _agreement(codes, examples.y[rows], len(examples.y), n_rows)
         if agreement is None:
             continue
-        is_group = _is_group(agreement, codes, examples.y[rows])
+        is_group = _is_group(agreement, examples.fields, FieldName(column.name), rows, codes, examples.y)
         if column.role == "unused":  # often left out because the target was made from it, as a pass is from a mark
             is_mark = _is_measurement(examples.fields, FieldName(column.name), rows, codes, examples.y)
             is_group = is_group and not is_mark and int(is_filled.sum()) >= _KEYS_IF_LEFT_OUT
@@ -82,7 +87,9 @@ def number_keys(fields: Fields, y: Ints, n_rows: int, chosen: Collection[str]) -
         rows = np.flatnonzero(~np.isnan(values))
         distinct, codes = np.unique(values[rows], return_inverse=True)
         agreement = _agreement(codes, y[rows], len(y), n_rows)
-        if agreement and _is_group(agreement, codes, y[rows]) and not _is_measurement(fields, name, rows, codes, y):
+        if agreement is None or not _is_group(agreement, fields, name, rows, codes, y):
+            continue
+        if not _is_measurement(fields, name, rows, codes, y):
             is_label = name.part == "value" and _is_numbering(distinct, len(y) / n_rows)
             yield Key(name.column, True, is_label, agreement.repeats, len(distinct), _for_all_rows(codes, rows, len(y)))
 
@@ -114,7 +121,7 @@ def _for_all_rows(codes: Ints, rows: Ints, n_rows: int) -> Ints:
 def _may_agree(numbers: Floats, y: Ints, unlike_by_chance: float) -> bool:
     """A quick look, by which nearly all of a wide table's columns are passed over."""
     repeats = np.count_nonzero(np.diff(np.sort(numbers)) == 0)
-    if repeats < _FEWEST_KEYS or len(numbers) - repeats < _FEWEST_KEYS:
+    if repeats < _FEWEST_KEYS or len(numbers) - repeats < _FEWEST_KEYS_IF_ALIKE:
         return False
     order = np.argsort(numbers)
     unlike = np.count_nonzero((np.diff(numbers[order]) == 0) & (np.diff(y[order]) != 0))
@@ -134,30 +141,33 @@ def _levels(examples: Examples, column: ColumnRole) -> Levels | None:
         return None
     cells = source.text()
     n_distinct = pc.count_distinct(cells).as_py()
-    return read_levels(cells) if _FEWEST_KEYS <= n_distinct < len(cells) - cells.null_count else None
+    return read_levels(cells) if _FEWEST_KEYS_IF_ALIKE <= n_distinct < len(cells) - cells.null_count else None
 
 
 def _agreement(codes: Ints, y: Ints, n_sampled: int, n_rows: int) -> Agreement | None:
     """None unless there are enough keys and repeats to matter, and the repeats agree beyond chance."""
     n_keys = np.count_nonzero(np.bincount(codes))
     # A sample of a tenth of the rows has a hundredth of the pairs.
-    if n_keys < _FEWEST_KEYS or len(codes) - n_keys < _LEAST_REPEATS * n_sampled**2 / n_rows:
+    if n_keys < _FEWEST_KEYS_IF_ALIKE or len(codes) - n_keys < _LEAST_REPEATS * n_sampled**2 / n_rows:
         return None
     agreement = Agreement.of(codes, y)
     return agreement if agreement.is_beyond_chance else None
 
 
-def _is_group(agreement: Agreement, codes: Ints, y: Ints) -> bool:
+def _is_group(agreement: Agreement, fields: Fields, key: FieldName, rows: Ints, codes: Ints, y: Ints) -> bool:
     """A code that gives the answer away, such as a reason for leaving, has one value for a whole class: no group."""
-    if not agreement.is_shared:
-        return False
     sizes = np.bincount(codes)
-    if np.count_nonzero(sizes) < _MANY_KEYS and agreement.correlation < _UNANIMOUS:
+    n_keys = np.count_nonzero(sizes)
+    least_correlation = _UNANIMOUS if n_keys < _MANY_KEYS else _SHARED_IF_ALIKE
+    if agreement.correlation < least_correlation or sizes.max() > _LARGEST_GROUP * len(rows):
         return False
-    class_counts = np.bincount(y)
-    is_commonest = y == class_counts.argmax()
+    is_commonest = y[rows] == np.bincount(y[rows]).argmax()
     keys_a_side = min(len(np.unique(codes[side])) for side in (is_commonest, ~is_commonest))
-    return bool(keys_a_side >= _FEWEST_KEYS_A_SIDE and sizes.max() <= _LARGEST_GROUP * len(y))
+    if agreement.is_shared and n_keys >= _FEWEST_KEYS and keys_a_side >= _FEWEST_KEYS_A_SIDE:
+        return True
+    if keys_a_side < _FEWEST_KEYS_A_SIDE_IF_ALIKE:
+        return False
+    return _marks_alike_rows(fields, key, rows, codes, fewest_columns=_FEWEST_ALIKE_COLUMNS)
 
 
 def _rows_a_value(codes: Ints, rows_per_sampled: float) -> float:
@@ -171,16 +181,15 @@ def _is_measurement(fields: Fields, key: FieldName, rows: Ints, codes: Ints, y: 
 
     Subjects may be numbered by outcome, cases first. Their rows then give them away by being alike.
     """
-    shuffled = np.random.default_rng(0).permutation(len(rows))  # or a sorted file would make the rows of a value alike
-    rows = rows[shuffled]
-    codes = codes[shuffled]
+    rows, codes = _shuffled(rows, codes)
     outcomes = y[rows[np.unique(codes, return_index=True)[1]]]
     is_smooth = np.mean(outcomes[1:] != outcomes[:-1]) <= _FEW_CHANGES * _chance_of_differing(outcomes)
-    return bool(is_smooth) and not _marks_alike_rows(fields, key, rows, codes)
+    return bool(is_smooth) and not _marks_alike_rows(fields, key, rows, codes, fewest_columns=1)
 
 
-def _marks_alike_rows(fields: Fields, key: FieldName, rows: Ints, codes: Ints) -> bool:
-    """Whether rows of one value are much closer, in the other numbers, than rows of neighbouring values."""
+def _marks_alike_rows(fields: Fields, key: FieldName, rows: Ints, codes: Ints, fewest_columns: int) -> bool:
+    """Whether rows of one value are much closer, in most other numbers, than rows of neighbouring values."""
+    rows, codes = _shuffled(rows, codes)
     by_value = np.argsort(codes, kind="stable")
     is_same = np.diff(codes[by_value]) == 0
     others = (values for name, values in fields.values.items() if isinstance(values, np.ndarray) and name != key)
@@ -188,7 +197,13 @@ def _marks_alike_rows(fields: Fields, key: FieldName, rows: Ints, codes: Ints) -
     for values in islice(others, _COLUMNS_COMPARED):
         steps = np.nan_to_num(np.abs(np.diff(values[rows[by_value]])))
         closer.append(steps[is_same].mean() < _MUCH_CLOSER * steps[~is_same].mean())
-    return 2 * sum(closer) > len(closer)
+    return sum(closer) >= fewest_columns and 2 * sum(closer) > len(closer)
+
+
+def _shuffled(rows: Ints, codes: Ints) -> tuple[Ints, Ints]:
+    """In a sorted file, the rows of any value would seem alike."""
+    order = np.random.default_rng(0).permutation(len(rows))
+    return rows[order], codes[order]
 
 
 def _is_numbering(distinct: Floats, sampled_share: float) -> bool:
