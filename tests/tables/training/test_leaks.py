@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from tables.customers import customers
 
@@ -28,3 +29,10 @@ def test_a_column_that_dominates_is_named():
     hint = 2.5 * (frame["Churn"] == "Yes") + np.random.default_rng(0).normal(size=len(frame))
     with pytest.warns(DataWarning, match="'duration' dominates all the others"):
         train(frame.assign(duration=hint), "Churn")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_neither_of_two_strong_columns_dominates(seed):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.normal(size=(1000, 3)), columns=["a", "b", "noise"])
+    assert not train(frame.assign(y=rng.logistic(size=1000) < frame["a"] - frame["b"]), "y").warnings

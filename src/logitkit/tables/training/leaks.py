@@ -18,6 +18,7 @@ _ALMOST_PERFECT_AUC = 0.99
 _WORTH_TRYING_ALONE = 0.97  # the whole model's AUC
 _LOSS_LEFT_BY_A_LEAK = 0.25  # as a share of the baseline's; among many classes, any good model has a high AUC
 _WORTH_TRYING_WITHOUT = 1 / 3  # the strongest column's share of the variance of the log-odds
+_RIVAL = 0.5  # as a share of the strongest column's variance
 # A column dominates if, without it, half the model's gain in log-loss is gone and it ranks much worse.
 _DOMINANT_SHARE = 0.5
 _DOMINANT_AUC = 0.1
@@ -37,7 +38,8 @@ def leak_warnings(
         return []  # words that give the class away are the very job of a text classifier
     variances = np.square([driver.weight for driver in drivers])
     # Of two columns, one is nearly always the larger half.
-    may_dominate = len(used) > 2 and variances[0] >= _WORTH_TRYING_WITHOUT * variances.sum()
+    has_rival = len(variances) > 1 and variances[1] > _RIVAL * variances[0]
+    may_dominate = len(used) > 2 and not has_rival and variances[0] >= _WORTH_TRYING_WITHOUT * variances.sum()
     if not may_dominate and known_auc is not None and known_auc < _WORTH_TRYING_ALONE:
         return []
     splits = _enough_splits(trainer, list(tests))
@@ -52,7 +54,10 @@ def leak_warnings(
     whole = using(None)
     if not has_signal(whole):
         return []
-    advice = f"If it is known only after the outcome, these figures are too good: leave it out with {option('ignore')}."
+    advice = (
+        "That is fine if it is known when you predict. If it is known only after the outcome, these figures are too "
+        f"good: leave it out with {option('ignore')}."
+    )
     baseline = entropy(examples.class_totals(rows))
     leaves_little = trainer.n_classes == 2 or whole.log_loss < _LOSS_LEFT_BY_A_LEAK * baseline
     if whole.roc_auc >= _WORTH_TRYING_ALONE and leaves_little:
