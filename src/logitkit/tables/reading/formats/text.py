@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import re
 from collections.abc import Iterator
 from itertools import chain, filterfalse, islice
 from typing import BinaryIO
@@ -16,17 +17,24 @@ from logitkit.tables.reading import limits
 from logitkit.tables.reading.origin import Origin
 
 BLOCK_BYTES = 1 << 22
-# Unicode, and the code pages in which Windows and Excel save text around the world.
+# UTF-32's little-endian mark starts with UTF-16's, so it comes first.
+_BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+    codecs.BOM_UTF8: "utf-8",
+}
+# UTF-8, and the code pages in which Windows and Excel save text around the world.
 _ENCODINGS = (
-    "utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256",
-    "cp1257", "cp874", "cp932", "cp949", "gb18030", "big5hkscs", "euc_jis_2004", "koi8-r",
+    "utf-8", "cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256",
+    "cp874", "cp932", "cp949", "gb18030", "big5hkscs", "euc_jis_2004",
 )  # fmt: skip
-# A pound sign or a few accents fit many code pages about equally well, and are then most likely Western. The Central
-# European and Baltic pages have letters where the Western one has letters, so they need the most evidence.
+# A pound sign or a few accents fit many code pages about equally well, and chardet has no option to prefer one.
 _WESTERN_HEAD_START = 0.012
-_WEIGHTS = {"cp1250": 0.5, "cp1257": 0.5}
 _SAMPLE_LINES = 2_000
-_WORD_BREAKS = bytes.maketrans(b",;", b"  ")
+_WORD_BREAKS = bytes.maketrans(b",;\t\r\n", b"     ")
+_WORD = re.compile(rb"[^ ]+ ?")  # with its space, or a last "m³" would pass for a Chinese character that was cut off
 _CONTROL_BYTES = bytes([*range(2, 9), *range(14, 26)])
 
 
@@ -67,7 +75,7 @@ def _line_feeds(data: bytes) -> bytes:
 
 def _decoded(file: BinaryIO, origin: Origin) -> Iterator[bytes]:
     first = file.read(BLOCK_BYTES)
-    encoding = origin.options.encoding or _encoding_of(first, origin)
+    encoding = origin.options.encoding or _declared_encoding(first) or _encoding_of(first, origin)
     line = 1
     try:
         for text in codecs.iterdecode(chain([first], iter(lambda: file.read(BLOCK_BYTES), b"")), encoding):
@@ -82,24 +90,24 @@ def _decoded(file: BinaryIO, origin: Origin) -> Iterator[bytes]:
         ) from error
 
 
+def _declared_encoding(chunk: bytes) -> str | None:
+    return next((encoding for mark, encoding in _BYTE_ORDER_MARKS.items() if chunk.startswith(mark)), None)
+
+
 def _encoding_of(chunk: bytes, origin: Origin) -> str:
-    # A table is mostly digits and repeats, which would drown the few words that show its encoding.
+    # chardet weighs only its first 16 kB, as prose. Given a table's digits, it takes a header's "Größe" for Chinese.
     lines = islice(filterfalse(bytes.isascii, io.BytesIO(chunk)), _SAMPLE_LINES)
-    words = dict.fromkeys(b" ".join(lines).translate(_WORD_BREAKS).split())
-    sample = b" ".join(word for word in words if not word.isascii())
+    words = dict.fromkeys(_WORD.findall(b"".join(lines).translate(_WORD_BREAKS)))
+    sample = b"".join(word for word in words if not word.isascii())
     guesses = chardet.detect_all(sample, ignore_threshold=True, compat_names=False, include_encodings=_ENCODINGS)
-    encoding = max(guesses, key=_plausibility)["encoding"]
+    confidences = {guess["encoding"]: guess["confidence"] for guess in guesses}
+    confidences["cp1252"] = confidences.get("cp1252", 0) + _WESTERN_HEAD_START
+    encoding = max(confidences, key=confidences.__getitem__)
     if encoding is None:
         raise _not_text(origin.name)
-    if not encoding.startswith("utf"):
+    if encoding != "utf-8":
         origin.note(f"{origin.name} was read as {encoding} text. If letters look wrong, use {option('encoding')}.")
     return encoding
-
-
-def _plausibility(guess: chardet.DetectionDict) -> float:
-    if guess["encoding"] == "cp1252":
-        return guess["confidence"] + _WESTERN_HEAD_START
-    return guess["confidence"] * _WEIGHTS.get(guess["encoding"] or "", 1)
 
 
 def _is_binary(text: bytes) -> bool:
