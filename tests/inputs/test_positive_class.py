@@ -11,6 +11,7 @@ from logitkit.inputs.positive_class import choose_positive
         ("control", "case"), ("benign", "Malignant"), ("stay", "churn"), ("not fraud", "fraud"), ("alive", "dead"),
         ("Non-smoker", "smoker"), ("healthy", "not healthy"), ("tested_negative", "tested_positive"),
         ("2 - No", "1 - Yes"), ("class 0", "class 1"), ("none", "some"), ("Nein", "Ja"),
+        ("False.", "True."), (b"no", b"yes"), ("'0'", "'1'"),
     ],
 )  # fmt: skip
 def test_words_settle_it_whatever_the_order_and_the_counts(baseline, event):

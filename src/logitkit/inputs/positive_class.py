@@ -31,7 +31,8 @@ _PAIRS = {
 }
 _NEGATIONS = ("no", "not", "non")
 _NUMBER = re.compile(r"[-+]?\d+(\.\d*)?")
-_LEADING_CODE = re.compile(r"^\(?\d+\s*[-.:=)]\s*(?=[^\W\d])")  # as in "2 - No"
+# A code in front, as in "2 - No"; the quotes of b'yes' or 'yes'; and the full stop of "True."
+_DECORATION = re.compile(r"^\(?\d+\s*[-.:=)]\s*(?=[^\W\d])|^b?['\"]|['\".]$")
 
 
 @dataclass(frozen=True)
@@ -114,7 +115,7 @@ def _spelling(label: Any) -> str:
 
 def _is_event_beside(label: str, other: str) -> bool:
     """Whether the words speak for `label` as the event and `other` as the baseline."""
-    label, other = _LEADING_CODE.sub("", label), _LEADING_CODE.sub("", other)
+    label, other = _DECORATION.sub("", label), _DECORATION.sub("", other)
     if _denies(other, label):
         return label not in _BASELINE_WORDS
     if _denies(label, other):

@@ -25,6 +25,7 @@ def role_of(name, cells):
     [
         ("order_date", SERIAL, "D"),
         ("x", SERIAL, "D"),
+        ("end_date", np.where(SERIAL % 10, SERIAL, 2_958_465), "D"),
         ("Created", SERIAL + RNG.random(N), "D"),
         ("day", 44927 + np.arange(N), "D"),
         ("DOB", RNG.integers(12_000, 38_000, N), "D"),

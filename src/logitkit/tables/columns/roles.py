@@ -33,6 +33,7 @@ _FEWEST_ROWS = 20  # among fewer rows, distinct values are no sign of an id
 _TEXT_WORDS = 3  # in the average cell
 _FEWEST_TEXTS = 10
 _LEAST_DATE = 7_000  # 1920 as a serial number, the smallest way to write a date
+_NO_END = (2_958_465, 2_958_466)  # 31 December 9999 as a serial number, which databases write for "no end"
 _COMPACT_DATES = (19_000_101, 20_991_231)
 # Numbers are dates if they all fall between these years. The less their name says, the narrower the span.
 _YEARS_IF_NAMED = (1920, 2100)
@@ -193,7 +194,7 @@ def _date_spelling(column: Column, known: Floats, are_whole: bool) -> str | None
         return "YYYYMMDD"
 
     if is_named_date(column.name):
-        unit = unit_between(known, *_YEARS_IF_NAMED) or _unit_of_birthdays(known)
+        unit = unit_between(_without_no_end(known), *_YEARS_IF_NAMED) or _unit_of_birthdays(known)
     elif is_named_moment(column.name):
         unit = unit_between(known, *_YEARS_IF_HINTED)
     elif are_whole and not is_named_quantity(column.name) and not is_named_number(column.name):
@@ -206,6 +207,11 @@ def _date_spelling(column: Column, known: Floats, are_whole: bool) -> str | None
         return None
     column.origin.formats[column.name] = CellFormat("date", date_unit=unit)
     return "a spreadsheet's serial numbers" if unit == "D" else "Unix times"
+
+
+def _without_no_end(known: Floats) -> Floats:
+    is_no_end = (_NO_END[0] <= known) & (known < _NO_END[1])
+    return known if is_no_end.all() else known[~is_no_end]
 
 
 def _unit_of_birthdays(known: Floats) -> DateUnit | None:

@@ -63,6 +63,7 @@ WRITERS = {
     ),
     "json array": lambda path: FRAME.to_json(path, orient="records", indent=2, date_format="iso"),
     "feather": FRAME.to_feather,
+    "feather 1": lambda path: FRAME.to_feather(path, version=1),
     "arrow stream": arrow_stream,
     "arff": lambda path: path.write_text(ARFF),
     "stata 114": lambda path: FRAME.to_stata(path, write_index=False, version=114),

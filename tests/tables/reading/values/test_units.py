@@ -20,6 +20,8 @@ def in_frame(cells):
     [
         ("{:.1f} kg", "kg"), ("{:.1f}KG", "kg"), ("{:.0f} m²", "m2"), ("{:.1f} °C", "°c"), ("{:.0f} km/h", "km/h"),
         ("{:.0f} µg/dL", "μg/dl"), ("{:.0f} rooms", "room"), ("{:.0f} sq ft", "sq ft"), ("{:.0f}歳", "歳"),
+        ("{:.0f}bhp", "bhp"), ("{:.0f}mAh", "mah"), ("{:.1f} l/100km", "l/100km"), ("Rs. {:,.0f}", "Rs."),
+        ("{:.0f} mL/min/1.73m²", "ml/min/1.73m2"), ("₦{:,.0f}", "₦"),
         ("${:,.0f}", "$"), ("£{:,.0f}", "£"), ("€{:,.0f}", "€"), ("{:,.0f} km", "km"), ("{:,.0f}", None),
     ],
 )  # fmt: skip
@@ -72,6 +74,8 @@ def test_a_later_file_may_leave_the_unit_off_but_not_change_it():
     [
         ["00:15", "9:30", "12:00", "14:45:36", "23:00"],
         ["12:15 AM", "9:30am", "12 pm", "2:45:36 p.m.", "11 PM"],
+        ["0 days 00:15:00", "0 days 09:30:00", "0 days 12:00:00", "0 days 14:45:36", "0 days 23:00:00"],
+        ["00:15 h", "9:30 Uhr", "12:00h", "14:45:36Z", "23:00 hrs"],
         [datetime.time(*parts) for parts in [(0, 15), (9, 30), (12,), (14, 45, 36), (23,)]],
     ],
 )
@@ -81,6 +85,12 @@ def test_times_of_day_are_hours(cells):
     assert_allclose(in_frame(cells).numbers(written), [0.25, 9.5, 12, 14.76, 23])
     with pytest.raises(InputError, match="another unit"):
         in_frame([930]).numbers(written)
+
+
+def test_durations_of_days_are_hours_as_pandas_and_python_write_them():
+    hours = [-1.5, 0.25, 24, 49.5, 1000]
+    for duration in (pd.Timedelta, datetime.timedelta):
+        assert_allclose(in_frame([str(duration(hours=each)) for each in hours]).numbers(), hours)
 
 
 def test_a_stopwatch_s_minutes_are_not_taken_for_hours():

@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 from logitkit.errors import InputError
 from logitkit.tables.reading.formats.arff_file import arff_tables, looks_like_arff
-from logitkit.tables.reading.formats.columnar import FEATHER_START, feather_tables, parquet_tables
+from logitkit.tables.reading.formats.columnar import FEATHER_1_START, FEATHER_START, feather_tables, parquet_tables
 from logitkit.tables.reading.formats.delimited import delimited_tables
 from logitkit.tables.reading.formats.json_records import json_tables, looks_like_json
 from logitkit.tables.reading.formats.libsvm import libsvm_tables, looks_like_libsvm
@@ -23,7 +23,7 @@ from logitkit.tables.reading.table import Table
 _SIGNATURES = {
     "parquet": rb"PAR1\x15",  # The first page's header follows the name, and rules out a column called PAR1.
     "xlsx": ZIP_START + rb"|\xd0\xcf\x11\xe0",
-    "feather": FEATHER_START + rb"\x00\x00|\xff\xff\xff\xff",
+    "feather": FEATHER_START + rb"\x00\x00|" + FEATHER_1_START + rb"\x00|\xff\xff\xff\xff",
     "stata": rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01\x00",  # before Stata 13: the version, the byte order, 1 and 0
     "spss": rb"\$FL[23]@|(?s:.{40})ASCII SPSS PORT FILE",
     "sas": rb"\x00{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}LIB",

@@ -14,6 +14,7 @@ from logitkit.tables.reading.origin import Origin
 from logitkit.tables.reading.table import Table
 
 FEATHER_START = b"ARROW1"
+FEATHER_1_START = b"FEA1"  # the first version, which R's feather package still writes
 _BATCH_CELLS = 2_000_000
 _FEWEST_BATCH_ROWS = 500  # each column of each batch has a fixed cost
 _MOST_BATCH_ROWS = 65_536
@@ -41,15 +42,18 @@ def parquet_tables(
 
 def feather_tables(file: BinaryIO, origin: Origin, expected: Sequence[str]) -> Iterator[Table]:
     """Stream a Feather file, which is Arrow's file format, or a file in Arrow's stream format."""
-    is_stream = file.read(len(FEATHER_START)) != FEATHER_START
+    from pyarrow import feather
+
+    start = file.read(len(FEATHER_START))
     file.seek(0)
     try:
-        if is_stream:
-            reader = pa.ipc.open_stream(file)
-            batches = iter(reader)
-        else:
+        if start == FEATHER_START:
             reader = pa.ipc.open_file(file)
             batches = map(reader.get_batch, range(reader.num_record_batches))
+        else:
+            is_first_version = start.startswith(FEATHER_1_START)
+            reader = feather.read_table(file).to_reader() if is_first_version else pa.ipc.open_stream(file)
+            batches = iter(reader)
         limits.check_columns(len(reader.schema), origin.name)
         yield from _tables(batches, origin, expected, rows_before=0)
     except _DAMAGE as error:

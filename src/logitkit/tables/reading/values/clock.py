@@ -9,8 +9,11 @@ from logitkit.tables.reading.cells import Distinct, correct_it, matches
 from logitkit.tables.reading.raw_column import RawColumn
 
 _SECONDS = r"[0-5]\d(?:[.,]\d+)?"
-_TIME = rf"(?i)\d{{1,4}}:[0-5]\d(?::{_SECONDS})?|(?:0?\d|1[0-2])(?::[0-5]\d(?::{_SECONDS})?)? ?[ap]\.?m\.?"
-_PARTS = r"(?i)^(?P<hour>\d+):?(?P<minute>\d*):?(?P<second>[\d.,]*) ?(?P<half>[ap]?)"
+_DAYS = r"-?\d{1,6} days?,? \+?"  # as pandas and Python write a duration
+_BY_24_HOURS = rf"(?:{_DAYS})?\d{{1,4}}:[0-5]\d(?::{_SECONDS})?(?: ?(?:h|hrs?|uhr|z|utc))?"
+_BY_12_HOURS = rf"(?:0?\d|1[0-2])(?::[0-5]\d(?::{_SECONDS})?)? ?[ap]\.?m\.?"
+_TIME = f"(?i){_BY_24_HOURS}|{_BY_12_HOURS}"
+_PARTS = r"(?i)^(?:(?P<day>-?\d+) days?,? \+?)?(?P<hour>\d+):?(?P<minute>\d*):?(?P<second>[\d.,]*) ?(?P<half>[ap]?)"
 
 
 def look_like_times(values: pa.StringArray) -> Bools:
@@ -29,7 +32,7 @@ def read_hours(column: RawColumn, distinct: Distinct) -> Floats:
     if not (readable := look_like_times(distinct.values)).all():
         raise column.error(distinct.first_row(~readable), f"is not a time such as 14:30. {correct_it()}")
     *digits, half = pc.extract_regex(distinct.values, _PARTS).flatten()
-    hours, minutes, seconds = map(_numbers, digits)
+    days, hours, minutes, seconds = map(_numbers, digits)
 
     # A stopwatch writes 59:30 and then 1:00:10, where a clock's 59:30 would be the longer.
     has_seconds = matches(digits[-1], ".+")
@@ -40,7 +43,7 @@ def read_hours(column: RawColumn, distinct: Distinct) -> Floats:
             "could be hours and minutes, or minutes and seconds. Write every cell with all three, as in 0:59:30.",
         )
     hours = np.where(matches(half, ".+"), hours % 12 + 12 * matches(half, "[pP]"), hours)
-    return distinct.spread(hours + minutes / 60 + seconds / 3600, np.nan)
+    return distinct.spread(24 * days + hours + minutes / 60 + seconds / 3600, np.nan)
 
 
 def _numbers(digits: pa.StringArray) -> Floats:

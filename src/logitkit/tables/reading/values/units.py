@@ -2,7 +2,10 @@
 
 import re
 
-CURRENCY = r"(?:US|CA|AU|NZ|HK|[ACR])?\$|[€£¥₹₩₽₺]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY|SEK|NOK|DKK|PLN|BRL|kr\.?|zł"
+CURRENCY = (
+    r"(?:US|CA|AU|NZ|HK|[ACR])?\$|[€£¥₹₩₽₺₦₱₪฿₫₴]|"
+    r"USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY|SEK|NOK|DKK|PLN|BRL|kr\.?|zł|Rs\.?"
+)
 # Where these are the money, the decimal mark is a point.
 POINT_CURRENCIES = ("$", "£", "¥", "₹")
 CLOCK = "h:mm"
@@ -12,7 +15,8 @@ _SYMBOLS = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "INR
 _MEASURE = (
     r"(?i:(?:[kmcdμun]?[gml]|kgs|kms|mcg|lbs?|oz|mi|miles?|ft|in|yd|sq\.? ?(?:ft|m)|ha|[kmgt]i?b|[km]?[wv]h?|"
     r"[kh]?pa|psi|bar|mmhg|[mμ]?mol|iu|bpm|rpm|mph|kmh|kph|cc|hp|px|db|ppm|[mμn]?s|secs?|mins?|h|hrs?|d|days?|wks?|"
-    r"weeks?|mos?|months?|y|yrs?|years?|[kmg]?hz|kcal|k|bn|mn)[23]?(?:/[a-zμ]{1,4}[23]?)?\.?|° ?[cf]?|‰)"
+    r"weeks?|mos?|months?|y|yrs?|years?|[kmg]?hz|k?cal|[km]j|k|bn|mn|bhp|mpg|kmpl|m?ah|kva|kts?|[kmg]bps|fps|dpi|"
+    r"sqft|sqm|acres?|gal|tons?|gms?|meq|pts|pcs)[23]?(?:/[\d.]*[a-zμ]{1,4}[23]?){0,2}\.?|° ?[cf]?|‰)"
 )
 _LETTER = r"A-Za-z\x{c0}-\x{d7ff}"  # RE2 takes far longer to compile its own class of letters
 _WORD = rf"[{_LETTER}][{_LETTER}/.]*[23]?(?: [{_LETTER}.]+)?"
