@@ -28,7 +28,7 @@ from logitkit.inference.results.group_prediction import (
 from logitkit.inference.results.margins import require_risks
 
 
-class _Rows(NamedTuple):
+class _UsableRows(NamedTuple):
     """Those of a table's rows that can be predicted."""
 
     usable: Bools  # of the table's rows
@@ -59,7 +59,7 @@ def predictions(fit: StudyFit, table: NamedColumns | None, offset: Any, level: f
     return pd.DataFrame(columns, index=fit.sample.row_name.index if table is None else table.rows.index)
 
 
-def _log_odds(fit: StudyFit, rows: _Rows) -> Iterator[tuple[Floats, Floats]]:
+def _log_odds(fit: StudyFit, rows: _UsableRows) -> Iterator[tuple[Floats, Floats]]:
     """For each predicted class, with their standard errors."""
     likelihood, theta = fit.likelihood, fit.estimate.theta
     scores = rows.Z @ likelihood.coordinates(theta) + rows.offset[:, None]
@@ -78,13 +78,15 @@ def _log_odds(fit: StudyFit, rows: _Rows) -> Iterator[tuple[Floats, Floats]]:
         yield values, errors
 
 
-def _fitted_rows(fit: StudyFit) -> _Rows:
+def _fitted_rows(fit: StudyFit) -> _UsableRows:
     sample = fit.sample
     offset = np.zeros(len(sample)) if sample.offset is None else sample.offset
-    return _Rows(np.ones(len(sample), dtype=bool), fit.basis.Z, offset, [groups.codes for groups in sample.groupings])
+    return _UsableRows(
+        np.ones(len(sample), dtype=bool), fit.basis.Z, offset, [groups.codes for groups in sample.groupings]
+    )
 
 
-def _new_rows(fit: StudyFit, table: NamedColumns, offset: Any) -> _Rows:
+def _new_rows(fit: StudyFit, table: NamedColumns, offset: Any) -> _UsableRows:
     fit.design.require_independent_rows()
     sample = fit.sample
     used = formula_columns(sample.formula.predictors, sample.formula, table)
@@ -94,7 +96,7 @@ def _new_rows(fit: StudyFit, table: NamedColumns, offset: Any) -> _Rows:
     if isinstance(fit.likelihood, AbsorbedLikelihood):
         _leave_out(usable, groups[0][usable] == UNKNOWN, "their group has no finite intercept, or was not in the fit")
     if not usable.any():
-        return _Rows(usable, fit.basis.Z[:0], np.empty(0), [codes[:0] for codes in groups])
+        return _UsableRows(usable, fit.basis.Z[:0], np.empty(0), [codes[:0] for codes in groups])
 
     X = fit.design.matrix(_like_fitted(plain_frame(used, usable), sample.frame))
     fit.design.require_finite(X, table.rows.among(usable))
@@ -104,7 +106,7 @@ def _new_rows(fit: StudyFit, table: NamedColumns, offset: Any) -> _Rows:
     is_estimable = fit.basis.is_estimable(centred)
     _leave_out(usable, ~is_estimable, "they would need the coefficient of an aliased term")
     offset_values = numbers_of("offset", offsets, usable, table.rows)[usable]
-    return _Rows(
+    return _UsableRows(
         usable, fit.basis.coordinates(centred[is_estimable]), offset_values, [codes[usable] for codes in groups]
     )
 
