@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from optimality import Objective, data_of
+from reference import make_data
 from sklearn.model_selection import cross_val_score
 
 from logitkit import InputError, LogisticRegression, LogisticRegressionCV, logistic_path
@@ -85,3 +86,15 @@ def test_bad_bounds_are_named(bounds, cause):
     given, _, y = data_of("frame", 2)
     with pytest.raises(InputError, match=cause):
         LogisticRegression(bounds=bounds).fit(given, y)
+
+
+def test_a_series_of_pairs_is_read_as_a_dict():
+    X, y = make_data(0, 100, 2)
+    frame, bounds = pd.DataFrame(X, columns=["a", "b"]), {"b": (5, 6), "a": (-8, -7)}
+    assert LogisticRegression(bounds=pd.Series(bounds)).fit(frame, y).coef_.tolist() == [[-7, 5]]
+
+
+@pytest.mark.parametrize("bounds", ["01", {0, 1}, {0: {0: 1, 1: 2}}], ids=str)
+def test_two_items_that_are_no_pair_are_refused(bounds):
+    with pytest.raises(InputError, match="must be a pair"):
+        LogisticRegression(bounds=bounds).fit(*make_data(0, 100, 2))

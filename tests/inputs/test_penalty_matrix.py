@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from optimality import Objective, data_of
+from reference import make_data
 from scipy import sparse
 from sklearn.model_selection import cross_val_score
 
@@ -69,3 +70,29 @@ def test_what_cannot_work_is_refused(options, cause):
     given, _, y = data_of("frame", 2)
     with pytest.raises(InputError, match=cause):
         LogisticRegression(**options).fit(given, y)
+
+
+@pytest.mark.parametrize("size", [4, 60])
+def test_a_singular_matrix_made_in_float32_is_accepted(size):
+    X, y = make_data(0, 600, size)
+    root = np.random.default_rng(0).normal(size=(2, size))
+    rounded = root.astype(np.float32).T @ root.astype(np.float32)
+    assert np.linalg.eigvalsh(rounded.astype(float)).min() < -1e-9
+    found, exact = (LogisticRegression(penalty_matrix=P).fit(X, y).coef_ for P in (rounded, root.T @ root))
+    np.testing.assert_allclose(found, exact, atol=1e-4)
+    with pytest.raises(InputError, match="negative eigenvalue"):
+        LogisticRegression(penalty_matrix=rounded - np.float32(1e-4) * np.diag(rounded.diagonal())).fit(X, y)
+
+
+@pytest.mark.parametrize("axis", ["index", "columns"])
+def test_a_frame_with_names_on_one_axis_is_matched_by_them(axis):
+    X, y = make_data(0, 100, 3)
+    frame = pd.DataFrame(X, columns=list("abc"))
+    named = pd.DataFrame(np.diag([1e3, 1, 10]), **{axis: list("bca")})
+    found, expected = (LogisticRegression(penalty_matrix=P).fit(frame, y).coef_ for P in (named, np.diag([10, 1e3, 1])))
+    np.testing.assert_allclose(found, expected)
+
+
+def test_complex_entries_are_refused():
+    with pytest.raises(InputError, match="real numbers"):
+        LogisticRegression(penalty_matrix=np.eye(3) * 1j).fit(*make_data(0, 100, 3))

@@ -1,6 +1,7 @@
 """The option `bounds`, as the lowest and the highest value of each coefficient."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -16,11 +17,11 @@ def read_bounds(bounds: Any, layout: Layout) -> tuple[Floats, Floats] | None:
     if bounds is None:
         return None
     limits = np.repeat(np.array(_NO_LIMITS)[:, None], layout.n_coefficients, axis=1)
-    if isinstance(bounds, Mapping):
-        _fill_by_name(limits, bounds, layout)
+    if isinstance(bounds, Mapping) or _is_series_of_pairs(bounds):
+        _fill_by_name(limits, dict(bounds), layout)
     else:
         for side, given in enumerate(_pair("bounds", bounds)):
-            values = _numbers("bounds", layout.in_column_order(given), _NO_LIMITS[side])
+            values = _numbers("bounds", layout.in_column_order("bounds", given), _NO_LIMITS[side])
             limits[side] = layout.for_each_coefficient("Each side of bounds", values) if values.ndim else values
     lower, upper = limits
     is_empty = (lower > upper) | (lower == np.inf) | (upper == -np.inf)
@@ -31,6 +32,11 @@ def read_bounds(bounds: Any, layout: Layout) -> tuple[Floats, Floats] | None:
             f"lower bound is {lower[place]:g} and the upper is {upper[place]:g}. Give them as (lower, upper)."
         )
     return lower, upper
+
+
+def _is_series_of_pairs(bounds: Any) -> bool:
+    """One for two columns would otherwise be unpacked as (lower, upper)."""
+    return hasattr(bounds, "loc") and bounds.ndim == 1 and all(isinstance(cell, tuple | list) for cell in bounds)
 
 
 def _fill_by_name(limits: Floats, bounds: Mapping[Any, Any], layout: Layout) -> None:
@@ -52,11 +58,11 @@ def _fill_by_name(limits: Floats, bounds: Mapping[Any, Any], layout: Layout) -> 
 
 
 def _pair(name: str, given: Any) -> tuple[Any, Any]:
-    try:
-        lower, upper = given
-    except (TypeError, ValueError):
-        raise InputError(f"{name} must be a pair (lower, upper), such as (0, None), not {given!r}.") from None
-    return lower, upper
+    if not isinstance(given, str | Set | Mapping):
+        with suppress(TypeError, ValueError):
+            lower, upper = given
+            return lower, upper
+    raise InputError(f"{name} must be a pair (lower, upper), such as (0, None), not {given!r}.")
 
 
 def _numbers(name: str, given: Any, no_limit: float) -> Floats:

@@ -60,14 +60,31 @@ class Layout:
             names += [f"{name}={level}" for level in self.levels[place]] if place in self.levels else [name]
         return names
 
-    def order_of(self, labels: Iterable[Any]) -> list[Any] | None:
-        """The names of the columns, or of the coefficients, if `labels` are those in any order."""
-        given = set(labels)
-        return next((names for names in (self.names, self.coefficient_names()) if names and set(names) == given), None)
+    def order_of(self, name: str, labels: Iterable[Any]) -> list[Any] | None:
+        """The names of the columns, or of the coefficients, if the labels of the option `name` are those in any order.
 
-    def in_column_order(self, values: Any) -> Any:
+        Other labels go by position, unless that would give one column's value to another.
+        """
+        given = list(labels)
+        spellings = [names for names in (self.names, self.coefficient_names()) if names]
+        for names in spellings:
+            if set(names) == set(given):
+                return names
+        for names in spellings:
+            if len(names) != len(given):
+                continue
+            texts = {own for own in names if isinstance(own, str)}
+            if any(label in texts and label != own for label, own in zip(given, names, strict=True)):
+                absent = min(set(names) - set(given), key=names.index, default=None)
+                raise InputError(
+                    f"{name} is labelled with X's columns in another order, but has no label {absent!r}. Label every "
+                    "column, or give a plain array in X's order."
+                )
+        return None
+
+    def in_column_order(self, name: str, values: Any) -> Any:
         """A pandas Series that is indexed by the columns' names, or the coefficients', is matched by name."""
-        if hasattr(values, "loc") and (order := self.order_of(values.index)):
+        if hasattr(values, "loc") and (order := self.order_of(name, values.index)):
             return values.loc[order]
         return values
 

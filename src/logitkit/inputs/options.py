@@ -93,7 +93,7 @@ class FitOptions(NamedTuple):
 def _penalty_factors(penalty_factor: Any, layout: Layout) -> Floats:
     if penalty_factor is None:
         return np.ones(layout.n_coefficients)
-    ordered = layout.in_column_order(penalty_factor)
+    ordered = layout.in_column_order("penalty_factor", penalty_factor)
     try:
         factors = np.asarray(ordered, np.float64)
     except (TypeError, ValueError):

@@ -30,8 +30,9 @@ def _group_numbers(groups: Any, layout: Layout) -> Ints:
 
     if isinstance(groups, str) and groups == "columns":
         return np.repeat(np.arange(layout.n_features), layout.widths)
+    ordered = layout.in_column_order("penalty_groups", groups)
     try:
-        labels = np.asarray(layout.in_column_order(groups), dtype=object)
+        labels = np.asarray(ordered, dtype=object)
         numbers = factorize(labels)[0] if labels.ndim == 1 else None
     except (TypeError, ValueError):  # such as a list of each group's columns
         numbers = None
