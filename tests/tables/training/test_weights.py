@@ -72,6 +72,14 @@ def test_a_frequency_table_is_tested_as_its_cases(everyone, monkeypatch, most_ca
     assert model.metrics["log_loss"] == pytest.approx(expected.metrics["log_loss"], rel=0.01)
 
 
+def test_a_small_frequency_table_is_tested_as_its_cases_whatever_the_memory(everyone, tmp_path):
+    pytest.importorskip("dask")
+    path = tmp_path / "counts.csv"
+    everyone[:1000].clip(-2, 2).round().value_counts().rename("n").to_csv(path)
+    model, expected = train(path, "y", weight="n", memory=1e-9), train(path, "y", weight="n")
+    assert model.metrics["log_loss"] == pytest.approx(expected.metrics["log_loss"])
+
+
 def test_bad_weights_are_named(sampled):
     frame = sampled[:100].reset_index(drop=True)
     with pytest.raises(InputError, match=r"'w', row 8 .*'-1' is a negative weight"):

@@ -13,6 +13,7 @@ from logitkit.tables.saving.termination import scratch_folder
 from logitkit.tables.scoring.assessment import Assessment
 from logitkit.tables.scoring.settings import read_cost, read_penalty, read_threshold
 from logitkit.tables.training.choices import Choices, TermRequests, check_test_source, chosen_roles, files_of
+from logitkit.tables.training.counts import counts_cases
 from logitkit.tables.training.dataset import Dataset, MemoryDataset
 from logitkit.tables.training.memory import open_files
 from logitkit.tables.training.pipeline import Progress, run_pipeline
@@ -108,7 +109,7 @@ def train(
     base_rate : float, optional
         The positive class's true share, where `source` was sampled by class. Probabilities and figures follow it.
     pairs : "auto", int or list of pairs of str, default="auto"
-        The pairs of columns that get a term together: those that the rows support, at most this many, or these.
+        The pairs of columns that get a term together: those that the rows support, the best so many, or these.
     monotone : mapping of str to {"up", "down"}, optional
         Numbers or dates with which the risk may only rise, or only fall, whatever the other columns are.
     max_columns : int, optional
@@ -191,4 +192,7 @@ def _opened(source: Any, choices: Choices, scheduler: str | None, memory: float 
         from logitkit.tables.training.streaming.dataset import StreamedDataset
 
         with connected(scheduler), scratch_folder() as scratch:
-            yield StreamedDataset(files, why_streamed, scratch, choices)
+            streamed = StreamedDataset(files, why_streamed, scratch, choices)
+            # Only in memory can a row be cut into the cases that it counts, and all these rows are there already.
+            is_small_frequency_table = len(streamed.sample.y) == streamed.n_rows and counts_cases(streamed.sample)
+            yield MemoryDataset(files.read(), choices) if is_small_frequency_table else streamed

@@ -15,10 +15,16 @@ from logitkit.tables.training.examples import Examples
 MOST_CASES = 500_000  # beyond this, a row stands for several cases
 
 
+def counts_cases(examples: Examples) -> bool:
+    """Whether `examples` are a frequency table."""
+    counts = examples.weights
+    return counts is not None and is_frequency_table(fingerprints(examples.fields), examples.y, counts)
+
+
 def as_cases(examples: Examples) -> Examples:
     """A row for each case if `examples` are a frequency table, and else `examples` themselves."""
     counts = examples.weights
-    if counts is None or not is_frequency_table(fingerprints(examples.fields), examples.y, counts):
+    if counts is None or not counts_cases(examples):
         return examples
     cases_a_row = max(counts.sum() / MOST_CASES, 1)
     pieces = np.ceil(counts / cases_a_row).astype(np.intp)
