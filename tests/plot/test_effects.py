@@ -114,6 +114,20 @@ def test_a_named_pair_is_drawn(patients, ax):
     assert plot.effect(model, ["ward", "age"], ax=ax).get_legend_handles_labels()[1] == ["a", "b"]
 
 
+@pytest.mark.filterwarnings("ignore::logitkit.tables.model.DataWarning")
+@pytest.mark.parametrize("by_train", [False, True])
+def test_a_heat_map_leaves_out_the_corner_that_no_row_reaches(patients, ax, by_train):
+    table = patients.assign(years=(patients["age"] - 20) * np.random.default_rng(1).random(len(patients)))
+    if by_train:
+        model = train(table, "ill", pairs=[("age", "years")])
+    else:
+        model = AdditiveLogisticRegression(pairs=[("age", "years")]).fit(table[["age", "years"]], table["ill"])
+    is_empty = plot.effect(model, ("age", "years"), ax=ax).collections[0].get_array().mask
+    assert is_empty[-1, 0]  # the youngest, with the most years
+    assert not is_empty[0].any()
+    assert not is_empty[:, -1].any()
+
+
 def test_an_inferred_spline_is_drawn_as_odds_ratios(patients, ax):
     result = infer("ill ~ ns(age, df=3) + ward", patients)
     np.testing.assert_allclose(

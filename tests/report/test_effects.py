@@ -51,6 +51,20 @@ def test_levels_and_pairs():
     assert describe(AGE_BY_INCOME).shape == "adds most where age is near 80 and income is near 128,000"
 
 
+def test_a_pair_is_described_where_its_rows_lie():
+    shares = np.ones(AGE_BY_INCOME.values.shape)
+    shares[AGES.searchsorted(65) :] = 0
+    words = describe(replace(AGE_BY_INCOME, shares=shares / shares.sum()))
+    assert words.shape == "adds most where age is near 60 and income is near 128,000"
+    assert words.odds[1:] == f"{np.exp(2 * 20 / 30):.2f}"
+
+
+def test_a_pair_is_not_described_by_its_most_extreme_row():
+    long_tailed = replace(AGE_BY_INCOME.second, shares=np.r_[np.full(7, 0.14), 0.02, 0])
+    pair = replace(AGE_BY_INCOME, second=long_tailed, shares=np.full(AGE_BY_INCOME.values.shape, 1 / 126))
+    assert describe(pair).shape == "adds most where age is near 80 and income is near 64,000"
+
+
 def test_of_several_classes_it_speaks_of_the_one_that_moves_most():
     words = describe(curve_effect(AGES, np.outer([1, -3, 2], AGES / 50), classes=["a", "b", "c"]))
     assert (words.towards, words.shape) == ("b", "falls throughout")

@@ -39,7 +39,7 @@ def effect_of(
     down, across = (len(own) if own[-1] else len(own) - 1 for own in shares)
     first = _effect_axis(titles[0], grid.axes[0], level_names.get(term.columns[0], ()), shares[0][:down])
     second = _effect_axis(titles[1], grid.axes[1], level_names.get(term.columns[1], ()), shares[1][:across])
-    return PairEffect(first, second, shown, _by_class(grid.values[:, :down, :across]))
+    return PairEffect(first, second, shown, _by_class(grid.values[:, :down, :across]), grid.shares[:down, :across])
 
 
 def strength(term: Term) -> float:

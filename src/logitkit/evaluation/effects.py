@@ -98,12 +98,15 @@ class PairEffect:
     """What two columns add to the log-odds together, beyond their main effects.
 
     `values` has shape (first, second), or (classes, first, second). Between a number's points it is interpolated.
+    `shares`, of shape (first, second), has the training rows' share in each cell. Without it, the columns are taken to
+    be independent.
     """
 
     first: EffectAxis
     second: EffectAxis
     classes: Sequence[Any]
     values: Floats
+    shares: Floats | None = None
 
 
 @runtime_checkable

@@ -164,6 +164,11 @@ def grids_of(pair: PairEffect) -> Floats:
     return np.reshape(pair.values, (-1, *np.shape(pair.values)[-2:]))
 
 
+def cell_shares(pair: PairEffect) -> Floats:
+    """(first, second): the training rows' share in each cell of a pair."""
+    return np.outer(slot_shares(pair.first), slot_shares(pair.second)) if pair.shares is None else pair.shares
+
+
 def strongest_grid(pair: PairEffect) -> int:
     """The class whose log-odds a pair moves the most."""
-    return int(np.argmax(grids_of(pair) ** 2 @ slot_shares(pair.second) @ slot_shares(pair.first)))
+    return int(np.argmax((grids_of(pair) ** 2 * cell_shares(pair)).sum(axis=(1, 2))))

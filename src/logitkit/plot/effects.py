@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import CenteredNorm
 from matplotlib.ticker import FuncFormatter, MaxNLocator
@@ -15,6 +16,7 @@ from logitkit.evaluation.models import final_estimator
 from logitkit.evaluation.shapes import (
     EffectParts,
     Points,
+    cell_shares,
     grids_of,
     holds_dates,
     shown_slots,
@@ -28,6 +30,7 @@ from logitkit.text import percent
 _MOST_LEVELS = 15
 _MOST_SPECIAL_CELLS = 4
 _MOST_CURVES = 5
+_NO_ROWS_COLOUR = "0.7"
 # In log-odds. On an axis fitted to it, an effect of next to nothing would look as large as any other.
 _SMALLEST_REACH = 0.5
 _NO_EFFECT = {"log-odds": 0.0, "odds ratio": 1.0}
@@ -38,7 +41,7 @@ def effect(model: Any, term: Any = None, *, of_class: Any = None, ax: Axes | Non
 
     A number is a curve with its band. The grey strip shows where the training rows lie, and blanks and special values
     stand apart on the right, with their shares of the rows. A category shows the levels that matter most. A pair is a
-    few curves, or else a heat map.
+    few curves, or else a heat map, which is grey where no training row lies.
 
     Parameters
     ----------
@@ -179,7 +182,7 @@ def _pair(pair: PairEffect, output: int, ax: Axes | None) -> Axes:
     pair = replace(pair, values=grids_of(pair)[output])
     first_points, second_points = (0 if side.x is None else len(side.x) for side in (pair.first, pair.second))
     if first_points <= _MOST_CURVES and second_points > first_points:
-        pair = PairEffect(pair.second, pair.first, pair.classes, pair.values.T)
+        pair = PairEffect(pair.second, pair.first, pair.classes, pair.values.T, cell_shares(pair).T)
 
     across = canvas.text(pair.first.column)
     has_few_levels = len(shown_slots(pair.second, _MOST_LEVELS)[0]) <= _MOST_CURVES
@@ -211,10 +214,14 @@ def _pair_as_heat_map(ax: Axes, pair: PairEffect, measure: str) -> None:
     """A cell for each point or level. A number's points are quantiles, so the cells hold like numbers of rows."""
     columns, column_names = shown_slots(pair.first, _MOST_LEVELS if pair.first.x is None else _MOST_SPECIAL_CELLS)
     rows, row_names = shown_slots(pair.second, _MOST_LEVELS if pair.second.x is None else _MOST_SPECIAL_CELLS)
-    grid = pair.values[np.ix_(columns, rows)].T
+    shown = np.ix_(columns, rows)
+    # Where no row lies the values are extrapolated, and would often be the strongest colours on the map.
+    grid = np.ma.masked_array(pair.values[shown], cell_shares(pair)[shown] == 0).T
+    reach = np.abs(grid.filled(0)).max() or 1
+    colours = colormaps["RdBu_r"].with_extremes(bad=_NO_ROWS_COLOUR)
     across = np.arange(len(columns) + 1) - 0.5
     up = np.arange(len(rows) + 1) - 0.5
-    cells = ax.pcolormesh(across, up, grid, cmap="RdBu_r", norm=CenteredNorm(halfrange=np.abs(grid).max() or 1))
+    cells = ax.pcolormesh(across, up, grid, cmap=colours, norm=CenteredNorm(halfrange=reach))
     row_names = [canvas.text(name, 18) for name in row_names]
     canvas.name_cells(ax, row_names, [canvas.text(name, 14) for name in column_names])
     ax.tick_params(labelsize="small")

@@ -11,6 +11,7 @@ from logitkit.evaluation.effects import EffectAxis, MainEffect, PairEffect
 from logitkit.evaluation.shapes import (
     EffectParts,
     Points,
+    cell_shares,
     grids_of,
     holds_dates,
     number_text,
@@ -22,6 +23,7 @@ from logitkit.text import shorten
 
 # Rows and levels rarer than this are left out of the words, though not out of the pictures.
 _RARE_SHARE = 0.005
+_THIN_END_SHARE = 0.03
 # A change smaller than this in log-odds, or than this share of the curve's largest change, is called level.
 _SMALLEST_CHANGE = 0.05
 _LEVEL_SHARE = 0.15
@@ -196,7 +198,7 @@ def _describe_pair(pair: PairEffect) -> Description:
     first, first_names = _slot_clauses(pair.first)
     second, second_names = _slot_clauses(pair.second)
     grid = grids_of(pair)[output][np.ix_(first, second)]
-    shares = np.outer(slot_shares(pair.first)[first], slot_shares(pair.second)[second])
+    shares = cell_shares(pair)[np.ix_(first, second)]
     is_common = shares >= min(_RARE_SHARE / 2, shares.max() / 2)
     row, column = np.unravel_index(np.where(is_common, grid, -np.inf).argmax(), grid.shape)
     shape = f"adds most where {first_names[row]} and {second_names[column]}"
@@ -205,10 +207,16 @@ def _describe_pair(pair: PairEffect) -> Description:
 
 
 def _slot_clauses(axis: EffectAxis) -> tuple[Ints, list[str]]:
-    """A pair's slots along one side, and a clause for each."""
-    slots, names = shown_slots(axis, _MOST_LEVELS)
+    """A pair's slots along one side, and a clause for each.
+
+    A number's end point is its most extreme row, far from the others that share it, so a thinly held one is left out.
+    """
     n_points = 0 if axis.x is None else len(axis.x)
-    verbs = ["is near" if slot < n_points else "is" for slot in slots]
-    return slots, [
-        f"{shorten(axis.column, 25)} {verb} {shorten(name, 25)}" for verb, name in zip(verbs, names, strict=True)
-    ]
+    ends = (0, n_points - 1) if n_points > _SEVERAL else ()
+    thin_ends = [end for end in ends if slot_shares(axis)[end] < _THIN_END_SHARE]
+    clauses = {
+        slot: f"{shorten(axis.column, 25)} {'is near' if slot < n_points else 'is'} {shorten(name, 25)}"
+        for slot, name in zip(*shown_slots(axis, _MOST_LEVELS), strict=True)
+        if slot not in thin_ends
+    }
+    return np.array(list(clauses)), list(clauses.values())

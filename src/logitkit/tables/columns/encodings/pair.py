@@ -107,7 +107,9 @@ class PairEncoding(BaseEncoding):
         first, rows = self.first.drawn_axis(_MOST_DRAWN_LEVELS)
         second, columns = self.second.drawn_axis(_MOST_DRAWN_LEVELS)
         values = np.array([grid[rows][:, columns].toarray() for grid in self._grids(coef)])
-        return PairEffect(first, second, classes, values[0] if len(values) == 1 else values)
+        [shares] = self._grids(np.array([self.shares]))
+        drawn_shares = shares[rows][:, columns].toarray()
+        return PairEffect(first, second, classes, values[0] if len(values) == 1 else values, drawn_shares)
 
     def exported(self, coef: Floats) -> Lookup:
         axes = self.first.exported_axis(), self.second.exported_axis()
