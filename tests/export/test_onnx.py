@@ -103,6 +103,7 @@ def test_a_number_with_a_unit_comes_as_a_double(cells, numbers):
         ([45000.0, 45100.75, 45400.0], {"roles": {"x": "date"}}),
         ([1_600_000_000, 1_650_003_600, 1_700_000_000], {"roles": {"x": "date"}}),
         ([1_600_000_000 * 10**9, 1_650_002_400 * 10**9, 1_700_000_000 * 10**9], {"roles": {"x": "date"}}),
+        ([1e-5, 2.5e-10, 1 / 3], {"roles": {"x": "categorical"}}),
         (["CC", "Cc", "cc"], {}),
         ([1.0, 5.0, -99.0], {"reading": ReadOptions(missing=["-99"])}),
     ],

@@ -10,10 +10,12 @@ from numpy.testing import assert_allclose
 from tables.applicants import applicants, awkward_applicants, random_model
 
 from logitkit import InputError, train
+from logitkit.export.formula import ColumnInput, FieldSource, Formula, LevelSlots, Lookup
 from logitkit.tables.reading import ReadOptions
 
 duckdb = pytest.importorskip("duckdb")
 sqlglot = pytest.importorskip("sqlglot")
+write_query = pytest.importorskip("logitkit.export.sql.query").write_query
 
 TABLE = 'loan "book"; DROP TABLE t --'
 TYPES = {"f": "DOUBLE PRECISION", "i": "BIGINT", "b": "BOOLEAN", "M": "TIMESTAMP", "O": "TEXT"}
@@ -99,6 +101,7 @@ def test_a_column_may_be_stored_in_another_type(database):
         (["(1,200.50)", "1,20,000", "1'300.5", "\u22124.5", "0.125"], {}),
         (["1,5 %", "12,25%", "40%"], {}),
         (["12:10 am", "9:30 AM", "12:45 pm", "7 PM", "11:15:30 pm"], {"roles": {"x": "numeric"}}),
+        ([1e-5, 2.5e-10, 1 / 3, 0.1 + 0.2, 2.0], {"roles": {"x": "categorical"}}),
         (["CC", "Cc", "cc"], {}),
         ([1.0, 5.0, 9.0, -99.0], {"reading": ReadOptions(missing=["-99"])}),
         (["a", "b", "Refused"], {"reading": ReadOptions(missing=["refused"])}),
@@ -155,6 +158,17 @@ def test_many_levels_are_joined_from_a_table_and_the_rows_keep_their_order(datab
 def test_the_other_dialects_parse_with_a_table_of_levels(dialect, many_levels):
     (query,) = sqlglot.parse(many_levels[0].to_sql("t", dialect), read=dialect)
     assert "o'shop 7" in {literal.this for literal in query.find_all(sqlglot.exp.Literal)}
+
+
+def test_sqlite_indexes_each_table_of_20_000_levels():
+    slots = {f"level {slot}": slot for slot in range(20_000)}
+    effects = {(slot,): (slot / len(slots),) for slot in slots.values()}
+    terms = [Lookup((LevelSlots(FieldSource(column), slots, len(slots)),), effects) for column in "ab"]
+    formula = Formula(dict.fromkeys("ab", ColumnInput("level", ("",))), terms, (0.0,), [0, 1], threshold=0.5)
+    with closing(sqlite3.connect(":memory:")) as connection:
+        connection.execute("CREATE TABLE t (a TEXT, b TEXT)")
+        plan = connection.execute(f"EXPLAIN QUERY PLAN {write_query(formula, 't', 'sqlite', {})}").fetchall()
+    assert sum("INDEX" in step for *_, step in plan) == 2
 
 
 def test_a_missing_column_stops_the_query(database):

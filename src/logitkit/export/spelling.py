@@ -6,7 +6,7 @@ matters only if it turns into one of the model's keys, so only the characters th
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ _WIDE_SPACE = "\u3000"
 _WIDE_AND_NARROW_FORMS = [chr(code) for code in range(0xFF01, 0xFFA0)]
 _OTHER_SMALL_FORMS = ["\xdf", "\u03c2", "\u0130"]  # sharp s, final sigma and dotted I, which `upper` does not lead to
 _WHOLE_NUMBER = re.compile(r"-?[0-9]+")
+_DECIMAL_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+(e[-+]?[0-9]+)?|e[-+]?[0-9]+)")
 
 
 class Replacement(NamedTuple):
@@ -55,6 +56,23 @@ class Respelling:
             if new != old and (new in all_keys or any(new in key for key in decomposed)):
                 replacements.append(Replacement(old, new, most=max(key.count(new) for key in [*keys, *decomposed])))
         return cls(replacements, most_words, has_whole_numbers=any(map(_WHOLE_NUMBER.fullmatch, keys)))
+
+
+def with_float_spellings(slots: Mapping[str, int]) -> dict[str, int]:
+    """The slots, also under the text that a database or Python makes of a level that it stores as a double.
+
+    >>> with_float_spellings({"0.00001": 0, "0.5": 1, "1.50": 2})
+    {'1e-05': 0, '1.0e-05': 0, '0.5': 1, '0.00001': 0, '1.50': 2}
+    """
+    others: dict[str, int] = {}
+    for key, slot in slots.items():
+        is_padded = key.endswith("0") and "e" not in key  # 1.50 was text, and is not the level 1.5
+        if _DECIMAL_NUMBER.fullmatch(key) and not is_padded:
+            number = float(key)
+            if not number.is_integer():
+                of_sqlite = re.sub(r"^(-?[0-9])e", r"\1.0e", f"{number:.15g}")
+                others |= {repr(number): slot, of_sqlite: slot}
+    return others | dict(slots)
 
 
 def _other_spellings(letters: Iterable[str]) -> Iterator[str]:

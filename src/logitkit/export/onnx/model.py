@@ -12,6 +12,7 @@ from logitkit.errors import InputError, option
 from logitkit.export.formula import Axis, ColumnInput, Formula, Knots, LevelSlots, Line, Lookup
 from logitkit.export.onnx.cells import GraphCells
 from logitkit.export.onnx.graph import IR_VERSION, OPSETS, Graph
+from logitkit.export.spelling import with_float_spellings
 
 OUTPUT = "probabilities"
 _ROWS = "rows"
@@ -108,7 +109,8 @@ class _GraphTerms:
     def _slots(self, axis: Axis) -> list[_Slot]:
         if isinstance(axis, LevelSlots):
             others = axis.size if axis.others is None else axis.others
-            return [(self._graph.look_up(self._cells.value(axis.source), {"": others, **axis.slots}, others), None)]
+            slots = {"": others, **with_float_spellings(axis.slots)}
+            return [(self._graph.look_up(self._cells.value(axis.source), slots, others), None)]
         return self._on_knots(axis)
 
     def _on_knots(self, axis: Knots) -> list[_Slot]:

@@ -12,6 +12,7 @@ from logitkit.errors import InputError, option
 from logitkit.text import shorten
 
 _UNSEEN = {"\x01", "\t", "\n", "\r", "\xa0", "\u202f"}  # written by their codes, so that an editor cannot change them
+_MOST_VALUES = 1000  # SQLite 3.40 builds no index on one list of 20,000, and scans it for every row
 
 
 @dataclass(frozen=True)
@@ -54,11 +55,15 @@ class Dialect:
 
     def constant_table(self, name: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
         """A common table expression whose first column is text, and whose others are doubles."""
-        values = ",\n".join(f"  ({', '.join(row)})" for row in rows)
+        lines = [f"  ({', '.join(row)})" for row in rows]
+        lists = [",\n".join(lines[start : start + _MOST_VALUES]) for start in range(0, len(lines), _MOST_VALUES)]
         if self.name == "bigquery":  # it has no VALUES in a query
             fields = ", ".join([f"{headings[0]} STRING", *(f"{heading} FLOAT64" for heading in headings[1:])])
-            return f"{name} AS (SELECT * FROM UNNEST(ARRAY<STRUCT<{fields}>>[\n{values}\n]))"
-        return f"{name} ({', '.join(headings)}) AS (SELECT * FROM (VALUES\n{values}\n) AS listed)"
+            selects = [f"SELECT * FROM UNNEST(ARRAY<STRUCT<{fields}>>[\n{values}\n])" for values in lists]
+        else:
+            name = f"{name} ({', '.join(headings)})"
+            selects = [f"SELECT * FROM (VALUES\n{values}\n) AS listed" for values in lists]
+        return f"{name} AS ({' UNION ALL '.join(selects)})"
 
     def write(self, template: str, **parts: str) -> str:
         """Translate a `template` from SQLGlot's own dialect. Each ``:name`` in it is a part that is already written."""

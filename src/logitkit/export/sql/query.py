@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from logitkit.errors import InputError, option
 from logitkit.export.formula import Axis, Formula, Knots, LevelSlots, Line, Lookup, Term
+from logitkit.export.spelling import with_float_spellings
 from logitkit.export.sql.cells import Cells
 from logitkit.export.sql.dialects import Dialect, double, find_dialect
 from logitkit.export.sql.steps import QuerySteps
@@ -62,7 +63,7 @@ class _Terms:
         axis = term.axes[0]
         if len(term.axes) == 1 and isinstance(axis, LevelSlots) and len(axis.slots) > _MOST_BRANCHES:
             nothing = (0.0,) * n_outputs
-            effects = {key: term.cells.get((slot,), nothing) for key, slot in axis.slots.items()}
+            effects = {key: term.cells.get((slot,), nothing) for key, slot in with_float_spellings(axis.slots).items()}
             others = nothing if axis.others is None else term.cells.get((axis.others,), nothing)
             return self._steps.look_up(axis.source.column, self._cells.value(axis.source), effects, others)
         return [self._lookup(term, output) for output in range(n_outputs)]
@@ -118,7 +119,7 @@ class _Terms:
 
     def _keys_by_slot(self, axis: LevelSlots) -> dict[int, str]:
         keys = defaultdict(list)
-        for key, slot in axis.slots.items():
+        for key, slot in with_float_spellings(axis.slots).items():
             keys[slot].append(self._dialect.literal(key))
         return {slot: ", ".join(keys[slot]) for slot in sorted(keys)}
 
