@@ -12,6 +12,7 @@ from tables.customers import customers
 from logitkit import InputError, train
 from logitkit.report import write_report
 from logitkit.report.decision import decision_page
+from logitkit.report.scorecard import scorecard_page
 
 pytestmark = pytest.mark.filterwarnings("ignore::logitkit.tables.model.DataWarning")
 EVIL = '</title><script>alert(1)</script><img src=x onerror="alert(1)">{{7*7}}$\\frac$' + "W" * 80
@@ -88,6 +89,24 @@ def test_the_scorecard_is_a_page(churn, page):
     section = page[page.index('id="scorecard"') : page.index('id="method"')]
     lines = re.findall(r'<tr><td>(.*?)</td><td class="number">(.*?)</td>', html.unescape(section))
     assert lines == [(line.range, str(line.points)) for line in churn.scorecard().itertuples()]
+
+
+def test_the_scorecard_of_three_classes_has_their_points_side_by_side():
+    model = train(customers(300)[["tenure", "Churn", "contract"]], "contract", C=1)
+    page = scorecard_page(model.file)
+    found = {
+        (column, name, label): number
+        for column, ranges in page.blocks
+        for name, points in ranges
+        for label, number in zip(page.headings, points, strict=True)
+    }
+    assert len(page.headings) == 3
+    assert found == model.scorecard().set_index(["column", "range", "class"])["points"].to_dict()
+
+
+def test_a_threshold_that_nobody_chose_comes_after_the_gains():
+    text = decision_page(train(customers(300)[["tenure", "Churn"]], "Churn", C=1).assessment)
+    assert text.index("The riskiest 10%") < text.index("<h2>Gains") < text.index("flagging")
 
 
 @pytest.mark.filterwarnings("error::UserWarning", "ignore::logitkit.tables.model.DataWarning")

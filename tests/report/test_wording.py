@@ -45,6 +45,17 @@ def test_a_rare_class_leads_with_the_riskiest_tenth_and_not_with_accuracy(rare):
         assert "--cost" in wording.threshold_advice(rare)
 
 
+def test_three_classes_of_which_one_dominates_do_not_lead_with_accuracy(loans):
+    status = np.where(loans["default"] == 1, "late", np.where(loans.index % 100 == 0, "fraud", "paid"))
+    result = train(loans[["debt"]].assign(status=status), "status", C=1).assessment
+    outcomes = result.evaluation.outcomes
+    late = outcomes.classes.index("late")
+    top = outcomes.actual[np.argsort(-outcomes.probabilities[:, late])[:300]] == late
+    share = top.sum() / (outcomes.actual == late).sum()
+    assert wording.headline(result).endswith(f"likeliest to have status = late hold {share:.0%} of those that do.")
+    assert wording.against_baselines(result)[1][0].figure == f"{top.mean():.1%}"
+
+
 @pytest.mark.parametrize("choice", [{"cost": "miss=10"}, {"threshold": 0.1}])
 def test_a_chosen_threshold_leads_with_what_it_catches(loans, choice):
     result = train(loans, "default", C=1, **choice).assessment

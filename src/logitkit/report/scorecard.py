@@ -1,5 +1,7 @@
 """The scorecard, laid out as a page of the report."""
 
+from collections import defaultdict
+from itertools import islice
 from typing import NamedTuple
 
 from logitkit.tables.saving.model_file import ModelFile
@@ -9,10 +11,11 @@ _MOST_LINES = 400
 
 
 class ScorecardPage(NamedTuple):
-    """`blocks` has each column's title, with its ranges and their points."""
+    """`blocks` has each column's title, with its ranges and their points under each of the `headings`."""
 
     summary: list[str]
-    blocks: list[tuple[str, list[tuple[str, int]]]]
+    headings: list[str]
+    blocks: list[tuple[str, list[tuple[str, list[int]]]]]
     lines_left_out: int
 
 
@@ -21,10 +24,11 @@ def scorecard_page(model: ModelFile) -> ScorecardPage | None:
     card = scorecard_for(model)
     if card is None:
         return None
-    shown = card.head(_MOST_LINES)
-    ranges = shown["range"] if model.positive is not None else shown["range"] + ", for " + shown["class"].astype(str)
-    blocks = [
-        (str(column), list(zip(ranges[lines.index], lines["points"].tolist(), strict=True)))
-        for column, lines in shown.groupby("column", sort=False)
-    ]
-    return ScorecardPage(card.attrs["summary"], blocks, len(card) - len(shown))
+    headings = ["Points"] if model.positive is not None else [str(label) for label in model.classes]
+    # The card has a line for each class of each range, and the page puts those side by side.
+    ranges = card[:: len(headings)]
+    points = card["points"].to_numpy().reshape(len(ranges), len(headings)).tolist()
+    blocks = defaultdict(list)
+    for column, name, by_class in islice(zip(ranges["column"], ranges["range"], points, strict=True), _MOST_LINES):
+        blocks[column].append((name, by_class))
+    return ScorecardPage(card.attrs["summary"], headings, list(blocks.items()), max(len(ranges) - _MOST_LINES, 0))

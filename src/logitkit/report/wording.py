@@ -19,6 +19,7 @@ _MOST_CLASS_NAMES = 12
 _TOP_SHARE = 0.1
 _MOST_OF_THE_POSITIVES = 0.8
 _LOW_RECALL = 0.5
+_DOMINANT_SHARE = 0.8  # a class this common makes any accuracy look high, and hardly better than the baseline
 
 
 class Option(NamedTuple):
@@ -52,6 +53,14 @@ class TextTable(NamedTuple):
 
     header: list[str]
     lines: list[list[str]]
+
+
+class _RareClass(NamedTuple):
+    """Its `rate` among all rows, and the share of it that is `caught` among the tenth likeliest to be of it."""
+
+    name: str
+    rate: float
+    caught: float
 
 
 class _Measure(NamedTuple):
@@ -88,11 +97,28 @@ def leads_with_ranking(result: Assessment) -> bool:
     return is_undecided and result.model.positive is not None and bool(result.evaluation.outcomes.ranked_classes)
 
 
+def _rare_class(result: Assessment) -> _RareClass | None:
+    """Of three or more classes of which one dominates, the next commonest, as it has the most rows to judge by."""
+    outcomes = result.evaluation.outcomes
+    shares = outcomes.class_weights / outcomes.class_weights.sum()
+    if outcomes.positive is not None or not outcomes.ranked_classes or shares.max() < _DOMINANT_SHARE:
+        return None
+    second = int(np.argsort(shares)[-2])
+    caught = float(np.interp(_TOP_SHARE, *gains_curve(outcomes.sweep(second))))
+    name = f"{shorten(result.model.target)} = {shorten(outcomes.classes[second])}"
+    return _RareClass(name, float(shares[second]), caught)
+
+
 def headline(result: Assessment) -> str:
     """What the model is good for, in a sentence or two."""
     evaluation = result.evaluation
     if evaluation.outcomes.ranked_classes and not has_signal(evaluation):
         return f"On these rows the model cannot be told from guessing at {shorten(result.model.target)}."
+    if rare := _rare_class(result):
+        return (
+            f"The {_TOP_SHARE:.0%} of the rows likeliest to have {rare.name} hold "
+            f"{percent(rare.caught, decimals=0)} of those that do."
+        )
     if not leads_with_ranking(result):
         return decision(result)
     taken, caught = gains_curve(evaluation.outcomes.positive_sweep)
@@ -161,6 +187,11 @@ def against_baselines(result: Assessment) -> tuple[str, list[Option]]:
             Option("This model", number(evaluation.cost)),
             Option("Flagging every row", number(negatives * result.cost.false_alarm)),
             Option("Flagging none", number(positives * result.cost.miss)),
+        ]
+    if rare := _rare_class(result):
+        return f"Rate of {rare.name}", [
+            Option("Likeliest tenth", percent(min(rare.rate * rare.caught / _TOP_SHARE, 1.0))),
+            Option("All rows", percent(rare.rate)),
         ]
     if result.model.positive is None:
         commonest = shorten(evaluation.classes[baseline.commonest], 30)
