@@ -50,7 +50,7 @@ def fit_command(
         typer.Option(metavar="SHARE", help="The positive class's true share, if FILE was sampled by class."),
     ] = None,
     pairs: Annotated[
-        int | None, typer.Option(metavar="N", help="At most this many pairs of columns. Default: as the rows support.")
+        int | None, typer.Option(metavar="N", help="Keep the best N pairs of columns. Default: as the rows support.")
     ] = None,
     pair: Annotated[
         list[str] | None, typer.Option(metavar="A,B", help="Fit this pair, and search for none. Repeatable.")
