@@ -86,8 +86,9 @@ def test_years_in_other_types(upload, dtype):
 @pytest.mark.parametrize("upload", ["torch"], indirect=True)
 @pytest.mark.parametrize("precision", ["float16", "bfloat16"])
 @pytest.mark.parametrize(("rows", "columns", "classes"), [(500, 4, 2), (6000, 150, 14)])
-def test_half_precision_gives_the_optimum_of_the_values_that_it_holds(upload, precision, rows, columns, classes):
+def test_half_precision_gives_the_optimum(upload, monkeypatch, precision, rows, columns, classes):
     torch = pytest.importorskip("torch")
+    monkeypatch.setattr(device, "_TILE_CELLS", 500_000)
     X, y = make_data(5, rows, columns, classes)
     X[:, 0] = 2000 + 300 * X[:, 0]  # its squares overflow float16
     weights = np.random.default_rng(0).uniform(0.5, 2, rows)
