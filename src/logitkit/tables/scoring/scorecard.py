@@ -12,7 +12,7 @@ from logitkit.estimators.probabilities import log_probabilities
 from logitkit.evaluation.sweep import Sweep
 from logitkit.export.points import PointScale
 from logitkit.tables.columns.encoder import FittedTerm
-from logitkit.tables.columns.fields import Fields
+from logitkit.tables.columns.fields import FieldName, Fields, Values
 from logitkit.tables.saving.model_file import ModelFile
 from logitkit.tables.saving.scorecard_record import Accuracy, RoundedAccuracy, ScorecardRecord, ScorecardTerm
 from logitkit.tables.scoring.drivers import term_weight
@@ -88,7 +88,9 @@ def _steps(term: FittedTerm, rows: LabelledRows) -> ScorecardTerm:
     sides = encoding.ranges(rows.fields, coef, rows.weights)
     shape = [side.size for side in sides]
     places = np.indices(shape).reshape(len(sides), -1)
-    examples = {side.field: side.examples()[place] for side, place in zip(sides, places, strict=True)}
+    examples: dict[FieldName, Values] = {
+        side.field: side.examples()[place] for side, place in zip(sides, places, strict=True)
+    }
     effects = np.asarray(encoding.features(Fields(places.shape[1], examples)) @ coef.T).T
 
     cells = _cells(sides, rows.fields)
