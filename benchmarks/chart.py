@@ -11,7 +11,7 @@ ROW = re.compile(r"^\| `(\w+)` \|[^|]+\| ([^|]+) \|[^|]+\|[^|]+\| ([\d.]+)x \|",
 if __name__ == "__main__":
     rows = sorted(ROW.findall((DOCS / "performance.md").read_text("utf-8")), key=lambda row: float(row[2]))
     leads = [float(lead) for *_, lead in rows]
-    figure = Figure(figsize=(7.5, 5.5), layout="constrained")
+    figure = Figure(figsize=(7.5, 6.5), layout="constrained")
     axes = figure.subplots()
     colours = ["#0072B2" if lead >= 1 else "#D55E00" for lead in leads]
     axes.barh([name for name, *_ in rows], [lead - 1 for lead in leads], left=1, color=colours)

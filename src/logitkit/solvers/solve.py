@@ -48,7 +48,7 @@ def solve(problem: Problem, settings: Settings, start: Floats | None = None) -> 
     # Overflow and NaN are caught where they matter, as a sum that is not finite or a trial that is no better.
     with serial_blas, np.errstate(all="ignore"):
         may_run_away = problem.penalty.may_run_away
-        result = _descend(problem, settings, start, may_run_away)
+        result = descend(problem, settings, start, may_run_away)
         separation = None
         if may_run_away and may_be_separated(problem, result):
             is_decided, separation = search_for_separation(problem, result.theta)
@@ -59,13 +59,14 @@ def solve(problem: Problem, settings: Settings, start: Floats | None = None) -> 
     return Solution(result.theta, result.value, status, gap, result.iterations, result.solver, separation)
 
 
-def _descend(problem: Problem, settings: Settings, start: Floats | None, may_run_away: bool) -> Minimum:
+def descend(problem: Problem, settings: Settings, start: Floats | None, may_run_away: bool) -> Minimum:
+    """The start and the loop, with no search for separation."""
     sample = sample_of(problem)
     if start is None and sample:
         start = _optimum_of_sample(problem, sample, may_run_away)
     if start is None and (space := RowSpace.of(problem)):
         closely = Settings(settings.tol * 1e-4, _ROW_SPACE_ITERATIONS)
-        start = space.widen(_descend(space.problem, closely, None, may_run_away=False).theta)
+        start = space.widen(descend(space.problem, closely, None, may_run_away=False).theta)
     point = _first_point(problem.rough, start)
     if point.is_rough and not np.isfinite(point.gradient).all():  # X may only be too large for float32
         point = _first_point(problem, start)
@@ -94,7 +95,7 @@ def sample_settings(problem: Problem, sample: Sample) -> Settings:
 
 
 def _optimum_of_sample(problem: Problem, sample: Sample, may_run_away: bool) -> Floats | None:
-    result = _descend(problem.on(sample.rows), sample_settings(problem, sample), None, may_run_away)
+    result = descend(problem.on(sample.rows), sample_settings(problem, sample), None, may_run_away)
     return result.theta if result.status is Status.CONVERGED else None
 
 

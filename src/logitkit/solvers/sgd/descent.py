@@ -9,8 +9,9 @@ import numpy as np
 
 from logitkit.arrays import Floats
 from logitkit.objective.problem import Point, Problem
+from logitkit.solvers.newton import Minimum
 from logitkit.solvers.sgd.epochs import EpochRunner
-from logitkit.solvers.solve import solve
+from logitkit.solvers.solve import Solution, descend, solve
 from logitkit.solvers.termination import Settings, Status, is_separated
 
 FAR = 0.01  # of the optimum's objective
@@ -141,8 +142,11 @@ def _epochs_before_next_look(done: int, tol: float) -> int:
 
 def _lowest_value(problem: Problem, point: Point, tol: float) -> float:
     """The minimum from below, once that is proven; otherwise the lowest objective reached. Zero if there is none."""
-    steps = _STEPS_TO_SHOW_SEPARATION if problem.penalty.may_run_away else _PROBE_STEPS
-    solution = solve(problem, Settings(tol, steps), point.theta)
-    if solution.status is Status.RUNAWAY:
-        return 0.0
-    return solution.value / (1 + solution.gap) if solution.converged else solution.value
+    may_run_away = problem.penalty.may_run_away
+    found: Minimum | Solution = descend(problem, Settings(tol, _PROBE_STEPS), point.theta, may_run_away)
+    # A descent that looks nearly finished may only be creeping towards a separation, which is dear to rule out.
+    if may_run_away and found.status is not Status.CONVERGED and point.value <= found.value * (1 + FAR):
+        found = solve(problem, Settings(tol, _STEPS_TO_SHOW_SEPARATION), found.theta)
+        if found.status is Status.RUNAWAY:
+            return 0.0
+    return found.value / (1 + found.gap) if found.status is Status.CONVERGED else found.value
