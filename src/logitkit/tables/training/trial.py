@@ -71,7 +71,7 @@ class Trial:
             weight=examples.weight,
             base_rate=None if choices.base_rate is None else float(choices.base_rate),
             class_shares=self.correction.shares(self.dataset.class_totals()).tolist(),
-            group=scheme.group,
+            group=scheme.group.column if scheme.group else None,
             time=scheme.timeline.column if scheme.timeline else None,
         )
         return ModelFile.of(

@@ -90,6 +90,35 @@ def test_a_larger_key_is_a_group_only_if_its_smaller_groups_agree(people, rng):
     assert (model.file.training.group, model.columns["who"]) == ("family", "id")
 
 
+@pytest.mark.parametrize("case", ["numbers", "names", "ignored", "unalike"])
+def test_a_key_may_be_spread_over_two_columns(people, rng, case):
+    first, second = np.divmod(rng.permutation(144 if case == "names" else 120)[PERSON], 12)
+    if case in ("names", "unalike"):
+        first, second = np.char.add("a", first.astype(str)), np.char.add("b", second.astype(str))
+    if case == "unalike":
+        people = people[["y"]].assign(x=rng.normal(size=len(people)))
+    frame = people.assign(site=first, subject=second).sample(frac=1, random_state=0)
+    model = fit(frame, ignore=["site", "subject"] if case == "ignored" else [])
+    assert "Each combination of 'site' and 'subject' was kept" in model.assessment.split_reason
+    assert model.metrics["roc_auc"] < 0.65
+
+
+@pytest.mark.parametrize("spell", [int, "c{}".format], ids=["numbers", "text"])
+def test_two_columns_that_settle_the_outcome_are_no_key(rng, spell):
+    first, second = rng.integers(12, size=(2, 1000))
+    frame = pd.DataFrame({"a": list(map(spell, first)), "b": list(map(spell, second)), "z": rng.normal(size=1000)})
+    assert is_shuffled(fit(frame.assign(y=first + second > 11)))
+
+
+@pytest.mark.parametrize("name", ["P{:03}_visit{}.png", "scans/2024/s-{}-{}.dcm", "P{}v{}", "scan {} visit {}.png"])
+def test_a_key_may_begin_a_file_name(people, rng, name):
+    people["file"] = [name.format(person, row % 6) for row, person in enumerate(PERSON)]
+    model = fit(people.sample(frac=1, random_state=0))
+    assert "Each prefix of 'file'" in model.assessment.split_reason
+    assert model.metrics["roc_auc"] < 0.65
+    assert is_shuffled(fit(people[["file", "x0"]].assign(y=rng.integers(2, size=len(people)))))
+
+
 def test_the_users_choice_wins(people):
     people["who"] = [f"p{number}" for number in PERSON]
     assert fit(people, shuffle=True).metrics["roc_auc"] > 0.9
@@ -145,6 +174,22 @@ def test_errors_that_run_on_in_time_are_tested_forwards(series, name, times):
     assert model.assessment.evaluation.rows == 200
 
 
+@pytest.mark.parametrize(
+    ("columns", "order"),
+    [
+        ({"day": DAYS.day, "month": DAYS.month, "year": DAYS.year}, "'year', 'month' and 'day'"),
+        ({"SaleYr": DAYS.year, "SaleMonth": DAYS.month_name()}, "'SaleYr' and 'SaleMonth'"),
+        ({"obs": np.arange(1000)}, "'obs'"),
+        ({"k": 500 + 10 * np.arange(1000)}, "'k'"),
+    ],
+    ids=["days", "months", "counter", "steps"],
+)
+def test_a_series_may_be_dated_in_parts_or_by_an_index(series, rng, columns, order):
+    frame = series.assign(**columns).sample(frac=1, random_state=0)
+    assert f"forwards by {order}," in fit(frame).assessment.split_reason
+    assert is_shuffled(fit(frame.assign(y=draw(rng, frame["x0"] / 10))))
+
+
 @pytest.mark.parametrize("has_runs", [True, False])
 def test_each_of_many_series_is_followed_on_its_own(rng, has_runs):
     noise = rng.normal(size=(60, 50))
@@ -171,6 +216,7 @@ def test_independent_rows_that_have_a_date_are_shuffled(rng, truth):
 def test_a_file_sorted_by_class_or_by_a_column_is_no_series(load):
     frame = load(as_frame=True).frame.rename(columns={"target": "y"})
     assert is_shuffled(fit(frame.sort_values("y")))
+    assert is_shuffled(fit(frame.sort_values("y").assign(n=range(len(frame))).sample(frac=1, random_state=0)))
     assert is_shuffled(fit(frame.sort_values(frame.columns[0])))
 
 

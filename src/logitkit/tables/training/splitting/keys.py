@@ -16,16 +16,17 @@ from logitkit.tables.columns.fields import BLANK, FieldName, Fields, Levels, rea
 from logitkit.tables.columns.schema import ColumnRole
 from logitkit.tables.training.examples import Examples
 from logitkit.tables.training.splitting.agreement import SHARED, Agreement
+from logitkit.tables.training.splitting.grouping import Grouping
 
 _FEWEST_KEYS = 10
-_MANY_KEYS = 20  # with fewer, an ordinary category may nearly settle the outcome, so a group's must be unanimous
+MANY_KEYS = 20  # with fewer, an ordinary category may nearly settle the outcome, so a group's must be unanimous
 _UNANIMOUS = 0.99
 _FEWEST_KEYS_A_SIDE = 4  # with the commonest class, and with another
 # Where a model could tell a key's rows by their other numbers, as with one subject's recordings, less evidence will do.
 _FEWEST_KEYS_IF_ALIKE = 6
 _FEWEST_KEYS_A_SIDE_IF_ALIKE = 2
 _SHARED_IF_ALIKE = 0.4
-_FEWEST_ALIKE_COLUMNS = 3
+FEWEST_ALIKE_COLUMNS = 3
 _LARGEST_GROUP = 0.25  # as a share of the rows
 _LEAST_REPEATS = 0.05  # likewise
 _ROWS_OF_A_CATEGORY = 5  # for each value; an id with fewer has little to teach
@@ -37,17 +38,21 @@ _COLUMNS_COMPARED = 20
 
 @dataclass(frozen=True)
 class Key:
-    """A column whose repeats agree beyond chance. `is_label` if it only names its rows, and measures nothing.
+    """A key whose repeats agree beyond chance. `is_label` if it only names its rows, and measures nothing.
 
     `codes` number each row's value, with -1 for a blank.
     """
 
-    column: str
+    grouping: Grouping
     is_group: bool
     is_label: bool
     repeats: int
     n_values: int
     codes: Ints
+
+    @property
+    def column(self) -> str:
+        return self.grouping.columns[0]
 
 
 def label_keys(examples: Examples, n_rows: int, chosen: Collection[str]) -> Iterator[Key]:
@@ -57,7 +62,7 @@ def label_keys(examples: Examples, n_rows: int, chosen: Collection[str]) -> Iter
             continue
         if column.name == examples.weight:
             continue
-        levels = _levels(examples, column)
+        levels = levels_of(examples, column, fewest=_FEWEST_KEYS_IF_ALIKE)
         if levels is None:
             continue
         is_filled = np.array(levels.keys, object) != BLANK
@@ -66,19 +71,20 @@ def label_keys(examples: Examples, n_rows: int, chosen: Collection[str]) -> Iter
         agreement = _agreement(codes, examples.y[rows], len(examples.y), n_rows)
         if agreement is None:
             continue
-        is_group = _is_group(agreement, examples.fields, FieldName(column.name), rows, codes, examples.y)
+        is_kept_whole = is_group(agreement, examples.fields, FieldName(column.name), rows, codes, examples.y)
         if column.role == "unused":  # often left out because the target was made from it, as a pass is from a mark
-            is_mark = _is_measurement(examples.fields, FieldName(column.name), rows, codes, examples.y)
-            is_group = is_group and not is_mark and int(is_filled.sum()) >= _KEYS_IF_LEFT_OUT
-        if not is_group and column.role == "id":
-            is_group = _rows_a_value(codes, n_rows / len(examples.y)) < _ROWS_OF_A_CATEGORY
-        all_codes = _for_all_rows(codes, rows, len(examples.y))
-        yield Key(column.name, is_group, column.role != "text", agreement.repeats, int(is_filled.sum()), all_codes)
+            is_mark = is_measurement(examples.fields, FieldName(column.name), rows, codes, examples.y)
+            is_kept_whole = is_kept_whole and not is_mark and int(is_filled.sum()) >= _KEYS_IF_LEFT_OUT
+        if not is_kept_whole and column.role == "id":
+            is_kept_whole = _rows_a_value(codes, n_rows / len(examples.y)) < _ROWS_OF_A_CATEGORY
+        all_codes = for_all_rows(codes, rows, len(examples.y))
+        is_label = column.role != "text"
+        yield Key(Grouping((column.name,)), is_kept_whole, is_label, agreement.repeats, int(is_filled.sum()), all_codes)
 
 
 def number_keys(fields: Fields, y: Ints, n_rows: int, chosen: Collection[str]) -> Iterator[Key]:
     """Groups among the numbers and dates."""
-    unlike_by_chance = _chance_of_differing(y)
+    unlike_by_chance = chance_of_differing(y)
     for name, values in fields.values.items():
         if not isinstance(values, np.ndarray) or name.column in chosen:
             continue
@@ -87,11 +93,12 @@ def number_keys(fields: Fields, y: Ints, n_rows: int, chosen: Collection[str]) -
         rows = np.flatnonzero(~np.isnan(values))
         distinct, codes = np.unique(values[rows], return_inverse=True)
         agreement = _agreement(codes, y[rows], len(y), n_rows)
-        if agreement is None or not _is_group(agreement, fields, name, rows, codes, y):
+        if agreement is None or not is_group(agreement, fields, name, rows, codes, y):
             continue
-        if not _is_measurement(fields, name, rows, codes, y):
+        if not is_measurement(fields, name, rows, codes, y):
             is_label = name.part == "value" and _is_numbering(distinct, len(y) / n_rows)
-            yield Key(name.column, True, is_label, agreement.repeats, len(distinct), _for_all_rows(codes, rows, len(y)))
+            all_codes = for_all_rows(codes, rows, len(y))
+            yield Key(Grouping((name.column,)), True, is_label, agreement.repeats, len(distinct), all_codes)
 
 
 def nested_groups(groups: list[Key], y: Ints) -> list[Key]:
@@ -112,7 +119,7 @@ def nested_groups(groups: list[Key], y: Ints) -> list[Key]:
     return kept
 
 
-def _for_all_rows(codes: Ints, rows: Ints, n_rows: int) -> Ints:
+def for_all_rows(codes: Ints, rows: Ints, n_rows: int) -> Ints:
     padded = np.full(n_rows, -1, np.int32)
     padded[rows] = codes
     return padded
@@ -128,11 +135,12 @@ def _may_agree(numbers: Floats, y: Ints, unlike_by_chance: float) -> bool:
     return bool(unlike < SHARED * unlike_by_chance * repeats)
 
 
-def _chance_of_differing(y: Ints) -> float:
+def chance_of_differing(y: Ints) -> float:
     return float(1 - np.sum((np.bincount(y) / len(y)) ** 2))
 
 
-def _levels(examples: Examples, column: ColumnRole) -> Levels | None:
+def levels_of(examples: Examples, column: ColumnRole, fewest: int) -> Levels | None:
+    """A column that is not parsed yet is read only if it repeats, and has at least `fewest` values."""
     parsed = examples.fields.values.get(FieldName(column.name))
     if isinstance(parsed, Levels):
         return parsed
@@ -141,7 +149,7 @@ def _levels(examples: Examples, column: ColumnRole) -> Levels | None:
         return None
     cells = source.text()
     n_distinct = pc.count_distinct(cells).as_py()
-    return read_levels(cells) if _FEWEST_KEYS_IF_ALIKE <= n_distinct < len(cells) - cells.null_count else None
+    return read_levels(cells) if fewest <= n_distinct < len(cells) - cells.null_count else None
 
 
 def _agreement(codes: Ints, y: Ints, n_sampled: int, n_rows: int) -> Agreement | None:
@@ -154,11 +162,11 @@ def _agreement(codes: Ints, y: Ints, n_sampled: int, n_rows: int) -> Agreement |
     return agreement if agreement.is_beyond_chance else None
 
 
-def _is_group(agreement: Agreement, fields: Fields, key: FieldName, rows: Ints, codes: Ints, y: Ints) -> bool:
+def is_group(agreement: Agreement, fields: Fields, key: FieldName, rows: Ints, codes: Ints, y: Ints) -> bool:
     """A code that gives the answer away, such as a reason for leaving, has one value for a whole class: no group."""
     sizes = np.bincount(codes)
     n_keys = np.count_nonzero(sizes)
-    least_correlation = _UNANIMOUS if n_keys < _MANY_KEYS else _SHARED_IF_ALIKE
+    least_correlation = _UNANIMOUS if n_keys < MANY_KEYS else _SHARED_IF_ALIKE
     if agreement.correlation < least_correlation or sizes.max() > _LARGEST_GROUP * len(rows):
         return False
     is_commonest = y[rows] == np.bincount(y[rows]).argmax()
@@ -167,7 +175,7 @@ def _is_group(agreement: Agreement, fields: Fields, key: FieldName, rows: Ints, 
         return True
     if keys_a_side < _FEWEST_KEYS_A_SIDE_IF_ALIKE:
         return False
-    return _marks_alike_rows(fields, key, rows, codes, fewest_columns=_FEWEST_ALIKE_COLUMNS)
+    return marks_alike_rows(fields, key, rows, codes, fewest_columns=FEWEST_ALIKE_COLUMNS)
 
 
 def _rows_a_value(codes: Ints, rows_per_sampled: float) -> float:
@@ -176,18 +184,18 @@ def _rows_a_value(codes: Ints, rows_per_sampled: float) -> float:
     return float(1 + others * rows_per_sampled)
 
 
-def _is_measurement(fields: Fields, key: FieldName, rows: Ints, codes: Ints, y: Ints) -> bool:
+def is_measurement(fields: Fields, key: FieldName, rows: Ints, codes: Ints, y: Ints) -> bool:
     """A measurement that settles the outcome does so for the next value too. A subject's number does not.
 
     Subjects may be numbered by outcome, cases first. Their rows then give them away by being alike.
     """
     rows, codes = _shuffled(rows, codes)
     outcomes = y[rows[np.unique(codes, return_index=True)[1]]]
-    is_smooth = np.mean(outcomes[1:] != outcomes[:-1]) <= _FEW_CHANGES * _chance_of_differing(outcomes)
-    return bool(is_smooth) and not _marks_alike_rows(fields, key, rows, codes, fewest_columns=1)
+    is_smooth = np.mean(outcomes[1:] != outcomes[:-1]) <= _FEW_CHANGES * chance_of_differing(outcomes)
+    return bool(is_smooth) and not marks_alike_rows(fields, key, rows, codes, fewest_columns=1)
 
 
-def _marks_alike_rows(fields: Fields, key: FieldName, rows: Ints, codes: Ints, fewest_columns: int) -> bool:
+def marks_alike_rows(fields: Fields, key: FieldName, rows: Ints, codes: Ints, fewest_columns: int) -> bool:
     """Whether rows of one value are much closer, in most other numbers, than rows of neighbouring values."""
     rows, codes = _shuffled(rows, codes)
     by_value = np.argsort(codes, kind="stable")

@@ -8,15 +8,18 @@ import numpy as np
 from logitkit.arrays import Array, Bools, Floats, Ints
 from logitkit.errors import InputError, option
 from logitkit.tables.columns.copies import hashes
-from logitkit.tables.columns.fields import BLANK, Fields, read_levels
+from logitkit.tables.columns.fields import Fields
 from logitkit.tables.columns.labels import spelled_levels
 from logitkit.tables.reading import Column, Table, listed, shown
 from logitkit.tables.training.choices import Choices
 from logitkit.tables.training.examples import Examples
 from logitkit.tables.training.folds import FEWEST_FOLDS, N_FOLDS, FoldRule, Plan
 from logitkit.tables.training.splitting.copy_rule import CopyRule, find_copy_rule
+from logitkit.tables.training.splitting.derived_keys import pair_keys, prefix_keys
+from logitkit.tables.training.splitting.grouping import Grouping, are_blank
 from logitkit.tables.training.splitting.keys import Key, label_keys, nested_groups, number_keys
-from logitkit.tables.training.splitting.serial import Timeline, find_timeline
+from logitkit.tables.training.splitting.serial import find_timeline
+from logitkit.tables.training.splitting.timeline import Timeline
 
 
 class Placement(NamedTuple):
@@ -35,7 +38,7 @@ class Scheme:
     """How the rows depend on each other. With none of `group`, `copies` and `timeline`, they are shuffled."""
 
     reason: str
-    group: str | None = None
+    group: Grouping | None = None
     copies: CopyRule | None = None
     timeline: Timeline | None = None
     is_asked: bool = False
@@ -43,10 +46,13 @@ class Scheme:
     def units(self, table: Table, fields: Fields, positions: Ints) -> Array:
         if self.group is None:
             return self.copies.units(fields, positions) if self.copies else positions.astype(np.uint64)
-        column = table.column(self.group)
+        if self.group.column is None:
+            keys, is_blank = self.group.keys(table)
+            return np.where(is_blank, positions.astype(np.uint64), keys)
+        column = table.column(self.group.column)
         # The user vouches for a column that they name, so there NA is North America.
-        levels = spelled_levels(column) if self.is_asked else read_levels(column.text())
-        is_blank = (np.array(levels.keys, object) == BLANK)[levels.codes]
+        levels = spelled_levels(column) if self.is_asked else self.group.levels(table)[0]
+        is_blank = are_blank(levels)
         self._refuse_blanks(column, is_blank, "group")
         return np.where(is_blank, positions.astype(np.uint64), hashes(levels))
 
@@ -104,7 +110,7 @@ class Splitter:
             return f"the latest {share} of the rows by {order}, with the fit and the tuning on earlier rows only"
         method = f"nested {n_tests}-fold cross-validation" if n_tests > 1 else f"a held-out {share} of the rows"
         if scheme.group is not None:
-            return f"{method}, keeping each value of {shown(scheme.group)} in one fold"
+            return f"{method}, keeping each {scheme.group.name} in one fold"
         if scheme.copies is not None and scheme.copies.copies:
             return f"{method}, keeping each row and its copies ({scheme.copies.copies:,} in all) in one fold"
         return method
@@ -132,12 +138,15 @@ def choose_scheme(examples: Examples, n_rows: int, choices: Choices) -> tuple[Sc
     scheme = _scheme_of_copies(copies)
     n_copies = copies.copies if copies else 0
     groups = [key for key in keys if key.is_group and key.repeats >= n_copies]
-    y = examples.y
-    if not groups:  # every number of a copy repeats with its outcome, so copies are set aside first
-        originals = _one_row_a_unit(scheme, examples) if n_copies else None
-        fields = examples.fields if originals is None else examples.fields.take(originals)
-        y = y if originals is None else y[originals]
-        groups = list(number_keys(fields, y, n_rows * len(y) // len(examples.y), choices.roles))
+    # Every number of a copy repeats with its outcome, so copies are set aside first.
+    rows = _one_row_a_unit(scheme, examples) if n_copies and not groups else np.arange(len(examples.y))
+    y = examples.y[rows]
+    n_originals = n_rows * len(y) // len(examples.y)
+    if not groups:
+        fields = examples.fields.take(rows) if n_copies else examples.fields
+        groups = list(number_keys(fields, y, n_originals, choices.roles))
+    groups += prefix_keys(examples, rows, n_originals)
+    groups = groups or pair_keys(examples, rows, n_originals)
     if groups:
         scheme, examples = _with_groups(scheme, examples, nested_groups(groups, y))
     return _with_timeline(scheme, examples), examples
@@ -147,8 +156,8 @@ def _asked_scheme(table: Table, choices: Choices) -> Scheme | None:
     if choices.shuffle:
         return Scheme("The rows were shuffled, as asked.", is_asked=True)
     if choices.group is not None:
-        group = table.find(choices.group)
-        return Scheme(f"Each value of {shown(group)} was kept on one side, as asked.", group=group, is_asked=True)
+        group = Grouping((table.find(choices.group),))
+        return Scheme(f"Each {group.name} was kept on one side, as asked.", group=group, is_asked=True)
     if choices.time is None:
         return None
     column = table.column(table.find(choices.time))
@@ -179,9 +188,9 @@ def _with_groups(scheme: Scheme, examples: Examples, groups: list[Key]) -> tuple
         return scheme, examples
     for name in labels:
         examples = examples.with_role(name, "id", "it repeats, and rows that share it share their outcome")
-    group = max(groups, key=lambda key: (key.repeats, key.is_label)).column
+    group = max(groups, key=lambda key: (key.repeats, key.is_label)).grouping
     reason = (
-        f"Each value of {shown(group)} was kept on one side, as its rows tend to share their outcome and a model could "
+        f"Each {group.name} was kept on one side, as its rows tend to share their outcome and a model could "
         f"recognise them ({option('shuffle', True)} shuffles them anyway)."
     )
     return Scheme(reason, group=group), examples
@@ -193,7 +202,7 @@ def _with_timeline(scheme: Scheme, examples: Examples) -> Scheme:
     if timeline is None:
         return scheme
     has_repeats = len(rows) < len(examples.y)
-    kept = "each row with its copies" if scheme.group is None else f"each value of {shown(scheme.group)} on one side"
+    kept = "each row with its copies" if scheme.group is None else f"each {scheme.group.name} on one side"
     reason = (
         f"The model was tested forwards by {timeline.name}{f', keeping {kept}' * has_repeats}, as its errors run on "
         f"from one row to the next and a shuffled test would flatter it ({option('shuffle', True)} shuffles anyway)."

@@ -4,25 +4,19 @@ A date alone is no evidence: independent rows have dates too, and trends and sea
 is that the errors of a plain model are still correlated along the date.
 """
 
-import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from logitkit.arrays import Array, Floats, Ints
-from logitkit.errors import InputError
 from logitkit.tables.columns.fields import FieldName, Fields, Levels
-from logitkit.tables.columns.schema import ColumnRole
-from logitkit.tables.reading import CellFormat, Table, shown
 from logitkit.tables.training.examples import Examples
 from logitkit.tables.training.folds import N_FOLDS
 from logitkit.tables.training.linear import rough_probabilities
+from logitkit.tables.training.splitting.timeline import Timeline, dates_in_parts, running_indexes, timeline_of
 
-_TIME_NAME = re.compile(r"(?<![a-z])(t|time|timestamp|date|hour|day|week|month|quarter|year|period|step)(?![a-z])")
-_BIRTH_NAME = re.compile(r"birth|born|(?<![a-z])dob(?![a-z])")  # an age, which new rows do not have later
 _FEWEST_ROWS = 50
 _MOST_ROWS = 200_000
 _MOST_BLANK = 0.05
@@ -37,33 +31,13 @@ _MOST_PANELS = 10
 _SHORTEST_SERIES = 10  # rows
 _COLUMN_RUNS_ON = 0.5
 _COLUMNS_CHECKED = 50
-
-
-@dataclass(frozen=True)
-class Timeline:
-    """A column of dates or numbers that puts rows in order, or with None the order of the file."""
-
-    column: str | None = None
-    written: CellFormat | None = None
-
-    @property
-    def name(self) -> str:
-        return "their order in the file" if self.column is None else shown(self.column)
-
-    def times(self, table: Table, positions: Ints) -> Floats:
-        """NaN for a blank."""
-        if self.column is None or self.written is None:
-            return positions.astype(np.float64)
-        column = table.column(self.column)
-        if self.written.kind == "number":
-            return column.numbers(self.written)
-        dates = column.dates(self.written)
-        return np.where(np.isnat(dates), np.nan, dates.astype(np.float64))
+_ROWS_ALONG_AN_INDEX = 5_000
 
 
 class _RowOrder(NamedTuple):
     timeline: Timeline
     order: Ints  # of the rows under study
+    is_dated: bool  # a file's order, or an index, may only show how the rows were once sorted
 
 
 def find_timeline(examples: Examples, rows: Ints) -> Timeline | None:
@@ -75,61 +49,50 @@ def find_timeline(examples: Examples, rows: Ints) -> Timeline | None:
     outcomes = np.eye(y.max() + 1)[y]
     candidates = [candidate for candidate in _candidates(examples, rows) if _can_test_forwards(y, candidate)]
     panels = [codes[rows] for codes in islice(_panel_codes(examples), _MOST_PANELS)] if candidates else []
-    if not any(_runs_on(outcomes[order], [codes[order] for codes in panels]) for _, order in candidates):
+    if not any(_runs_on(outcomes[order], [codes[order] for codes in panels]) for _, order, _ in candidates):
         return None  # not even the outcomes run on, so there is no need to fit
     errors = outcomes - rough_probabilities(examples.fields.take(rows), y)
     found = {}
-    for timeline, order in candidates:
-        if timeline.column is None:
+    for timeline, order, is_dated in candidates:
+        if not is_dated:
             correlation = _serial_correlation(_within_blocks(errors[order]))
             least = _LEAST_WITHOUT_A_DATE
         else:
             correlation = _runs_on(_without_trend(errors[order]), [codes[order] for codes in panels])
             least = _LEAST_CORRELATION
         if correlation >= least:
-            found[timeline] = correlation
-    return max(found, key=lambda timeline: (timeline.column is not None, found[timeline]), default=None)
+            found[timeline] = (is_dated, correlation)
+    return max(found, key=lambda timeline: found[timeline], default=None)
 
 
 def _candidates(examples: Examples, rows: Ints) -> Iterator[_RowOrder]:
-    """Dates. Also numbers named like a time, and the file's order, where something else suggests a series."""
+    """Dates. Also numbers named like a time, indexes and the file's order, where something else suggests a series."""
     # Rows of one date are often sorted by class, which must not pass for a run.
     ties = np.random.default_rng(0).permutation(len(rows))
-    for column in examples.columns:
-        timeline = _timeline_of(examples.table, column)
-        if timeline is None or timeline.written is None:
+    dates = {column.name for column in examples.columns if column.role == "date"}
+    dated = [timeline for column in examples.columns if (timeline := timeline_of(examples.table, column))]
+    dated += dates_in_parts(examples.columns)
+    named = {timeline.column for timeline in dated}
+    indexes = [timeline for timeline in running_indexes(examples) if timeline.column not in named]
+    for timeline in [*dated, *indexes]:
+        if timeline.written is None and not timeline.parts:
             continue
         times = timeline.times(examples.table, examples.positions)[rows]
         n_known = np.count_nonzero(~np.isnan(times))
         if n_known < (1 - _MOST_BLANK) * len(rows) or len(np.unique(times)) < N_FOLDS:
             continue
         order = np.lexsort((ties, times))[:n_known]
-        is_date = column.role == "date" or timeline.written.kind == "date"
         is_sorted = not (np.diff(times) < 0).any()
-        if is_date or is_sorted or _columns_run_on(examples.fields, rows[order], besides=column.name):
-            yield _RowOrder(timeline, order)
+        if timeline in indexes:  # a sorted one says no more than the file's order does
+            first_rows = rows[order[:_ROWS_ALONG_AN_INDEX]]
+            if not is_sorted and _columns_run_on(examples.fields, first_rows, besides=timeline.column):
+                yield _RowOrder(timeline, order, is_dated=False)
+            continue
+        is_date = timeline.written is None or timeline.written.kind == "date" or timeline.column in dates
+        if is_date or is_sorted or _columns_run_on(examples.fields, rows[order], besides=timeline.column):
+            yield _RowOrder(timeline, order, is_dated=True)
     if _columns_run_on(examples.fields, rows):
-        yield _RowOrder(Timeline(), np.arange(len(rows)))
-
-
-def _timeline_of(table: Table, column: ColumnRole) -> Timeline | None:
-    name = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column.name).lower()
-    if _BIRTH_NAME.search(name) or table.matrix is not None:
-        return None
-    is_named_so = bool(_TIME_NAME.search(name))
-    if column.role == "date":
-        is_known = column.format is not None and column.format.kind == "date"
-        return Timeline(column.name, column.format if is_known else CellFormat("date"))
-    if column.role == "numeric":
-        return Timeline(column.name, column.format) if is_named_so else None
-    if column.role == "unused" or (column.role == "id" and is_named_so):
-        try:
-            written = table.column(column.name).detect()
-        except InputError:  # a column that is left out may hold anything
-            return None
-        if written.kind == "date" or (written.kind == "number" and is_named_so):
-            return Timeline(column.name, written)
-    return None
+        yield _RowOrder(Timeline(), np.arange(len(rows)), is_dated=False)
 
 
 def _columns_run_on(fields: Fields, order: Ints, besides: str | None = None) -> bool:
@@ -150,7 +113,7 @@ def _columns_run_on(fields: Fields, order: Ints, besides: str | None = None) -> 
 def _can_test_forwards(y: Ints, candidate: _RowOrder) -> bool:
     """A file that is sorted by class is no series, and would leave a class with nothing to learn from."""
     earlier, latest = np.split(y[candidate.order], [len(candidate.order) * (N_FOLDS - 1) // N_FOLDS])
-    if candidate.timeline.column is not None:
+    if candidate.is_dated:
         return len(np.unique(earlier)) > 1
     return len(np.unique(latest)) > 1 and bool(np.isin(latest, earlier).all())
 
