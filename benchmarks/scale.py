@@ -101,7 +101,7 @@ def command(args):
     Partitions.gather = lambda partitions: passes.append(None) or gather(partitions)
     start = time.perf_counter()
     with redirect_stdout(printed), suppress(SystemExit):
-        main(["fit", str(args.folder), "--target", "y", "--json", *args.small * ["--memory", "1e-3"]])
+        main(["fit", str(args.folder), "--target", "y", "--linear", "--json", *args.small * ["--memory", "1e-3"]])
     result = json.loads(printed.getvalue())
     print(
         f"{result['rows']:,} rows, {result['rows_evaluated']:,} held out   {time.perf_counter() - start:.0f} s   "
