@@ -69,7 +69,7 @@ def test_a_model_is_reported_and_shipped(table):
         table.to_sql("rows", database, index=False)
         scored = pd.read_sql(model.to_sql("rows", dialect="sqlite"), database)
     database.close()
-    np.testing.assert_allclose(scored["probability"], model.predict_proba(table)[:, 1], atol=1e-9)
+    np.testing.assert_allclose(scored["probability_1"], model.predict_proba(table)[:, 1], atol=1e-9)
     onnx.checker.check_model(onnx.load_from_string(model.to_onnx()))
     assert model.drift(table).psi.max() < 0.01
 

@@ -100,26 +100,29 @@ class _SerialBlas:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._users = 0
+        self._users: list[int] = []  # a thread's id for each block that it is in
         self._before: list[tuple[Any, int]] = []
 
     def __enter__(self) -> None:
         with self._lock:
-            if self._users == 0:
+            if not (self._users or self._before):
                 found = [(library, library.get_num_threads()) for library in _blas().lib_controllers]
                 self._before = [(library, threads) for library, threads in found if threads != 1]
                 _set_blas_threads([(library, 1) for library, _ in self._before])
-            self._users += 1
+            self._users.append(threading.get_ident())
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
-            self._users -= 1
-            if self._users == 0:
+            self._users.remove(threading.get_ident())
+            if not self._users:
                 # A limit that someone else has set in the meantime is theirs to undo.
                 _set_blas_threads([(library, was) for library, was in self._before if library.get_num_threads() == 1])
+                self._before = []
 
-    def renew_lock(self) -> None:
+    def forget_other_threads(self) -> None:
+        """After a fork. The child's first fit to end then undoes the limit that theirs had set."""
         self._lock = threading.Lock()
+        self._users = [user for user in self._users if user == threading.get_ident()]
 
 
 serial_blas = _SerialBlas()
@@ -127,4 +130,4 @@ serial_blas = _SerialBlas()
 if hasattr(os, "register_at_fork"):
     # A child inherits the pool but not its threads, and perhaps a lock that one of them held.
     os.register_at_fork(after_in_child=_pool.cache_clear)
-    os.register_at_fork(after_in_child=serial_blas.renew_lock)
+    os.register_at_fork(after_in_child=serial_blas.forget_other_threads)

@@ -79,13 +79,17 @@ class Problem:
         """The same objective on other rows, such as a sample."""
         return Problem(rows, self.loss, self.penalty, self.fit_intercept)
 
-    @cached_property
+    @property
     def rough(self) -> "Problem":
         """The same problem with `at` in float32, if that is much quicker."""
+        return self._rough_twin or self  # to keep itself would be a cycle, which holds the rows until a collection
+
+    @cached_property
+    def _rough_twin(self) -> "Problem | None":
         shape = self.rows.shape
         is_bound_by_arithmetic = self.loss.outputs >= _OUTPUTS_FOR_FLOAT32 and shape.dense_width == shape.columns
         if not (self.pass_seconds > _PASS_FOR_FLOAT32 and (is_bound_by_arithmetic or self.rows.widening_is_dear)):
-            return self
+            return None
         twin = self.on(self.rows)
         twin.is_rough = True
         return twin
