@@ -66,7 +66,8 @@ def _sides(
             knots = priors.number_side(distributions[position], term.axis, position in options.monotone)
             sides[position] = priors.number_shapes(distributions[position], knots, shares_on(position, knots))
         else:
-            levels = priors.level_side(np.bincount(codes_of(learner.predictors.columns[position]), learner.weights))
+            level_weights = np.bincount(codes_of(learner.predictors.columns[position]), learner.weights)
+            levels = priors.level_side(np.asarray(level_weights, np.float64))
             sides[position] = priors.level_shapes(levels, shares_on(position, levels))
     return {position: side for position, side in sides.items() if len(side.variances)}
 

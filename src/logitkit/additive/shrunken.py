@@ -69,7 +69,7 @@ class IndicatorTerm(ShrunkenTerm):
     def choose_variance(self, encoded: Any, near: Linearisation, chooser: VarianceChooser) -> None:
         """With the other terms held fixed."""
         places = encoded.indices  # the rows that a term is learned from have one each
-        information = np.bincount(places, near.curvatures, self.width)
+        information = np.asarray(np.bincount(places, near.curvatures, self.width), np.float64)
         seen = np.flatnonzero(information)
         sums = np.array([np.bincount(places, line, self.width)[seen] for line in near.residuals])
         information = information[seen]

@@ -24,8 +24,9 @@ def number_cuts(numbers: Floats, effects: Floats, weights: Floats, most: int) ->
     steps = np.searchsorted(candidates, numbers[is_known], side="right")
     shares = weights[is_known] / weights.sum()
     size = len(candidates) + 1
-    totals = np.column_stack([np.bincount(steps, shares * output, size) for output in effects[is_known].T])
-    return [candidates[start - 1] for start in _best_splits(totals, np.bincount(steps, shares, size), most)]
+    totals = np.array([np.bincount(steps, shares * output, size) for output in effects[is_known].T], np.float64).T
+    step_shares = np.asarray(np.bincount(steps, shares, size), np.float64)
+    return [candidates[start - 1] for start in _best_splits(totals, step_shares, most)]
 
 
 def level_groups(effects: Floats, shares: Floats, most: int) -> list[list[int]]:

@@ -197,7 +197,7 @@ def _joined(span: slice, *parts: Any) -> Any:
     filled = [part for part in parts if len(part)] or parts
     arrays = [np.asanyarray(part) for part in filled]
     if any(map(np.ma.isMaskedArray, arrays)):
-        return np.ma.concatenate(arrays)[span]
+        return np.ma.concatenate(arrays)[span]  # type: ignore[no-untyped-call, unused-ignore]
     return np.concatenate(arrays)[span]
 
 

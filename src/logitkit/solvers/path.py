@@ -177,7 +177,7 @@ class PathSolver:
         """For each fit, the strength below which each column would enter."""
         unit = self._unit
         thetas = np.stack([solution.theta[:, np.append(columns, -1)] for solution in solutions])
-        is_used = thetas.any(axis=(0, 1))
+        is_used = np.asarray(thetas.any(axis=(0, 1)))
         is_used[[0, -1]] = True  # the intercept, and at least one column
         used = columns[is_used[:-1]]
         thetas = thetas.compress(is_used, axis=2)

@@ -101,7 +101,7 @@ class BinomialRows:
         """The log-likelihood, and each row's successes less those expected."""
         losses, slopes = Binomial().evaluate(np.array([scores[self._rows]]), self._targets)
         by_row = slopes[0] if isinstance(self._rows, slice) else np.bincount(self._rows, slopes[0])
-        return -float(losses.sum()), -by_row
+        return -float(losses.sum()), -np.asarray(by_row, np.float64)
 
     def curvatures(self, scores: Floats) -> Floats:
         return np.asarray(Binomial().curvatures(scores[None], self._totals)[0])

@@ -130,7 +130,8 @@ class Whitening(CentredPreconditioner):
             return Problem(problem.rows, problem.loss, problem.penalty, fit_intercept=True).intercept_lines(point.theta)
         # Every row has the same scores, so one row with all the weight has the same curvatures, and no pass is needed.
         as_one_row = Targets(np.zeros(1, np.int32), problem.rows.class_weights.sum(keepdims=True))
-        return problem.loss.curvatures(point.theta[:, -1:].copy(), as_one_row) * np.append(covariance.means, 1)
+        curvatures = problem.loss.curvatures(point.theta[:, -1:].copy(), as_one_row)
+        return np.asarray(curvatures * np.append(covariance.means, 1))
 
     def inverse_on(self, face: Face) -> LinearMap:
         return partial(self._solve_with, self._inverse)

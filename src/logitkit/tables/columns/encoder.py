@@ -129,7 +129,7 @@ class LinearModel:
 
     def without_idle_terms(self) -> "LinearModel":
         """The same scores from fewer columns: a term whose coefficients are all zero is left out."""
-        is_active = self.coef.any(axis=0)
+        is_active = np.asarray(self.coef.any(axis=0))
         is_kept = np.zeros(len(is_active), dtype=bool)
         encodings = []
         for encoding, span in self.encoder.spans():

@@ -95,7 +95,7 @@ class ModelFile(Record):
         is_binary = len(self.classes) == 2
         outputs = 1 if is_binary else len(self.classes)
         shares = self.training.class_shares
-        steps = (
+        steps: list[Any] = (
             [] if self.scorecard is None else [self.scorecard.intercepts, *(s.effects for s in self.scorecard.terms)]
         )
         return {

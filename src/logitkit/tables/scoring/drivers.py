@@ -43,7 +43,8 @@ def find_effect(model: ModelFile, wanted: str | Sequence[str]) -> MainEffect | P
         for term in terms:
             titles = [side.title for side in term.encoding.sides]
             if sorted(map(key, names)) in (sorted(map(key, titles)), [key(term.encoding.title)]):
-                if (effect := _effect(term, model)) is None:
+                effect: MainEffect | PairEffect | None = _effect(term, model)
+                if effect is None:
                     raise InputError(
                         f"Column {shown(names[0])} has too many terms to draw. Model.drivers() lists them."
                     )
