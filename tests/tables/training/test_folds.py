@@ -37,3 +37,11 @@ def test_forwards_a_unit_stays_where_it_began():
 def test_many_classes_are_tested_on_one_fold_and_tuned_on_another():
     plan = Plan.shuffled(np.arange(10_000) % 5, np.arange(10_000) // 10, is_streamed=False)
     assert len(plan.tests) == len(plan.tuning) == 1
+
+
+def test_curves_are_tested_on_one_fold_once_it_holds_enough_of_each_class():
+    folds, rows = np.arange(30_000) % 5, np.arange(30_000)
+    common, rare = (rows < 6000).astype(int), (rows < 600).astype(int)
+    assert len(Plan.shuffled(folds, common, is_streamed=False, has_curves=True).tests) == 1
+    assert len(Plan.shuffled(folds, rare, is_streamed=False, has_curves=True).tests) == 5
+    assert len(Plan.shuffled(folds, common, is_streamed=False, has_curves=False).tests) == 5

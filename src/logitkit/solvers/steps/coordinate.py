@@ -14,7 +14,9 @@ from logitkit.objective.problem import Centring, Point, Problem, finite
 from logitkit.solvers.steps.base import Proposal, Step, floor_curvature
 
 _PRECISION = 4e-3  # of the gain so far, for one sweep
-_TRUSTED_MOVE = 3.0  # in scores
+_TRUSTED_MOVE = 5.0  # in scores
+_TRUSTED_MOVE_NEAR_SEPARATION = 3.0  # where few rows have any curvature to warn of an overshoot
+_NEAR_SEPARATION = 0.05  # of the null model's loss
 _MOST_ROUNDS = 40
 
 
@@ -30,8 +32,8 @@ class CoordinateStep(Step):
     def can_solve(problem: Problem) -> bool:
         return problem.rows.whole is not None and problem.penalty.quadratic.is_diagonal
 
-    @abstractmethod
-    def __init__(self, problem: Problem, point: Point, columns: Ints) -> None: ...
+    def __init__(self, problem: Problem, point: Point, columns: Ints) -> None:
+        self._null_value = problem.null_value
 
     @staticmethod
     def _block_of(problem: Problem) -> Block:
@@ -50,7 +52,9 @@ class CoordinateStep(Step):
         # Along one column the curvature can grow by a factor of e for each unit that the scores move, so a Newton step
         # from a flat spot overshoots. This bounds the move in scores, and vanishes at the optimum.
         steepest = self._local.face(start[None], point.slope.take(self._places)[None]).steepest[0]
-        l2 = self._local.quadratic.diagonal + np.abs(steepest) * entry_sizes / _TRUSTED_MOVE
+        is_near_separation = point.value < _NEAR_SEPARATION * self._null_value
+        trusted_move = _TRUSTED_MOVE_NEAR_SEPARATION if is_near_separation else _TRUSTED_MOVE
+        l2 = self._local.quadratic.diagonal + np.abs(steepest) * entry_sizes / trusted_move
         diagonal = floor_curvature(variances + l2, slope, point.value) + 1e-300
         return np.array([start, slope, self._local.l1, l2, means, diagonal])
 
@@ -88,6 +92,7 @@ class BinaryCoordinateStep(CoordinateStep):
         return problem.loss.outputs == 1 and CoordinateStep.can_solve(problem)
 
     def __init__(self, problem: Problem, point: Point, columns: Ints) -> None:
+        super().__init__(problem, point, columns)
         matrix, targets = self._block_of(problem)
         local = problem.penalty.take_columns(columns)
         assert isinstance(local, SparsePenalty)

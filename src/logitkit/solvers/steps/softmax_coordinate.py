@@ -26,6 +26,7 @@ class SoftmaxCoordinateStep(CoordinateStep):
         return is_softmax_lasso and CoordinateStep.can_solve(problem)
 
     def __init__(self, problem: Problem, point: Point, columns: Ints) -> None:
+        super().__init__(problem, point, columns)
         matrix, targets = self._block_of(problem)
         penalty = problem.penalty
         assert isinstance(penalty, Lasso)

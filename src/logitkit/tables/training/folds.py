@@ -12,6 +12,8 @@ from logitkit.tables.columns.copies import places_in
 N_FOLDS = 5
 FEWEST_FOLDS = 3  # to fit, tune and test on
 MOST_ROWS_TO_NEST = 50_000
+_MOST_ROWS_TO_NEST_CURVES = 25_000
+_ENOUGH_OF_EACH_CLASS = 5_000  # so that one fold has a thousand, and its AUC is good to about 0.01
 _MOST_SCORES_TO_NEST = 500_000  # rows times classes
 _ENOUGH_TO_TUNE = 5_000  # rows outside the commonest class
 
@@ -95,11 +97,16 @@ class Plan:
     tests: dict[Split, list[Split]]
 
     @classmethod
-    def shuffled(cls, fold_of_row: Ints, y: Ints, is_streamed: bool) -> "Plan":
-        """Every fold is tested in turn, unless there are so many rows that one says enough."""
+    def shuffled(cls, fold_of_row: Ints, y: Ints, is_streamed: bool, has_curves: bool = False) -> "Plan":
+        """Every fold is tested in turn, unless there are so many rows that one says enough.
+
+        Curves cost several times as much to fit as lines, so they make do with one fold sooner.
+        """
         outer = _leave_one_out(frozenset(range(fold_of_row.max() + 1)))
         class_counts = np.bincount(y)
         is_small = len(y) <= MOST_ROWS_TO_NEST and len(y) * len(class_counts) <= _MOST_SCORES_TO_NEST
+        if has_curves and len(y) > _MOST_ROWS_TO_NEST_CURVES and class_counts.min() >= _ENOUGH_OF_EACH_CLASS:
+            is_small = False
         if is_small and not is_streamed:
             return cls(fold_of_row, outer, {split: _leave_one_out(split.train) for split in outer})
         # With many classes each row informs many coefficients' common strength, so fewer rows settle it.

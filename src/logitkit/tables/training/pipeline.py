@@ -39,7 +39,7 @@ def run_pipeline(dataset: Dataset, choices: Choices, inputs: list[Path], show: P
     if choices.terms.max_columns is not None:
         examples = _without_text(examples)
     splitter, placement = Splitter.learn(scheme, examples, choices.seed)
-    plan = splitter.plan(placement, examples.y, dataset.is_streamed)
+    plan = splitter.plan(placement, examples.y, dataset.is_streamed, has_curves=not choices.is_linear)
     trainer = _choose_trainer(examples, plan, dataset.n_rows, choices)
     tests = plan.tests if choices.test is None else {}
     dataset.split(examples, splitter, placement, test_fold=next((split.test for split in tests), None))

@@ -96,10 +96,10 @@ class Splitter:
         times = self.scheme.times(table, positions)
         return Placement(self.rule.assign(units, times), units, times)
 
-    def plan(self, placement: Placement, y: Ints, is_streamed: bool) -> Plan:
+    def plan(self, placement: Placement, y: Ints, is_streamed: bool, has_curves: bool) -> Plan:
         if self.scheme.timeline is not None:
             return Plan.forwards(placement.folds)
-        return Plan.shuffled(placement.folds, y, is_streamed)
+        return Plan.shuffled(placement.folds, y, is_streamed, has_curves)
 
     def method(self, n_tests: int, tested_share: float) -> str:
         """Which rows the figures come from, to follow "from"."""
