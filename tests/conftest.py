@@ -32,3 +32,15 @@ def client(cluster):
     with cluster.get_client() as connected:
         connected.wait_for_workers(2, timeout=60)
         yield connected
+
+
+@pytest.fixture
+def without_kernel(monkeypatch):
+    """Small fits of two classes then take the ordinary loop, as large ones do."""
+    monkeypatch.setattr("logitkit.solvers.solve.suits_kernel", lambda *_, **__: False)
+
+
+@pytest.fixture(params=["kernel", "loop"])
+def either_route(request):
+    if request.param == "loop":
+        request.getfixturevalue("without_kernel")

@@ -126,3 +126,12 @@ def breach(model, X, y, weights=None, offset=None, measure=violation):
         measure(X, (y == k) * 1, model.coef_[[k]], model.intercept_[[k]], *terms, offsets[:, k], asked["fit_intercept"])
         for k in range(len(model.coef_))
     )
+
+
+def word_counts(seed, rows, columns, classes=2, per_row=10):
+    rng = np.random.default_rng(seed)
+    cells = np.arange(rows).repeat(per_row), (columns * rng.random(rows * per_row) ** 3).astype(np.int32)
+    X = sparse.csr_array((rng.exponential(size=rows * per_row), cells), shape=(rows, columns))
+    scores = X @ rng.normal(size=(columns, classes))
+    scores -= scores.mean(axis=0)
+    return X, (2 * scores / scores.std() + rng.gumbel(size=scores.shape)).argmax(axis=1)

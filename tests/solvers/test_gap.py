@@ -90,8 +90,14 @@ def test_the_gap_is_never_ten_times_too_small(trap, classes, penalty):
         assert_honest(LogisticRegression(**PENALTIES[penalty], tol=tol).fit(X, y), X, y)
 
 
+@pytest.mark.parametrize("penalty", [name for name in PENALTIES if name != "none"])
 @pytest.mark.parametrize("trap", TRAPS)
-def test_the_gap_holds_for_sparse_storage(trap):
+def test_nor_is_it_in_the_ordinary_loop(without_kernel, trap, penalty):
+    test_the_gap_is_never_ten_times_too_small(trap, 2, penalty)
+
+
+@pytest.mark.parametrize("trap", TRAPS)
+def test_the_gap_holds_for_sparse_storage(either_route, trap):
     X, y = trapped(trap, 150, 2, seed=1)
     for parameters in ({"C": 1e9, "tol": 1e-3}, {"l1_ratio": 1, "tol": 1e-7}):
         assert_honest(LogisticRegression(**parameters).fit(sparse.csr_array(X), y), X, y)
@@ -106,7 +112,7 @@ def test_a_tolerance_near_rounding_is_met(classes, penalty):
 
 @pytest.mark.parametrize("max_iter", [0, 1, 2])
 @pytest.mark.parametrize("penalty", ["none", "l2", "l1"])
-def test_a_fit_cut_short_says_so_and_still_bounds_its_distance(penalty, max_iter):
+def test_a_fit_cut_short_says_so_and_still_bounds_its_distance(either_route, penalty, max_iter):
     X, y = trapped(outlier, 150, 2)
     with pytest.warns(ConvergenceWarning, match=f"max_iter={max_iter}"):
         model = LogisticRegression(**PENALTIES[penalty], max_iter=max_iter).fit(X, y)

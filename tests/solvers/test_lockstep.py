@@ -17,6 +17,8 @@ from logitkit.solvers import lockstep, path
 from logitkit.solvers.solve import solve
 from logitkit.solvers.termination import Settings
 
+pytestmark = pytest.mark.usefixtures("without_kernel")
+
 SETTINGS = Settings(1e-12, 100)
 
 

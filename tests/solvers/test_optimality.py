@@ -82,6 +82,12 @@ def test_every_combination_is_optimal(penalty, model, storage):
         check(penalty, model, storage, options)
 
 
+@pytest.mark.parametrize("storage", ["c64", "f32", "csr"])
+@pytest.mark.parametrize("penalty", ["l2", "l1", "elastic"])
+def test_so_is_every_combination_in_the_ordinary_loop(without_kernel, penalty, storage):
+    test_every_combination_is_optimal(penalty, "binomial", storage)
+
+
 @pytest.mark.parametrize("model", MODELS)
 @pytest.mark.parametrize("penalty", PENALTIES)
 def test_the_checks_notice_a_fit_that_is_slightly_wrong(penalty, model):

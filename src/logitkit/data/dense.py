@@ -1,5 +1,7 @@
 """A dense matrix of float32 or float64, in either order."""
 
+from functools import cached_property
+
 import numpy as np
 
 from logitkit.arrays import Array, Floats, Ints
@@ -117,6 +119,12 @@ class Dense(Matrix):
         out = np.zeros((size, size))
         dense.gram(self._lines, self._first, *self._centres, weights, tile, out)
         return out
+
+    @cached_property
+    def by_column(self) -> Columns:
+        rows, columns = self.shape[:2]
+        lines = np.ascontiguousarray(self._X[self._first : self._end].T, np.float64)
+        return Columns(read_only(lines), None, np.arange(0, (columns + 1) * rows, rows))
 
     def scaled_columns(self, columns: Ints, scales: Floats) -> Columns:
         out = np.empty((len(columns), self.shape.rows), np.float32)

@@ -94,6 +94,11 @@ class Matrix(ABC):
     def to_host(self) -> Any:
         """The values as a NumPy array or a SciPy CSR array."""
 
+    @property
+    def by_column(self) -> Columns | None:
+        """Every column in float64, where this storage can give that quickly. Dense ones are lines, not yet centred."""
+        return None
+
     def scaled_columns(self, columns: Ints, scales: Floats) -> Columns:
         """diag(scales) @ X[:, columns]"""
         from scipy import sparse

@@ -4,6 +4,7 @@ import math
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from logitkit.arrays import Array, Bools, Floats, Ints
 from logitkit.data import costs
 from logitkit.data.matrix import Matrix, Shape
+from logitkit.data.sparse import Sparse
 from logitkit.data.targets import Targets
 from logitkit.data.threads import fold
 from logitkit.kernels.sampling import pick_rows
@@ -22,6 +24,8 @@ _LONGEST_TASK = 0.15  # seconds: what Ctrl-C may have to wait for
 _WORTH_A_THREAD = 3e-4  # seconds: waking one costs about a fifth of this
 _FEWEST_ROWS_IN_A_TASK = 32
 _FEWEST_ROWS_IN_A_WINDOW = 1024
+_FEWEST_COLUMNS_TO_MERGE = 300
+_WORTH_MERGING = 0.9  # the share of the columns that are left
 SEED_RANGE = 1 << 30
 
 
@@ -41,6 +45,12 @@ class Block(NamedTuple):
         factors = 1 / np.minimum(taken.weighted(rates[taken.labels]), 1)
         block = Block(self.matrix.take_rows(rows), taken._replace(weights=taken.weighted(factors)))
         return block, float(factors.max(initial=1))
+
+
+class DistinctColumns(NamedTuple):
+    rows: "MemoryRows"  # with the first of each set of copies
+    kept: Ints  # those columns
+    firsts: Ints  # for every column, the one that was kept in its place
 
 
 class Sample(NamedTuple):
@@ -155,6 +165,20 @@ class MemoryRows(Rows):
     def take_columns(self, columns: Ints) -> "MemoryRows":
         block = Block(self.whole.matrix.take_columns(columns), self.whole.targets)
         return MemoryRows(block, len(self.class_weights), self.threads, self.class_weights)
+
+    @cached_property
+    def distinct_columns(self) -> DistinctColumns | None:
+        """Where many are copies, as in text: words that share a lone message, or a word and its only pair."""
+        matrix, targets = self.whole
+        if not isinstance(matrix, Sparse) or self.shape.columns < _FEWEST_COLUMNS_TO_MERGE:
+            return None
+        firsts = matrix.first_copies(targets.weights)
+        kept = np.flatnonzero(firsts == np.arange(len(firsts)))
+        if len(kept) > _WORTH_MERGING * len(firsts):
+            return None
+        rows = self.take_columns(kept)
+        rows.distinct_columns = None
+        return DistinctColumns(rows, kept, firsts)
 
 
 def over_windows(block: Block, function: Callable[[Block], Array], seconds: float, threads: Callable[[], int]) -> Array:

@@ -11,7 +11,7 @@ from scipy import sparse as scipy_sparse
 from logitkit.arrays import Array, Floats, Ints
 from logitkit.data.dense import typical_rows
 from logitkit.data.matrix import Columns, Matrix, Shape, read_only
-from logitkit.kernels import sparse
+from logitkit.kernels import copies, sparse
 from logitkit.kernels.link import SCRATCH_LINES, Link
 
 _TILE_ROWS = 32
@@ -81,13 +81,13 @@ class Sparse(Matrix):
         return Columns(values, rows, starts)
 
     @cached_property
-    def _all_by_column(self) -> Columns:
+    def by_column(self) -> Columns:
         return self._by_column(np.arange(self.shape.columns), np.ones(self.shape.rows))
 
     def scaled_columns(self, columns: Ints, scales: Floats) -> Columns:
         if self.shape.rows * self.shape.sparse_width > _ENTRIES_KEPT_TWICE:
             return self._by_column(columns, scales)
-        stored, starts = self._all_by_column, np.zeros(len(columns) + 1, np.intp)
+        stored, starts = self.by_column, np.zeros(len(columns) + 1, np.intp)
         np.cumsum(stored.starts[columns + 1] - stored.starts[columns], out=starts[1:])
         values, rows = np.empty(starts[-1]), np.empty(starts[-1], np.uint32)
         sparse.scaled_columns(*stored, columns, scales, values, rows)
@@ -99,6 +99,14 @@ class Sparse(Matrix):
         values, indices = np.empty(int(starts[-1]) + 1), np.empty(int(starts[-1]) + 1, np.int32)
         sparse.copy_kept(*self.stored, places, values, indices)
         return Sparse(values[:-1], indices[:-1], starts, self.centre[columns])
+
+    def first_copies(self, weights: Floats) -> Ints:
+        """For each column, the first that has the same entries in every row with weight, going by 64-bit hashes."""
+        hashes = np.zeros(self.shape.columns, np.uint64)
+        copies.hash_columns(*self.stored, weights, hashes)
+        firsts = np.empty(len(hashes), np.intp)
+        copies.first_equal(hashes, np.full(2 << len(hashes).bit_length(), -1, np.int32), firsts)
+        return firsts
 
     def add_scores(self, coef: Floats, out: Floats) -> None:
         sparse.add_scores(*self.stored, np.ascontiguousarray(coef.T), out, _room_for_row(len(coef)))

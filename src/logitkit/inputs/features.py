@@ -24,6 +24,7 @@ from logitkit.inputs.location import is_foreign_array, is_on_device, require_in_
 from logitkit.inputs.warning import warn_caller
 
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+_CSR = (sparse.csr_array, sparse.csr_matrix)
 
 
 @dataclass(frozen=True)
@@ -115,6 +116,9 @@ def read_features(X: Any, fitted: Layout | None = None, *, allows_blanks: bool =
     With `allows_blanks`, a missing category is no error but the level None, which comes last.
     """
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in _FLOATS:
+        return Features(X, {}, _plain_layout(X.shape[1]))
+    if type(X) in _CSR and X.ndim == 2 and 0 not in X.shape and X.dtype in _FLOATS:
+        check_sparse_indices(X)
         return Features(X, {}, _plain_layout(X.shape[1]))
     if is_on_device(X):
         array = checked_device_array(X)

@@ -36,7 +36,8 @@ def check_sparse_indices(X: Any, name: str = "X") -> None:
 
 
 def _is_sound_compressed(X: Any) -> bool:
-    rows, columns = np.floor_divide(X.shape, getattr(X, "blocksize", 1)).tolist()
+    block_rows, block_columns = getattr(X, "blocksize", (1, 1))
+    rows, columns = X.shape[0] // block_rows, X.shape[1] // block_columns
     lines, places = (columns, rows) if X.format == "csc" else (rows, columns)
     starts = X.indptr
     if len(starts) != lines + 1 or starts[0] != 0 or (starts[1:] < starts[:-1]).any():

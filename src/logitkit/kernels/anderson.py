@@ -8,30 +8,40 @@ B @ (xs[0] - start). Their other lines are room for the sweeps of one round, whi
 import numpy as np
 
 from logitkit.arrays import Array, Floats, Ints
-from logitkit.kernels.compile import kernel, part
+from logitkit.kernels.compile import inlined_part, kernel, ordered_part, part
 
 SWEEPS_A_ROUND = 5
 LINES = SWEEPS_A_ROUND + 1
+MOST_ROUNDS = 40
 
 
-@part
-def column_dot(values: Array, rows: Ints | None, first: int, end: int, vector: Array) -> float:
-    column = values[first:end]
+@ordered_part
+def _sparse_dot(values: Array, rows: Ints, first: int, end: int, vector: Array) -> float:
     total = vector.dtype.type(0)
-    for i in range(column.size):
-        total += column[i] * (vector[i] if rows is None else vector[rows[np.uintp(first + i)]])
+    for entry in range(np.uintp(first), np.uintp(end)):
+        total += values[entry] * vector[rows[entry]]
     return float(total)
 
 
-@part
+@inlined_part
+def column_dot(values: Array, rows: Ints | None, first: int, end: int, vector: Array) -> float:
+    if rows is not None:
+        return _sparse_dot(values, rows, first, end, vector)
+    total = vector.dtype.type(0)
+    for i in range(np.uintp(end - first)):
+        total += values[np.uintp(first) + i] * vector[i]
+    return float(total)
+
+
+@inlined_part
 def add_column(values: Array, rows: Ints | None, first: int, end: int, times: float, vector: Array) -> None:
-    column = values[first:end]
     times = vector.dtype.type(times)
-    for i in range(column.size):
-        if rows is None:
-            vector[i] += times * column[i]
-        else:
-            vector[rows[np.uintp(first + i)]] += times * column[i]
+    if rows is not None:
+        for entry in range(np.uintp(first), np.uintp(end)):
+            vector[rows[entry]] += times * values[entry]
+        return
+    for i in range(np.uintp(end - first)):
+        vector[i] += times * values[np.uintp(first) + i]
 
 
 @part

@@ -65,6 +65,11 @@ def part_by_type(choose: Function) -> Function:
     return cast(Function, name)
 
 
+def inlined_part(function: Function) -> Function:
+    """A part whose loop may be so short that a call, with its arrays' descriptions, would take longer."""
+    return part(function, forceinline=True)
+
+
 def ordered_part(function: Function) -> Function:
     """A part whose arithmetic keeps its order."""
     return part(function, forceinline=True, fastmath={"contract"})

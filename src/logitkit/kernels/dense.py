@@ -1,7 +1,7 @@
 """Products with a dense matrix, centred as it is read.
 
 A *line* is a row of the stored array: a row of a C-ordered X, or a column of a Fortran-ordered one. Scores and
-gradients are then the same two products, `_dots` and `_combine`, with their parts exchanged. The centre comes as
+gradients are then the same two products, `dots` and `_combine`, with their parts exchanged. The centre comes as
 `along` the lines (C order) or `across` them (Fortran order), and the other is None.
 """
 
@@ -37,7 +37,7 @@ Window = tuple[int, int, int, int]  # first line, end line, first place along th
 
 
 @ordered_part
-def _centred(value: float, centre: float) -> float:
+def centred(value: float, centre: float) -> float:
     return value - centre
 
 
@@ -64,7 +64,7 @@ def _centred_run(A: Array, i: int, j: int, stop: int, along: Centre, across: Cen
 
 
 @part
-def _dots(A: Array, window: Window, along: Centre, across: Centre, V: Floats, out: Floats, many: bool | None) -> None:
+def dots(A: Array, window: Window, along: Centre, across: Centre, V: Floats, out: Floats, many: bool | None) -> None:
     """out[k, line] += line . V[k]. With `many`, `SUMS` outputs share each load."""
     top, bottom, left, right = window
     length, last = right - left, out.shape[0] - 1
@@ -144,7 +144,7 @@ def _scores(
     skip: bool,
 ) -> None:
     if along is not None:
-        _dots(A, (first, end, A.shape[1] - A.shape[1], A.shape[1]), along, across, coef, out, many)
+        dots(A, (first, end, A.shape[1] - A.shape[1], A.shape[1]), along, across, coef, out, many)
     if across is not None:
         _combine(A, (A.shape[0] - A.shape[0], A.shape[0], first, end), along, across, coef, out, many, skip)
 
@@ -156,7 +156,7 @@ def _gradient(
     if along is not None:
         _combine(A, (first, end, A.shape[1] - A.shape[1], A.shape[1]), along, across, values, out, many, False)
     if across is not None:
-        _dots(A, (A.shape[0] - A.shape[0], A.shape[0], first, end), along, across, values, out, many)
+        dots(A, (A.shape[0] - A.shape[0], A.shape[0], first, end), along, across, values, out, many)
 
 
 @kernel
@@ -212,14 +212,14 @@ def add_moments(A: Array, first: int, along: Centre, across: Centre, weights: Fl
     if along is not None:
         for i in range(weights.size):
             for j in range(A.shape[1]):
-                x = _centred(A[np.uintp(first + i), j], along[0, j])
+                x = centred(A[np.uintp(first + i), j], along[0, j])
                 out[0, j] += weights[i] * x
                 out[1, j] += weights[i] * x * x
     if across is not None:
         for j in range(A.shape[0]):
             total, squares = 0.0, 0.0
             for i in range(weights.size):
-                x = _centred(A[j, np.uintp(first + i)], across[0, j])
+                x = centred(A[j, np.uintp(first + i)], across[0, j])
                 total += weights[i] * x
                 squares += weights[i] * x * x
             out[0, j] += total
@@ -259,7 +259,7 @@ def gram(A: Array, first: int, along: Centre, across: Centre, weights: Floats, t
                         x = _centred_run(A, first + row, j, last, along, across)
                         store(tile, count, j, j + WIDTH, multiply_add(x, splat(root), splat(0.0)))
                     if across is not None:
-                        tile[at(count), at(j)] = _centred(A[at(j), at(first + row)], across[0, at(j)]) * root
+                        tile[at(count), at(j)] = centred(A[at(j), at(first + row)], across[0, at(j)]) * root
                 tile[count, last] = root
                 count += 1
             row += 1
@@ -278,5 +278,5 @@ def scaled_columns(X: Array, columns: Ints, centre: Floats, scales: Floats, out:
     for c in range(columns.size):
         line, middle = X[columns[c]], centre[columns[c]]
         for i in range(scales.size):
-            value = _centred(line[i], middle) * scales[i]
+            value = centred(line[i], middle) * scales[i]
             out[c, i] = _LARGEST_SINGLE if value > _LARGEST_SINGLE else max(value, -_LARGEST_SINGLE)

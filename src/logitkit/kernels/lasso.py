@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from logitkit.arrays import Array, Floats, Ints
-from logitkit.kernels.anderson import SWEEPS_A_ROUND, add_column, column_dot, record_sweep
+from logitkit.kernels.anderson import SWEEPS_A_ROUND, add_column, column_dot, extrapolate, record_sweep
 from logitkit.kernels.compile import kernel, part
 
 
@@ -59,20 +59,6 @@ def equilibrate(matrix: Floats, diagonal: Floats, scales: Floats) -> None:
 
 
 @kernel
-def drop_from_factor(upper: Floats, size: int, dropped: int) -> None:
-    """Take one variable out of the Cholesky factor in upper[:size, :size], by Givens rotations."""
-    for i in range(size):
-        for j in range(max(dropped, i - 1), size - 1):
-            upper[i, j] = upper[i, j + 1]
-    for i in range(dropped, size - 1):
-        radius = math.hypot(upper[i, i], upper[i + 1, i])
-        cos, sin = upper[i, i] / radius, upper[i + 1, i] / radius
-        above, below = upper[i, i : size - 1], upper[i + 1, i : size - 1]
-        for j in range(above.size):
-            above[j], below[j] = cos * above[j] + sin * below[j], cos * below[j] - sin * above[j]
-
-
-@kernel
 def column_moments(values: Array, rows: Ints | None, starts: Ints, roots: Floats, out: Floats) -> None:
     """For columns scaled by `roots`: the product with `roots`, with itself, and a typical unscaled entry's size."""
     for j in range(starts.size - 1):
@@ -86,8 +72,8 @@ def column_moments(values: Array, rows: Ints | None, starts: Ints, roots: Floats
         out[0, j], out[1, j], out[2, j] = total, squares, math.sqrt(squares / weight)
 
 
-@kernel
-def sweep_columns(
+@part
+def _sweep_columns(
     values: Array,
     rows: Ints | None,
     starts: Ints,
@@ -128,10 +114,75 @@ def sweep_columns(
                 gained += gain
                 x[j] = new
         total += gained
-        if visits_zeros and gained <= precision * total:
+        if gained <= precision * total:
             return total, True
         record_sweep(xs, images, line)
     return total, False
+
+
+@part
+def _gain_at(
+    x: Floats, image: Array, coupled_from: int, limits: Floats | None, terms: Floats, total_weight: float
+) -> float:
+    """What the local model gains at `x`, or minus infinity if that is out of bounds."""
+    start, slope, l1, l2, means = terms[0], terms[1], terms[2], terms[3], terms[4]
+    gain, mean_change = 0.0, 0.0
+    for j in range(x.size):
+        if limits is not None and not limits[0, j] <= x[j] <= limits[1, j]:
+            return -np.inf
+        change = x[j] - start[j]
+        growth = math.copysign(1.0, x[j]) * change if x[j] * start[j] > 0.0 else abs(x[j]) - abs(start[j])
+        gain -= (slope[j] + 0.5 * l2[j] * change) * change + l1[j] * growth
+        mean_change += means[j] * change
+    curvature = -total_weight * mean_change * mean_change
+    for i in range(image.size):
+        curvature += np.float64(image[i]) * (image[i] if i < coupled_from else -image[i])
+    return gain - 0.5 * curvature
+
+
+@kernel
+def descend_columns(
+    values: Array,
+    rows: Ints | None,
+    starts: Ints,
+    coupling: Array | None,
+    coupled_rows: Ints | None,
+    limits: Floats | None,
+    terms: Floats,
+    total_weight: float,
+    xs: Floats,
+    images: Array,
+    coupled_from: int,
+    products: Floats,
+    precision: float,
+    most_rounds: int,
+) -> tuple[float, int]:
+    """Rounds of sweeps from the start, each followed by an extrapolation. Returns the gain, and the whole rounds."""
+    start, means = terms[0], terms[4]
+    for j in range(start.size):
+        xs[0, j] = start[j]
+    for i in range(images.shape[1]):
+        images[0, i] = 0.0
+    gain = 0.0
+    for rounds in range(most_rounds):
+        mean_change = 0.0
+        for j in range(start.size):
+            mean_change += means[j] * (xs[0, j] - start[j])
+        gain, is_settled = _sweep_columns(
+            values, rows, starts, coupling, coupled_rows, limits,
+            terms, total_weight, xs, images, mean_change, gain, precision,
+        )  # fmt: skip
+        if is_settled:
+            return gain, rounds
+        extrapolate(xs, images, terms[5], products)
+        mixed_gain = _gain_at(xs[1], images[1], coupled_from, limits, terms, total_weight)
+        if mixed_gain > gain:  # a mix that is NaN is dropped too
+            gain = mixed_gain
+            for j in range(start.size):
+                xs[0, j] = xs[1, j]
+            for i in range(images.shape[1]):
+                images[0, i] = images[1, i]
+    return gain, most_rounds
 
 
 @kernel

@@ -12,7 +12,7 @@ from logitkit.data.rows import Sample
 from logitkit.objective.problem import Point, Problem
 from logitkit.solvers.steps.base import Step
 from logitkit.solvers.steps.conjugate import ConjugateStep
-from logitkit.solvers.steps.coordinate import CoordinateStep, LassoCoordinateStep
+from logitkit.solvers.steps.coordinate import USUAL_SWEEPS, CoordinateStep, LassoCoordinateStep
 from logitkit.solvers.steps.direct import CholeskyStep, FactoredHessian
 from logitkit.solvers.steps.dual import EPOCHS, DualStep
 from logitkit.solvers.steps.gram import GramStep
@@ -23,14 +23,12 @@ from logitkit.solvers.steps.quasi_newton import CurvaturePairs, Preconditioner, 
 from logitkit.solvers.steps.softmax_coordinate import SoftmaxCoordinateStep
 from logitkit.solvers.steps.trust import Trust
 from logitkit.solvers.steps.whitening import SharedCovariance, Whitening, whitening_seconds
-from logitkit.solvers.working_set import working_set
+from logitkit.solvers.working_set import SMALLEST_WORKING_SET, working_set
 
 AFFORDABLE = 10  # passes that a first step may cost
 LARGEST_HESSIAN = 3000  # parameters: 72 MB a copy
-_SWEEPS = 20  # of coordinate descent, for one step
 _ROWS_PER_PARAMETER = 40  # with these in a sample, each pass over all the rows cuts the gap about fortyfold
 _FEWEST_SAMPLE_ROWS = 1000
-_SMALLEST_WORKING_SET = 40
 _MUCH_DEARER = 1.5
 _BLOCKS_ARE_WORTH = 2.5  # times the price of whitening: on real images they halve the moves
 _PASS_WORTH_WHITENING = 3e-4  # seconds
@@ -79,7 +77,7 @@ class StepCatalogue:
         summing_seconds = problem.pass_seconds / (2 if problem.rough.is_rough else 1)
         self.pass_seconds = summing_seconds + problem.rows.latency + costs.CALL + vector_seconds
         shape = problem.rows.shape
-        most_columns = _CHEAP_GRAM_COLUMNS if sample or shape.sparse_width else _SMALLEST_WORKING_SET
+        most_columns = _CHEAP_GRAM_COLUMNS if sample or shape.sparse_width else SMALLEST_WORKING_SET
         self.follows_working_set = shape.columns > most_columns and not problem.penalty.is_smooth
         self._may_whiten = problem.pass_seconds > _PASS_WORTH_WHITENING and Whitening.can_solve(problem)
         self._trust = Trust(problem)
@@ -103,7 +101,7 @@ class StepCatalogue:
         penalty, shape = self._problem.penalty, self._problem.rows.shape
         if not self.follows_working_set:
             return None, shape
-        room = _SMALLEST_WORKING_SET if shape.dense_width else max(_SMALLEST_WORKING_SET, shape.rows // 8)
+        room = SMALLEST_WORKING_SET if shape.dense_width else max(SMALLEST_WORKING_SET, shape.rows // 8)
         columns = working_set(point, penalty, least_room=room)
         count = len(columns)
         if is_first:  # go by the size that it may grow to
@@ -183,7 +181,7 @@ class StepCatalogue:
             if shape.rows * width > max(_MOST_COPIED_ENTRIES, 2 * problem.rows.shape.entries):
                 return None
             sweep_seconds = costs.sweep_seconds(Shape(shape.rows, shape.columns, 0, width))
-        passes = 1 + _SWEEPS * sweep_seconds / self.pass_seconds
+        passes = 1 + USUAL_SWEEPS * sweep_seconds / self.pass_seconds
         return StepOption(
             "coordinate-descent", passes, lambda at: kinds[0](problem, at, columns), is_reusable=False, builds=6
         )

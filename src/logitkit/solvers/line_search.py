@@ -5,15 +5,12 @@ import math
 import numpy as np
 
 from logitkit.arrays import Floats
+from logitkit.kernels.newton import LONGEST_STRETCH, SUFFICIENT, VALUE_ROUNDING, WORTH_STRETCHING
 from logitkit.objective.problem import Point, Problem
 
-_SUFFICIENT = 1e-4  # Armijo's share of the promised decrease
-_ROUNDING = 1e-12  # of the objective
 _MOST_TRIALS = 60
 _FLOAT32_ROUNDING = 1e-6
 _MOST_FLOAT32_TRIALS = 5
-_LONGEST = 8.0
-_WORTH_STRETCHING = 0.15  # of the first slope
 
 
 def line_search(problem: Problem, point: Point, direction: Floats, may_stretch: bool = False) -> Point | None:
@@ -28,7 +25,7 @@ def line_search(problem: Problem, point: Point, direction: Floats, may_stretch: 
     if not promised < 0:
         return None
     length = 1.0
-    rounding = _FLOAT32_ROUNDING if point.is_rough else _ROUNDING
+    rounding = _FLOAT32_ROUNDING if point.is_rough else VALUE_ROUNDING
     for _ in range(_MOST_FLOAT32_TRIALS if point.is_rough else _MOST_TRIALS):
         trial = problem.at(penalty.moved(point.theta, length * direction))
         change = trial.value - point.value
@@ -36,7 +33,7 @@ def line_search(problem: Problem, point: Point, direction: Floats, may_stretch: 
             # Values no longer tell points apart, but slopes still do: by the trapezium rule the mean of the two end
             # slopes is the change.
             change = 0.5 * length * (slope_at(point, length) + slope_at(trial, length))
-        if change <= _SUFFICIENT * length * promised:
+        if change <= SUFFICIENT * length * promised:
             if may_stretch and length == 1 and penalty.is_smooth:
                 return _stretched(problem, point, direction, trial, promised)
             return trial
@@ -50,9 +47,9 @@ def _stretched(problem: Problem, point: Point, direction: Floats, best: Point, p
     length = 1.0
     last_length = 0.0
     last_slope = promised
-    while length < _LONGEST:
+    while length < LONGEST_STRETCH:
         slope = float(np.vdot(best.slope, direction))
-        if not last_slope < slope < _WORTH_STRETCHING * promised:
+        if not last_slope < slope < WORTH_STRETCHING * promised:
             break
         distance_by_secant = (length - last_length) * slope / (last_slope - slope)
         last_length, last_slope = length, slope

@@ -55,16 +55,16 @@ def minimise(problem: Problem, point: Point, selector: StepSelector, settings: S
         selector.advance(before, point, proposal.gain, goal, hurry=termination.is_running_out)
 
     if status is Status.CONVERGED:
-        gap = _relative(termination.gap, point.value)
+        gap = relative_gap(termination.gap, point.value)
         point = polish(problem, point, selector, proposal, settings)
     else:
         point = termination.in_full_precision(point)
-        gap = _relative(termination.proven_gap(point, proposal, goal=math.inf), point.value)
+        gap = relative_gap(termination.proven_gap(point, proposal, goal=math.inf), point.value)
     solver = "+".join(selector.names_used)
     return Minimum(point.theta, point.value, status, gap, termination.iterations, solver, selector.step.is_singular)
 
 
-def _relative(gap: float, value: float) -> float:
+def relative_gap(gap: float, value: float) -> float:
     """As a share of the minimum, which is at least value - gap."""
     if gap < value:
         return gap / (value - gap)

@@ -1,6 +1,7 @@
 """A run of penalties from strong to weak, each fit starting from a forecast by the last two."""
 
 import math
+import operator
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -9,10 +10,12 @@ import numpy as np
 
 from logitkit.arrays import Bools, Floats, Ints
 from logitkit.data.rows import MemoryRows, Rows
+from logitkit.data.threads import fold
 from logitkit.objective import sums
 from logitkit.objective.losses import loss_for
 from logitkit.objective.penalties import Penalty
 from logitkit.objective.problem import Problem, finite
+from logitkit.solvers.compiled import suits_kernel
 from logitkit.solvers.lockstep import MOST_FITS, solve_in_lockstep, suits_lockstep
 from logitkit.solvers.solve import Solution, sample_of, sample_settings, solve
 from logitkit.solvers.termination import Settings
@@ -22,6 +25,9 @@ _BATCH = 12  # strengths checked by one product with X
 _COLUMNS_WORTH_SCREENING = 1000
 _LIKELY_PULL = 0.75  # of the weakest strength in a batch
 _SPARE_COLUMNS = 100
+_FURTHEST_AHEAD = 2.0  # times the last step in log(strength)
+_PASS_WORTH_PAIRING = 3e-4  # seconds
+_CLOSE = 0.7  # the least ratio across the two strengths that forecast a pair, and the pair
 
 
 class PathPoint(NamedTuple):
@@ -63,7 +69,7 @@ class PathSolver:
             for batch in np.array_split(rest, math.ceil(len(rest) / MOST_FITS)):
                 yield from self._solve_together(batch.tolist())
         else:
-            yield from map(self._solve_next, rest)
+            yield from self._solve_in_turn(rest)
 
     def _suits_lockstep(self, alphas: Sequence[float]) -> bool:
         """A lone path in memory has forecasts so good that sharing its passes gains nothing."""
@@ -92,10 +98,25 @@ class PathSolver:
         unit = self._unit
         return Problem(unit.rows, unit.loss, unit.penalty.times(alpha), unit.fit_intercept)
 
-    def _solve_next(self, alpha: float) -> Solution:
-        solution = solve(self._problem(alpha), self._settings, self._forecast(alpha))
-        self._remember(alpha, solution.theta)
-        return solution
+    def _solve_in_turn(self, alphas: Sequence[float]) -> Iterator[Solution]:
+        """A kernel has one thread, so where one does the work, neighbours that are close are solved side by side."""
+        rows = self._unit.rows
+        is_long = self._unit.pass_seconds > _PASS_WORTH_PAIRING
+        may_pair = is_long and suits_kernel(self._unit, self._settings, has_start=True)
+        threads = rows.threads if isinstance(rows, MemoryRows) else 1
+        done = 0
+        while done < len(alphas):
+            batch = alphas[done : done + 2]
+            if not (may_pair and len(self._recent) == 2 and _CLOSE * self._recent[0].alpha < batch[-1]):
+                batch = batch[:1]
+            solutions = fold(self._solve_from_forecast, batch, operator.add, threads)
+            for alpha, solution in zip(batch, solutions, strict=True):
+                self._remember(alpha, solution.theta)
+            done += len(batch)
+            yield from solutions
+
+    def _solve_from_forecast(self, alpha: float) -> list[Solution]:
+        return [solve(self._problem(alpha), self._settings, self._forecast(alpha))]
 
     def _remember(self, alpha: float, theta: Floats) -> None:
         self._recent = [*self._recent[-1:], PathPoint(alpha, theta)]
@@ -108,7 +129,7 @@ class PathSolver:
         older, last = self._recent[0], self._recent[-1]
         ahead = 0.0
         if min(alpha, older.alpha, last.alpha) > 0 and older.alpha != last.alpha:
-            ahead = min(max(math.log(alpha / last.alpha) / math.log(last.alpha / older.alpha), 0.0), 1.0)
+            ahead = min(max(math.log(alpha / last.alpha) / math.log(last.alpha / older.alpha), 0.0), _FURTHEST_AHEAD)
         change = ahead * (last.theta - older.theta)
         entering: Floats | float = 0.0
         if {older.alpha, last.alpha, alpha} <= guide.keys():
@@ -164,8 +185,7 @@ class PathSolver:
         recent = [PathPoint(alpha, theta[:, kept]) for alpha, theta in self._recent]
         narrow = PathSolver(rows.take_columns(columns), penalty, unit.fit_intercept, self._settings, recent)
         solutions = []
-        for alpha in alphas:
-            solution = narrow._solve_next(alpha)
+        for solution in narrow._solve_in_turn(alphas):
             theta = np.zeros_like(unit.null_theta)
             theta[:, kept] = solution.theta
             found = solution.separation

@@ -14,7 +14,7 @@ from logitkit.solvers.termination import Settings
 DEFAULT_TOL = 1e-8
 _UNNOTICED_PASS = 5e-4  # seconds
 _UNNOTICED_STEP = 0.05  # seconds to build an exact step
-_ROUNDING = 1e-26  # of the objective: the gain that an error of 1e-13 in the coefficients leaves
+ROUNDING = 1e-26  # of the objective: the gain that an error of 1e-13 in the coefficients leaves
 _MOST_MOVES = 12
 
 
@@ -37,8 +37,8 @@ def _down_to_rounding(problem: Problem, point: Point, selector: StepSelector, pr
         point = line_search(problem, point, proposal.direction) or point
         if not selector.use_exact_step(point, most_seconds=_UNNOTICED_STEP):
             break
-        proposal = selector.step.propose(point, _ROUNDING * point.value)
-        if not _ROUNDING * point.value < proposal.gain < last_gain / 2:
+        proposal = selector.step.propose(point, ROUNDING * point.value)
+        if not ROUNDING * point.value < proposal.gain < last_gain / 2:
             break
         last_gain = proposal.gain
     return point

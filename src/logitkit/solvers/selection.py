@@ -82,7 +82,7 @@ class StepSelector:
         self._moves_since_built += 1
         self._passes_spent += 1
         if self._moves_since_built == 1:
-            self._passes_spent += self.option.passes
+            self._passes_spent += self.option.passes * self.step.effort
         self.step.review(before, point, gain)
 
     def _must_rebuild(self, point: Point, passes_left: float) -> bool:
@@ -108,7 +108,7 @@ class StepSelector:
 
     @property
     def _passes_a_move(self) -> float:
-        return 1 if self.option.is_reusable else self.option.passes
+        return 1 if self.option.is_reusable else self.option.passes * self.step.effort
 
     def _moves_left(self, goal: float) -> float:
         recent = self._gains[-_RATE_WINDOW:]

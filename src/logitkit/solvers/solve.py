@@ -1,6 +1,6 @@
 """From a problem to its solution: a good start, the Newton loop, and whether the classes are separated."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,6 +9,8 @@ from logitkit.data.rows import Rows, Sample
 from logitkit.data.threads import serial_blas
 from logitkit.objective.problem import Point, Problem, finite
 from logitkit.solvers.catalogue import sample_size
+from logitkit.solvers.compiled import minimise_in_kernel, suits_kernel
+from logitkit.solvers.copies import MergedCopies
 from logitkit.solvers.newton import Minimum, minimise
 from logitkit.solvers.polish import DEFAULT_TOL
 from logitkit.solvers.row_space import RowSpace
@@ -60,7 +62,24 @@ def solve(problem: Problem, settings: Settings, start: Floats | None = None) -> 
 
 
 def descend(problem: Problem, settings: Settings, start: Floats | None, may_run_away: bool) -> Minimum:
-    """The start and the loop, with no search for separation."""
+    """The quickest way to the minimum, with no search for separation."""
+    if merged := MergedCopies.of(problem):
+        minimum = descend(merged.problem, settings, None if start is None else merged.narrow(start), may_run_away)
+        return minimum._replace(theta=merged.widen(minimum.theta))
+    if not suits_kernel(problem, settings, has_start=start is not None):
+        return _descend_by_steps(problem, settings, start, may_run_away)
+    first = minimise_in_kernel(problem, settings, problem.null_theta if start is None else _normalised(problem, start))
+    if first.status is Status.CONVERGED:
+        return first
+    return _joined(first, _descend_by_steps(problem, settings.after(first.iterations), first.theta, may_run_away))
+
+
+def _joined(first: Minimum, then: Minimum) -> Minimum:
+    names = dict.fromkeys(f"{first.solver}+{then.solver}".split("+"))
+    return then._replace(iterations=first.iterations + then.iterations, solver="+".join(names))
+
+
+def _descend_by_steps(problem: Problem, settings: Settings, start: Floats | None, may_run_away: bool) -> Minimum:
     sample = sample_of(problem)
     if start is None and sample:
         start = _optimum_of_sample(problem, sample, may_run_away)
@@ -77,9 +96,8 @@ def descend(problem: Problem, settings: Settings, start: Floats | None, may_run_
 def _resume(problem: Problem, settings: Settings, stopped: Minimum) -> Minimum:
     """The scores seemed to run away, but the classes are not separated: the optimum is only far out."""
     point = problem.at(stopped.theta)
-    rest = replace(settings, max_iter=settings.max_iter - stopped.iterations)
-    result = minimise(problem, point, StepSelector(problem, sample_of(problem), point), rest, may_run_away=False)
-    return result._replace(iterations=stopped.iterations + result.iterations)
+    selector = StepSelector(problem, sample_of(problem), point)
+    return _joined(stopped, minimise(problem, point, selector, settings.after(stopped.iterations), may_run_away=False))
 
 
 def sample_of(problem: Problem) -> Sample | None:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from logitkit.objective.problem import Point, Problem
@@ -37,6 +37,19 @@ class Settings:
     polish: bool = False
     needs_proof: bool = True  # a start for another fit does not
     progress: ProgressReport | None = None
+    iterations_done: int = 0  # by an earlier stage of the same fit
+
+    def after(self, iterations: int) -> "Settings":
+        return replace(self, max_iter=self.max_iter - iterations, iterations_done=self.iterations_done + iterations)
+
+    def report(self, iteration: int, value: float, gain: float, step: str) -> None:
+        if self.progress:
+            self.progress(self.iterations_done + iteration, value, gain / (value or 1), step)
+
+    def goal(self, value: float) -> float:
+        """The gap to get under, in the objective's units."""
+        tol = max(self.tol, _FINEST_TOL)
+        return tol * value / (1 + tol)
 
 
 def is_separated(problem: Problem, value: float) -> bool:
@@ -54,7 +67,6 @@ class Termination:
         self._selector = selector
         self._settings = settings
         self._may_run_away = may_run_away
-        self._tol = max(settings.tol, _FINEST_TOL)
         self.iterations = 0
         self.gap = math.inf  # from the latest check, in the objective's units
         self._unproven_exact_steps = 0  # in a row, that found nothing to gain and yet could not prove it
@@ -65,17 +77,14 @@ class Termination:
         return 2 * self.iterations >= self._settings.max_iter
 
     def goal(self, point: Point) -> float:
-        """The gap to get under, in the objective's units."""
-        tol = self._tol
+        goal = self._settings.goal(point.value)
         if self._selector.step.holds_hessian and self._settings.needs_proof:
-            tol = min(tol, _LOOSEST_DECREMENT)
-        return tol * point.value / (1 + self._tol)
+            return min(goal, _LOOSEST_DECREMENT * point.value)
+        return goal
 
     def check(self, point: Point, proposal: Proposal, goal: float) -> Status | None:
         """Why to stop at this point, or None to go on."""
-        if self._settings.progress:
-            estimate = proposal.gain / (point.value or 1)
-            self._settings.progress(self.iterations, point.value, estimate, self._selector.option.name)
+        self._settings.report(self.iterations, point.value, proposal.gain, self._selector.option.name)
 
         # The step's estimate is often optimistic, so it only says when to look for a proof.
         looks_done = proposal.gain <= goal
@@ -136,7 +145,7 @@ class Termination:
         if centring is None or self._selector.option.is_reusable or point.is_rough:
             return False
         self.gap = self._problem.duality_gap(point, centring)
-        return self.gap <= self._tol * point.value / (1 + self._tol)
+        return self.gap <= self._settings.goal(point.value)
 
     def proven_gap(self, point: Point, proposal: Proposal, goal: float) -> float:
         """The better of the two proofs. The step's is dearer, so it is skipped if the duality gap meets `goal`."""

@@ -3,10 +3,11 @@
 import numpy as np
 
 from logitkit.arrays import Bools, Floats, Ints
+from logitkit.kernels.newton import NEARLY_ENTERING
 from logitkit.objective.penalties import Lasso, Penalty
 from logitkit.objective.problem import Point
 
-_NEARLY_ENTERING = 0.9  # a step may push a column with this much pull over the edge
+SMALLEST_WORKING_SET = 40
 
 
 def columns_in_use(theta: Floats, penalty: Penalty) -> Bools:
@@ -17,13 +18,13 @@ def working_set(point: Point, penalty: Penalty, least_room: int) -> Ints:
     """The columns in use, and those that most want to enter: as many again at most, or `least_room`."""
     used = columns_in_use(point.theta, penalty)
     room = max(int(np.count_nonzero(used)), least_room)
-    return with_steepest(penalty, used, penalty.pull(point.slope[:, :-1]), least_pull=_NEARLY_ENTERING, room=room)
+    return with_steepest(penalty, used, penalty.pull(point.slope[:, :-1]), least_pull=NEARLY_ENTERING, room=room)
 
 
 def coefficients_in_play(point: Point, penalty: Lasso, kept: Ints) -> Bools:
     """Among the `kept` columns, the coefficients in use and those that are near to entering: (outputs, kept)."""
     return np.asarray(
-        (point.theta[:, kept] != 0) | (np.abs(point.slope[:, kept]) >= _NEARLY_ENTERING * penalty.l1[kept])
+        (point.theta[:, kept] != 0) | (np.abs(point.slope[:, kept]) >= NEARLY_ENTERING * penalty.l1[kept])
     )
 
 

@@ -2,8 +2,7 @@
 
 import numpy as np
 import pytest
-from reference import make_data, objective, violation
-from scipy import sparse
+from reference import make_data, objective, violation, word_counts
 from scipy.special import expit, softmax, xlogy
 from starting import minimum_from
 
@@ -14,15 +13,6 @@ from logitkit.objective.penalties import elastic_net
 from logitkit.objective.problem import Problem
 from logitkit.solvers.path import PathSolver
 from logitkit.solvers.solve import settings_for
-
-
-def word_counts(seed, rows, columns, classes=2, per_row=10):
-    rng = np.random.default_rng(seed)
-    cells = np.arange(rows).repeat(per_row), (columns * rng.random(rows * per_row) ** 3).astype(np.int32)
-    X = sparse.csr_array((rng.exponential(size=rows * per_row), cells), shape=(rows, columns))
-    scores = X @ rng.normal(size=(columns, classes))
-    scores -= scores.mean(axis=0)
-    return X, (2 * scores / scores.std() + rng.gumbel(size=scores.shape)).argmax(axis=1)
 
 
 def lower_bound(X, y, coef, intercept, l1, l2):
@@ -115,7 +105,7 @@ def late_entrant(seed, rows, columns):
     ("make", "shape", "l1_ratio"),
     [(late_entrant, (100, 3000), 1), (make_data, (80, 1500), 0.5), (word_counts, (500, 4000), 1)],
 )
-def test_a_path_on_wide_data_equals_separate_fits(make, shape, l1_ratio, order):
+def test_a_path_on_wide_data_equals_separate_fits(either_route, make, shape, l1_ratio, order):
     X, y = make(2, *shape)
     rows = prepare(X, y).rows
     alphas = np.abs(X.T @ (y - y.mean())).max() / l1_ratio * np.geomspace(1.05, 0.02, 12)

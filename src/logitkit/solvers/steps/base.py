@@ -22,6 +22,7 @@ class Proposal(NamedTuple):
 class Step(ABC):
     centring: Centring | None = None  # what a duality gap needs, in the steps that rely on one
     holds_hessian = False  # and so proves its gap by the Newton decrement
+    effort = 1.0  # what the last proposal cost, over the step's usual price
     is_guess = False  # whether some curvature was missing, and `floor_curvature` stands in for it
     is_singular = False  # whether some direction's curvature was lost in rounding
 

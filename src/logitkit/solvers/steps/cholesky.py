@@ -5,8 +5,7 @@ from scipy.linalg import blas, lapack
 
 from logitkit.arrays import Floats
 from logitkit.kernels import lasso
-
-_DAMPING = 1e-12  # just above the rounding in a Gram with a unit diagonal
+from logitkit.kernels.local_model import LEAST_PIVOT
 
 
 def equilibrate(matrix: Floats, diagonal: Floats) -> Floats:
@@ -26,9 +25,9 @@ class Cholesky:
         self.damping = 0.0
         self.lower, failed = lapack.dpotrf(matrix.T, 1, 0)
         pivots = self.lower.diagonal()
-        failed = failed or pivots[pivots.argmin()] ** 2 < _DAMPING
+        failed = failed or pivots[pivots.argmin()] ** 2 < LEAST_PIVOT
         while failed:
-            self.damping = self.damping * 100 or _DAMPING
+            self.damping = self.damping * 100 or LEAST_PIVOT
             self.lower[:] = matrix.T
             np.fill_diagonal(self.lower, 1 + self.damping)
             self.lower, failed = lapack.dpotrf(self.lower, 1, 0, 1)
@@ -39,5 +38,9 @@ class Cholesky:
         return solution
 
     def hidden_gain(self, solution: Floats) -> float:
-        """What damping may have kept out of a decrement, for curvatures down to a millionth of the damping."""
-        return 0.5e6 * self.damping * float(solution @ solution)
+        return hidden_gain(self.damping, solution)
+
+
+def hidden_gain(damping: float, solution: Floats) -> float:
+    """What damping may have kept out of a decrement, for curvatures down to a millionth of the damping."""
+    return 0.5e6 * damping * float(solution @ solution)

@@ -1,23 +1,20 @@
 """Coordinate descent on a working set of columns, where a Gram would cost too much. It needs the rows in memory."""
 
-from abc import abstractmethod
-from typing import Any
-
 import numpy as np
 
 from logitkit.arrays import Array, Floats, Ints
 from logitkit.data.matrix import Columns
 from logitkit.data.rows import Block
 from logitkit.kernels import anderson, lasso
+from logitkit.kernels.local_model import TRUSTED_MOVE
 from logitkit.objective.penalties.lasso import Lasso, SparsePenalty
 from logitkit.objective.problem import Centring, Point, Problem, finite
 from logitkit.solvers.steps.base import Proposal, Step, floor_curvature
 
-_PRECISION = 4e-3  # of the gain so far, for one sweep
-_TRUSTED_MOVE = 5.0  # in scores
+USUAL_SWEEPS = 20  # for one step
+PRECISION = 4e-3  # of the gain so far, for one sweep
 _TRUSTED_MOVE_NEAR_SEPARATION = 3.0  # where few rows have any curvature to warn of an overshoot
 _NEAR_SEPARATION = 0.05  # of the null model's loss
-_MOST_ROUNDS = 40
 
 
 class CoordinateStep(Step):
@@ -27,6 +24,8 @@ class CoordinateStep(Step):
     _places: Ints  # theirs, in theta.ravel()
     _stored: Columns
     _image_size: int
+    _coupling: tuple[Floats, Ints] | tuple[None, None] = (None, None)
+    _coupled_size = 0  # of the image's end
 
     @staticmethod
     def can_solve(problem: Problem) -> bool:
@@ -40,46 +39,36 @@ class CoordinateStep(Step):
         assert problem.rows.whole is not None
         return problem.rows.whole
 
-    @abstractmethod
-    def _round(self, *state: Any) -> tuple[float, bool]:
-        """Pass `state` on to the kernel that sweeps for this penalty."""
-
-    def _image_curvature(self, image: Array) -> float:
-        return float(image @ image)
-
     def _terms(self, point: Point, slope: Floats, means: Floats, variances: Floats, entry_sizes: Floats) -> Floats:
         start = point.theta.take(self._places)
         # Along one column the curvature can grow by a factor of e for each unit that the scores move, so a Newton step
         # from a flat spot overshoots. This bounds the move in scores, and vanishes at the optimum.
         steepest = self._local.face(start[None], point.slope.take(self._places)[None]).steepest[0]
         is_near_separation = point.value < _NEAR_SEPARATION * self._null_value
-        trusted_move = _TRUSTED_MOVE_NEAR_SEPARATION if is_near_separation else _TRUSTED_MOVE
+        trusted_move = _TRUSTED_MOVE_NEAR_SEPARATION if is_near_separation else TRUSTED_MOVE
         l2 = self._local.quadratic.diagonal + np.abs(steepest) * entry_sizes / trusted_move
         diagonal = floor_curvature(variances + l2, slope, point.value) + 1e-300
         return np.array([start, slope, self._local.l1, l2, means, diagonal])
 
     def _descend(self, terms: Floats, total_weight: float) -> tuple[Floats, float]:
         """The change in the swept coefficients, and what it gains in the local model."""
-        start, slope, _, l2, means, diagonal = terms
-        xs = np.empty((anderson.LINES, len(start)))
-        xs[0] = start
+        xs = np.empty((anderson.LINES, terms.shape[1]))
         images = np.empty((anderson.LINES, self._image_size), self._stored.values.dtype)
-        images[0] = 0
         products = np.empty((anderson.LINES - 1, anderson.LINES - 2))
-        gain = 0.0
-        for _ in range(_MOST_ROUNDS):
-            mean_change = float(means @ (xs[0] - start))
-            gain, is_settled = self._round(terms, total_weight, xs, images, mean_change, gain, _PRECISION)
-            if is_settled:
-                break
-            anderson.extrapolate(xs, images, diagonal, products)
-            change = xs[1] - start
-            curvature = self._image_curvature(images[1]) - total_weight * (means @ change) ** 2 + l2 @ change**2
-            mixed_gain = -(slope @ change) - 0.5 * curvature - self._local.nonsmooth_change(start[None], change[None])
-            if mixed_gain > gain and self._local.allows(xs[1]):  # a mix that is NaN is dropped too
-                xs[0], images[0] = xs[1], images[1]
-                gain = float(mixed_gain)
-        return xs[0] - start, gain
+        gain = self._rounds(terms, total_weight, xs, images, products)
+        return xs[0] - terms[0], gain
+
+    def _rounds(self, terms: Floats, total_weight: float, xs: Floats, images: Array, products: Floats) -> float:
+        """Leave the local minimum in xs[0], and return its gain. These are a lasso's rounds."""
+        assert isinstance(self._local, Lasso)
+        limits = self._local.limits(slice(None))
+        coupled_from = self._image_size - self._coupled_size
+        gain, rounds = lasso.descend_columns(
+            *self._stored, *self._coupling, limits, terms, total_weight,
+            xs, images, coupled_from, products, PRECISION, anderson.MOST_ROUNDS,
+        )  # fmt: skip
+        self.effort = max(rounds * anderson.SWEEPS_A_ROUND / USUAL_SWEEPS, 1)
+        return gain
 
 
 class BinaryCoordinateStep(CoordinateStep):
@@ -129,11 +118,6 @@ class BinaryCoordinateStep(CoordinateStep):
 
 
 class LassoCoordinateStep(BinaryCoordinateStep):
-    _local: Lasso
-
     @staticmethod
     def can_solve(problem: Problem) -> bool:
         return isinstance(problem.penalty, Lasso) and BinaryCoordinateStep.can_solve(problem)
-
-    def _round(self, *state: Any) -> tuple[float, bool]:
-        return lasso.sweep_columns(*self._stored, None, None, self._local.limits(slice(None)), *state)

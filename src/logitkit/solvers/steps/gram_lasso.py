@@ -5,16 +5,17 @@ coordinate descent would crawl through.
 """
 
 import numpy as np
-from scipy.linalg import blas
 
-from logitkit.arrays import Floats
-from logitkit.kernels import lasso
+from logitkit.arrays import Bools, Floats
+from logitkit.kernels import active_set, lasso
+from logitkit.kernels.local_model import LEAST_PIVOT
 from logitkit.objective.penalties import Lasso
 from logitkit.objective.problem import Problem
-from logitkit.solvers.steps.cholesky import Cholesky
+from logitkit.solvers.steps.cholesky import Cholesky, hidden_gain
 from logitkit.solvers.steps.gram import GramStep, LocalMinimum
 
 _MOST_ROUNDS = 200
+_UPDATES_PER_FACTOR = 1 / 16  # for each coefficient: this many updates cost as much as a new factor
 _SETTLED = 1e-6  # of the gain so far, for one sweep
 
 
@@ -47,8 +48,9 @@ def minimise_lasso(
         more, settled = lasso.sweep_gram(matrix, l1, limits, x, here, sweeps_per_factor, _SETTLED)
         if settled:
             return LocalMinimum(x, total + more)
+    factor = _SupportFactor(matrix)
     for _ in range(_MOST_ROUNDS):
-        hidden_gain = _descend_on_support(matrix, l1, x, here, _edges(x, l1, limits))
+        hidden = factor.descend(x, here + np.sign(x) * l1, _edges(x, l1, limits))
         here = slope + matrix @ (x - start)
         total = -float(0.5 * (slope + here) @ (x - start) + l1 @ (np.abs(x) - np.abs(start)))
         if limits is None and not (np.abs(here) > l1 * (1 + 1e-13))[x == 0].any():
@@ -57,7 +59,7 @@ def minimise_lasso(
         gain, _ = lasso.sweep_gram(matrix, l1, limits, x, here, 3, 0.0)
         if gain <= 1e-14 * total or np.array_equal(edges, _edges(x, l1, limits)):
             break
-    return LocalMinimum(x, max(total, 0.0), hidden_gain)
+    return LocalMinimum(x, max(total, 0.0), hidden)
 
 
 def _edges(x: Floats, l1: Floats, limits: Floats | None) -> Floats:
@@ -70,29 +72,51 @@ def _edges(x: Floats, l1: Floats, limits: Floats | None) -> Floats:
     return np.where(is_at_limit, x, np.clip(edges, limits[0], limits[1]))
 
 
-def _descend_on_support(matrix: Floats, l1: Floats, x: Floats, slope: Floats, edges: Floats) -> float | None:
-    """Move `x` to the minimiser within its `edges`, fixing each coefficient that reaches one on the way.
+class _SupportFactor:
+    """The Cholesky factor on the coefficients in use, which is updated while few of them change."""
 
-    Returns the gain that may be hidden, if the matrix is singular there.
-    """
-    support = np.flatnonzero(edges[0] < edges[1])
-    if not len(support):
-        return None
-    factor = Cholesky(matrix.take(support, axis=0).take(support, axis=1))
-    upper = factor.lower.T
-    slope = slope[support] + np.sign(x[support]) * l1[support]
-    while size := len(support):
-        lower = np.asfortranarray(upper[:size, :size].T)
-        move = -blas.dtrsv(lower, blas.dtrsv(lower, slope, 1, 0, 1), 1, 0, 1, 1)
-        ahead = np.where(move < 0, edges[0, support], edges[1, support])
-        shares = np.divide(ahead - x[support], move, out=np.full(size, np.inf), where=move != 0)
-        first = int(shares.argmin())
-        if not shares[first] <= 1:
-            x[support] += move
-            break
-        x[support] += shares[first] * move
-        x[support[first]] = ahead[first]
-        lasso.drop_from_factor(upper, size, first)
-        support = np.delete(support, first)
-        slope = np.delete(slope, first) * (1 - shares[first])
-    return factor.hidden_gain(move) if factor.damping else None
+    def __init__(self, matrix: Floats) -> None:
+        self._matrix = matrix
+        self._upper = np.empty(matrix.shape)
+        self._support = np.empty(len(matrix), np.intp)
+        self._size = 0
+        self._damping = 0.0
+        self._room = np.empty(len(matrix))
+
+    def descend(self, x: Floats, slope: Floats, edges: Floats) -> float | None:
+        """Move `x` to the minimiser within its `edges`. Returns the gain that a singular matrix may hide."""
+        is_free = edges[0] < edges[1]
+        if not is_free.any():
+            return None
+        if not self._update(is_free):
+            self._factor_anew(is_free)
+        self._size = active_set.descend(self._upper, self._support, self._size, slope, edges, x, self._room)
+        return hidden_gain(self._damping, self._room[: self._size]) if self._damping else None
+
+    def _update(self, is_free: Bools) -> bool:
+        support = self._support[: self._size]
+        leaving = np.flatnonzero(~is_free[support])
+        is_entering = is_free.copy()
+        is_entering[support] = False
+        entering = np.flatnonzero(is_entering)
+        if len(leaving) + len(entering) > _UPDATES_PER_FACTOR * self._size:
+            return False
+        for place in leaving[::-1]:
+            active_set.drop(self._upper, self._support, self._size, place)
+            self._size -= 1
+        for new in entering:
+            pivot = active_set.append(
+                self._upper, self._support, self._size, self._matrix, new, self._damping, self._room
+            )
+            if not pivot >= (self._damping / 2 or LEAST_PIVOT):
+                return False
+            self._size += 1
+        return True
+
+    def _factor_anew(self, is_free: Bools) -> None:
+        support = np.flatnonzero(is_free)
+        factor = Cholesky(self._matrix.take(support, axis=0).take(support, axis=1))
+        self._size = size = len(support)
+        self._support[:size] = support
+        self._upper[:size, :size] = factor.lower.T
+        self._damping = factor.damping

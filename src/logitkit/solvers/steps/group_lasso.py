@@ -1,16 +1,15 @@
 """The steps for a group lasso: block coordinate descent on stored columns, or on a Gram with a Newton finish."""
 
-from typing import Any
-
 import numpy as np
 
-from logitkit.arrays import Floats, Ints
+from logitkit.arrays import Array, Floats, Ints
+from logitkit.kernels import anderson
 from logitkit.kernels import groups as kernels
 from logitkit.objective.penalties import Ridge
 from logitkit.objective.penalties.groups import GroupLasso
 from logitkit.objective.problem import Point, Problem
 from logitkit.solvers.steps.cholesky import Cholesky, equilibrate
-from logitkit.solvers.steps.coordinate import BinaryCoordinateStep
+from logitkit.solvers.steps.coordinate import PRECISION, BinaryCoordinateStep
 from logitkit.solvers.steps.gram import GramStep, LocalMinimum
 
 _MOST_ROUNDS = 60
@@ -30,11 +29,27 @@ class GroupCoordinateStep(BinaryCoordinateStep):
         super().__init__(problem, point, columns)
         self._stretches = np.ones((4, len(columns) + 1))
 
-    def _round(self, *state: Any) -> tuple[float, bool]:
+    def _rounds(self, terms: Floats, total_weight: float, xs: Floats, images: Array, products: Floats) -> float:
+        start, slope, _, l2, means, diagonal = terms
         groups = self._local.groups
-        return kernels.sweep_columns(
-            *self._stored, groups.members, groups.starts, self._squares, self._stretches, *state
-        )
+        xs[0] = start
+        images[0] = 0
+        gain = 0.0
+        for _ in range(anderson.MOST_ROUNDS):
+            gain, is_settled = kernels.sweep_columns(
+                *self._stored, groups.members, groups.starts, self._squares, self._stretches,
+                terms, total_weight, xs, images, float(means @ (xs[0] - start)), gain, PRECISION,
+            )  # fmt: skip
+            if is_settled:
+                break
+            anderson.extrapolate(xs, images, diagonal, products)
+            change = xs[1] - start
+            curvature = float(images[1] @ images[1]) - total_weight * (means @ change) ** 2 + l2 @ change**2
+            mixed_gain = -(slope @ change) - 0.5 * curvature - self._local.nonsmooth_change(start[None], change[None])
+            if mixed_gain > gain:  # a mix that is NaN is dropped too
+                xs[0], images[0] = xs[1], images[1]
+                gain = float(mixed_gain)
+        return gain
 
 
 class GramGroupStep(GramStep):

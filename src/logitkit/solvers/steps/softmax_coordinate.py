@@ -1,10 +1,8 @@
 """Coordinate descent for a softmax under L1, on its whole Hessian and only the coefficients that are in play."""
 
-from typing import Any
-
 import numpy as np
 
-from logitkit.arrays import Array, Floats, Ints
+from logitkit.arrays import Floats, Ints
 from logitkit.data.matrix import Columns
 from logitkit.kernels import lasso
 from logitkit.objective.losses import Multinomial
@@ -54,15 +52,8 @@ class SoftmaxCoordinateStep(CoordinateStep):
         self._stored = Columns(stored[0], stored_rows[0], stored_starts)
         self._coupling = stored[1], stored_rows[1]
         self._image_size = probabilities.size + n_rows
-        self._coupled_from = probabilities.size
+        self._coupled_size = n_rows
         self.centring = _centring(problem, weights * probabilities * (1 - probabilities))
-
-    def _image_curvature(self, image: Array) -> float:
-        own, coupled = image[: self._coupled_from], image[self._coupled_from :]
-        return float(own @ own - coupled @ coupled)
-
-    def _round(self, *state: Any) -> tuple[float, bool]:
-        return lasso.sweep_columns(*self._stored, *self._coupling, self._local.limits(slice(None)), *state)
 
     def propose(self, point: Point, goal: float) -> Proposal:
         direction = np.zeros(point.theta.shape)

@@ -1,0 +1,235 @@
+"""The local model of a compiled Newton step, and the ways to minimise it.
+
+Its arrays are those that `anderson` describes: the Hessian is B'B - total_weight * means means' + diag(l2), and B is
+stored by column, with `rows` None where it is dense. The intercept is eliminated by centring.
+"""
+
+import math
+
+import numpy as np
+
+from logitkit.arrays import Floats, Ints
+from logitkit.kernels.anderson import LINES, MOST_ROUNDS, add_column, column_dot
+from logitkit.kernels.compile import allocating_part, part
+from logitkit.kernels.dense import Centre, centred, dots
+from logitkit.kernels.lasso import descend_columns, sweep_gram
+from logitkit.kernels.simd import SUMS
+
+LEAST_PIVOT = 1e-12  # squared, as a share of the diagonal: just above a Gram's rounding
+_MOST_PRODUCTS = 100
+_LARGEST_HESSIAN = 160  # columns: beyond it a few dozen products cost less
+_HESSIAN_SWEEPS = 300
+_HESSIAN_PRECISION = 1e-5  # its sweeps cost so little that they can go much further
+_FEW_ROUNDS = 4
+_COLUMNS_A_ROUND = 50  # a Gram of dense columns costs a round of sweeps for each so many
+TRUSTED_MOVE = 5.0  # in scores
+
+
+@part
+def scale_columns(
+    values: Floats,
+    rows: Ints | None,
+    starts: Ints,
+    centre: Centre,
+    columns: Ints,
+    roots: Floats,
+    out: Floats,
+    out_rows: Ints | None,
+    out_starts: Ints,
+    moments: Floats,
+) -> None:
+    """B: these `columns`, with each row times the root of its curvature. `moments` are those of `column_moments`."""
+    place = np.uintp(0)
+    out_starts[0] = 0
+    for c in range(columns.size):
+        first, end = np.uintp(starts[columns[c]]), np.uintp(starts[columns[c] + 1])
+        total, squares, weight = 0.0, 0.0, 1e-300
+        if centre is not None:
+            line, middle = values[columns[c]], centre[0, columns[c]]
+            for i in range(end - first):
+                scaled = centred(line[i], middle) * roots[i]
+                out[place + i] = scaled
+                total += scaled * roots[i]
+                squares += scaled * scaled
+                weight += roots[i] * roots[i]
+        if rows is not None and out_rows is not None:
+            for i in range(end - first):
+                root = roots[rows[first + i]]
+                scaled = values[first + i] * root
+                out[place + i], out_rows[place + i] = scaled, rows[first + i]
+                total += scaled * root
+                squares += scaled * scaled
+                weight += root * root
+        place += end - first
+        out_starts[c + 1] = place
+        moments[0, c], moments[1, c], moments[2, c] = total, squares, math.sqrt(squares / weight)
+
+
+@part
+def set_terms(
+    l1: Floats | None,
+    l2: Floats,
+    theta: Floats,
+    gradient: Floats,
+    columns: Ints,
+    moments: Floats,
+    total_weight: float,
+    terms: Floats,
+) -> None:
+    """Under L1 the model is damped as `CoordinateStep` explains."""
+    for c in range(columns.size):
+        j = columns[c]
+        mean = moments[0, c] / total_weight if total_weight > 0.0 else 0.0
+        variance = max(moments[1, c] - total_weight * mean * mean, 1e-10 * moments[1, c])
+        slope = gradient[j] + l2[j] * theta[j]
+        ridge = l2[j]
+        kink = 0.0
+        if l1 is not None:
+            kink = l1[j]
+            steepest = max(abs(slope) - kink, 0.0) if theta[j] == 0.0 else slope + math.copysign(kink, theta[j])
+            ridge += abs(steepest) * moments[2, c] / TRUSTED_MOVE
+        terms[0, c] = theta[j]
+        terms[1, c] = slope - mean * gradient[gradient.size - 1]
+        terms[2, c] = kink
+        terms[3, c] = ridge
+        terms[4, c] = mean
+        terms[5, c] = variance + ridge + 1e-300
+
+
+@allocating_part
+def minimise_model(
+    values: Floats,
+    rows: Ints | None,
+    starts: Ints,
+    l1: Floats | None,
+    terms: Floats,
+    total_weight: float,
+    images: Floats,
+    xs: Floats,
+    precision: float,
+) -> tuple[float, bool]:
+    """Into xs[0]. Returns the gain, and whether one iteration came to add less than `precision` of it."""
+    size, n_rows = xs.shape[1], images.shape[1]
+    if rows is None and size <= min(_LARGEST_HESSIAN, 2 * n_rows):
+        hessian = _hessian(values[: size * n_rows].reshape(size, n_rows), terms, total_weight)
+        if l1 is None:
+            return _solve_by_cholesky(hessian, terms, xs[0]), True
+        x, slope = xs[0], xs[1]
+        for c in range(size):
+            x[c], slope[c] = terms[0, c], terms[1, c]
+        return sweep_gram(hessian, terms[2], None, x, slope, int(np.intp(_HESSIAN_SWEEPS)), _HESSIAN_PRECISION)
+    if l1 is None:
+        return _solve_by_conjugate_gradients(values, rows, starts, terms, total_weight, images[0], precision, xs[0])
+    products = np.empty((LINES - 1, LINES - 2))
+    most_rounds = MOST_ROUNDS if rows is not None else min(_FEW_ROUNDS + size // _COLUMNS_A_ROUND, MOST_ROUNDS)
+    gain, rounds = descend_columns(
+        values, rows, starts, None, None, None, terms, total_weight,
+        xs, images, n_rows, products, precision, most_rounds,
+    )  # fmt: skip
+    return gain, rounds < most_rounds
+
+
+@allocating_part
+def _hessian(lines: Floats, terms: Floats, total_weight: float) -> Floats:
+    """For a dense B, whose columns are the `lines`."""
+    size, n_rows = lines.shape
+    means, diagonal = terms[4], terms[5]
+    hessian = np.zeros((size, size))
+    for k in range(0, size, SUMS):
+        end = min(k + SUMS, size)
+        dots(lines, (k - k, end, k - k, n_rows), None, None, lines[k:end], hessian[k:end], True)
+    for j in range(size):
+        for k in range(j):
+            hessian[j, k] = hessian[k, j] = hessian[j, k] - total_weight * means[j] * means[k]
+        hessian[j, j] = diagonal[j]
+    return hessian
+
+
+@part
+def _leading_dot(left: Floats, right: Floats, count: int) -> float:
+    total = 0.0
+    for k in range(count):
+        total += left[k] * right[k]
+    return total
+
+
+@part
+def _solve_by_cholesky(hessian: Floats, terms: Floats, x: Floats) -> float:
+    """The factor replaces the lower triangle. At these sizes LAPACK is no quicker."""
+    start, slope = terms[0], terms[1]
+    gain = 0.0
+    for j in range(x.size):
+        line = hessian[j]
+        for k in range(j):
+            line[k] = (line[k] - _leading_dot(line, hessian[k], k)) / hessian[k, k]
+        line[j] = math.sqrt(max(line[j] - _leading_dot(line, line, j), LEAST_PIVOT * line[j]))
+        x[j] = (-slope[j] - _leading_dot(line, x, j)) / line[j]
+        gain += 0.5 * x[j] * x[j]
+    for j in range(x.size - 1, -1, -1):
+        change = x[j] / hessian[j, j]
+        for k in range(j):
+            x[k] -= hessian[j, k] * change
+        x[j] = start[j] + change
+    return gain
+
+
+@allocating_part
+def _solve_by_conjugate_gradients(
+    values: Floats,
+    rows: Ints | None,
+    starts: Ints,
+    terms: Floats,
+    total_weight: float,
+    image: Floats,
+    precision: float,
+    x: Floats,
+) -> tuple[float, bool]:
+    start, slope, l2, means, diagonal = terms[0], terms[1], terms[3], terms[4], terms[5]
+    room = np.zeros((3, x.size))
+    residual, search, product = room[0], room[1], room[2]
+    size = 0.0
+    for j in range(x.size):
+        x[j] = start[j]
+        residual[j] = -slope[j]
+        search[j] = residual[j] / diagonal[j]
+        size += residual[j] * search[j]
+    total = 0.0
+    for _ in range(_MOST_PRODUCTS):
+        curvature = _hessian_times(values, rows, starts, l2, means, total_weight, search, image, product)
+        if not curvature > 0.0:
+            return total, size == 0.0
+        length, last_size = size / curvature, size
+        size = 0.0
+        for j in range(x.size):
+            x[j] += length * search[j]
+            residual[j] -= length * product[j]
+            size += residual[j] * residual[j] / diagonal[j]
+        total += 0.5 * length * last_size
+        if 0.5 * length * max(size, 0.1 * last_size) <= precision * total:
+            return total, True
+        for j in range(x.size):
+            search[j] = residual[j] / diagonal[j] + size / last_size * search[j]
+    return total, False
+
+
+@part
+def _hessian_times(
+    values: Floats,
+    rows: Ints | None,
+    starts: Ints,
+    l2: Floats,
+    means: Floats,
+    total_weight: float,
+    vector: Floats,
+    image: Floats,
+    out: Floats,
+) -> float:
+    """Returns the curvature along `vector`."""
+    for i in range(image.size):
+        image[i] = 0.0
+    for j in range(vector.size):
+        add_column(values, rows, starts[j], starts[j + 1], vector[j], image)
+    shift = total_weight * _leading_dot(means, vector, vector.size)
+    for j in range(vector.size):
+        out[j] = column_dot(values, rows, starts[j], starts[j + 1], image) - shift * means[j] + l2[j] * vector[j]
+    return _leading_dot(out, vector, vector.size)

@@ -1,0 +1,74 @@
+"""Small fits inside one kernel, and paths whose strengths are solved in pairs."""
+
+import re
+from functools import partial
+
+import numpy as np
+import pytest
+from reference import make_data, objective, violation, word_counts
+
+from logitkit import InputError, LogisticRegression, logistic_path
+from logitkit.solvers import compiled, path
+
+LOCAL_METHODS = {
+    "cholesky": (make_data, (300, 37), 0),
+    "dense conjugate gradients": (make_data, (120, 260), 0),
+    "sparse conjugate gradients": (word_counts, (400, 600), 0),
+    "sweeps of a hessian": (make_data, (300, 37), 1),
+    "sweeps of dense columns": (partial(make_data, correlation=0), (600, 400), 0.5),
+    "sweeps of sparse columns": (word_counts, (900, 250), 0.9),
+}
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.parametrize("method", LOCAL_METHODS)
+def test_each_local_method_reaches_the_optimum_unaided(method, fit_intercept):
+    make, shape, l1_ratio = LOCAL_METHODS[method]
+    X, y = make(0, *shape)
+    rng = np.random.default_rng(0)
+    weights, offset = rng.integers(0, 3, len(y)), rng.normal(size=len(y))
+    model = LogisticRegression(alpha=2, l1_ratio=l1_ratio, fit_intercept=fit_intercept, tol=1e-7)
+    model.fit(X, y, weights, offset)
+    assert model.solver_ == "compiled-newton"
+    assert model.gap_ <= 1e-7
+    terms = 2 * l1_ratio, 2 * (1 - l1_ratio)
+    assert violation(X, y, model.coef_, model.intercept_, *terms, weights, offset, fit_intercept) < 1e-2
+
+
+@pytest.mark.parametrize("l1_ratio", [0, 1])
+def test_the_ordinary_loop_goes_on_from_where_the_kernel_stops(monkeypatch, capsys, l1_ratio):
+    X, y = make_data(1, 200, 8)
+    whole = LogisticRegression(l1_ratio=l1_ratio).fit(X, y)
+    monkeypatch.setattr(compiled, "_MOST_MOVES", 2)
+    model = LogisticRegression(l1_ratio=l1_ratio, verbose=1).fit(X, y)
+    assert model.solver_ == "compiled-newton+newton"
+    np.testing.assert_allclose(model.coef_, whole.coef_, atol=1e-11)
+    printed = re.findall(r"(\d+) +objective (\S+)", capsys.readouterr().err)
+    assert [int(iteration) for iteration, _ in printed] == list(range(model.n_iter_[0] + 1))
+    values = [float(value) for _, value in printed]
+    assert values == sorted(values, reverse=True)
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+@pytest.mark.parametrize("l1_ratio", [0, 1])
+def test_a_bad_cell_is_named_even_in_a_column_that_stays_out(l1_ratio, bad):
+    X, y = make_data(2, 100, 4)
+    X[:, 3] *= 1e-6
+    X[5, 3] = bad
+    with pytest.raises(InputError, match="column 3, row 5"):
+        LogisticRegression(l1_ratio=l1_ratio).fit(X, y)
+
+
+def test_a_path_solved_in_pairs_is_the_same_on_any_number_of_threads(monkeypatch):
+    monkeypatch.setattr(path, "_PASS_WORTH_PAIRING", 0)
+    sizes, fold = [], path.fold
+    monkeypatch.setattr(path, "fold", lambda solve, batch, *rest: sizes.append(len(batch)) or fold(solve, batch, *rest))
+    X, y = make_data(3, 300, 200)
+    alphas = np.geomspace(20, 4, 21)
+    one, two = (logistic_path(X, y, alphas=alphas, tol=1e-6, n_jobs=n_jobs) for n_jobs in (1, 2))
+    assert sizes == 2 * [1, 1, *[2] * 9, 1]
+    assert np.array_equal(one.coefs, two.coefs)
+    for alpha, coef, intercept in zip(alphas, two.coefs, two.intercepts, strict=True):
+        alone = LogisticRegression(alpha=alpha, l1_ratio=1).fit(X, y)
+        best = objective(X, y, alone.coef_, alone.intercept_, alpha)
+        assert objective(X, y, coef, intercept, alpha) == pytest.approx(best, rel=1e-6)
