@@ -1,5 +1,6 @@
 """How well the rows are ranked, whatever the threshold."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +12,8 @@ from logitkit.evaluation.gains import gains_curve
 from logitkit.evaluation.outcomes import Outcomes
 from logitkit.evaluation.sweep import Counts, Sweep
 from logitkit.plot import canvas, sources
+
+_MOST_CURVES = 100  # more would only cover each other
 
 
 def roc(
@@ -136,14 +139,16 @@ def _draw_curves(
     drawstyle: str,
 ) -> None:
     columns = outcomes.ranked_classes
-    for column in columns:
+    drawn = columns[:: math.ceil(len(columns) / _MOST_CURVES)]
+    for column in drawn:
         sweep = outcomes.ranking(column)
         x, y = coordinates(sweep.counts)
         y[0] = y[1] if np.isnan(y[0]) else y[0]  # Precision is undefined until a row is flagged.
         kept = canvas.along_curve(x, y)
         if len(columns) > len(canvas.COLOURS):
             style: dict[str, Any] = {"color": canvas.COLOURS[0], "linewidth": 1, "alpha": 0.4}
-            name = f"each of {len(columns)} classes" if column == columns[0] else None
+            how_many = "each" if len(drawn) == len(columns) else len(drawn)
+            name = f"{how_many} of {len(columns):,} classes" if column == columns[0] else None
         else:
             style = canvas.line_style(canvas.series_drawn(ax))
             names = [] if label is None else [label]
