@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from tables.customers import customers
@@ -13,6 +14,7 @@ from tables.customers import customers
 from logitkit import train
 from logitkit.tables.columns.encodings import category
 from logitkit.tables.model import DataWarning
+from logitkit.tables.training import linear
 
 pytestmark = pytest.mark.filterwarnings("ignore::logitkit.tables.model.DataWarning")
 PLAIN = ["tenure", "charges", "contract", "Churn"]
@@ -81,3 +83,36 @@ def test_levels_beyond_the_limit_are_counted_among_the_pooled(monkeypatch):
     level = np.concatenate([np.repeat(np.arange(60), 10), [60, 61, 62]])
     frame = pd.DataFrame({"shop": [f"s{i}" for i in level], "y": np.arange(len(level)) % 2})
     assert train(frame, "y", C=1).file.columns[0].reason == "63 levels; 43 rare and pooled"
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_a_wide_ridge_has_the_same_figures_in_its_row_space(monkeypatch, n_classes):
+    rng = np.random.default_rng(0)
+    y = np.arange(45) % n_classes
+    numbers = rng.normal(size=(45, 250)) + 0.3 * rng.normal(size=(n_classes, 250))[y]
+    numbers[rng.random(numbers.shape) < 0.01] = np.nan
+    frame = pd.DataFrame(numbers).add_prefix("x").assign(y=y, w=rng.choice([0, 0.5, 1.5, 2], 45))
+    narrowed = train(frame, "y", weight="w", C=0.05)
+    monkeypatch.setattr(linear, "_MOST_ROWS_IN_A_ROW_SPACE", 0)
+    direct = train(frame, "y", weight="w", C=0.05)
+    assert narrowed.metrics["log_loss"] == pytest.approx(direct.metrics["log_loss"], rel=5e-3)
+
+
+def test_a_number_that_gives_many_classes_away_is_still_named():
+    rng = np.random.default_rng(0)
+    y = np.arange(600) % 30
+    labels = [f"c{number}" for number in y]
+    frame = pd.DataFrame({"code": y + rng.uniform(0, 0.3, 600), "noise": rng.normal(size=600), "y": labels})
+    assert any("'code' alone predicts" in warning for warning in train(frame, "y", linear=True).warnings)
+
+
+@pytest.mark.filterwarnings("ignore:'C' was deprecated")
+@pytest.mark.parametrize("spread", [0.1, 1, 10])
+def test_no_fit_on_one_number_passes_the_limit_on_its_auc(spread):
+    rng = np.random.default_rng(0)
+    y = rng.choice(4, 400, p=[0.7, 0.1, 0.1, 0.1])
+    numbers = np.round(y + spread * rng.normal(size=400), 1)
+    probabilities = LogisticRegression(C=1e4).fit(numbers[:, None], y).predict_proba(numbers[:, None])
+    limit = linear._best_auc_of_lines(numbers, y)
+    assert roc_auc_score(y, probabilities, multi_class="ovr") <= limit + 1e-12
+    assert (limit > 0.97) == (spread < 1)

@@ -5,7 +5,7 @@ Each row is parsed on its own and nothing is learned here, so a file is parsed o
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -28,6 +28,7 @@ SPARSE_COLUMN = "features"
 UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _WORD = rf"[{UNSPACED}]|(?:[^\W{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff]){{2,}}"  # `\w` lacks the Indic vowel signs
 _WHOLE_NUMBER = re.compile(r"(?:\+|(-))?0*([0-9]+)(?:[.,]00?)?")
+_CELLS_IN_A_BLOCK = 1 << 17  # 1 MB, which stays in cache
 LARGEST_NUMBER = 1e100  # squares and sums of these stay finite
 CALENDAR = {
     "month": ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"],
@@ -85,6 +86,24 @@ class Fields:
     def of_columns(self, columns: Iterable[str]) -> "Fields":
         wanted = set(columns)
         return Fields(self.n_rows, {name: values for name, values in self.values.items() if name.column in wanted})
+
+
+def column_blocks(columns: Sequence[Array]) -> Iterator[Array]:
+    """Columns of one length, in order, as arrays of (some columns, rows) that are only to be read.
+
+    On a short column, a call to NumPy costs more than its arithmetic.
+    """
+    step = max(_CELLS_IN_A_BLOCK // len(columns[0]), 1) if columns else 1
+    for start in range(0, len(columns), step):
+        some = columns[start : start + step]
+        yield (np.concatenate(some) if len(some) > 1 else some[0]).reshape(len(some), -1)
+
+
+def is_whole(numbers: Floats) -> bool:
+    """Whether all are whole numbers, blanks apart."""
+    if len(numbers) and float(numbers[0]) % 1 > 0:  # which spares most of a wide table's columns the rest
+        return False
+    return not (np.abs(numbers - np.rint(numbers)) > 0).any()
 
 
 def level_key(text: str, keeps_case: bool = False) -> str:

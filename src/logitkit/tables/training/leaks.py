@@ -61,7 +61,10 @@ def leak_warnings(
     baseline = entropy(examples.class_totals(rows))
     leaves_little = trainer.n_classes == 2 or whole.log_loss < _LOSS_LEFT_BY_A_LEAK * baseline
     if whole.roc_auc >= _WORTH_TRYING_ALONE and leaves_little:
-        alone = {driver.column: using([driver.column]).roc_auc for driver in drivers[:_SUSPECTS]}
+        suspects = [driver.column for driver in drivers[:_SUSPECTS]]
+        alone = {
+            name: using([name]).roc_auc for name in suspects if trainer.best_auc_alone(name) >= _WORTH_TRYING_ALONE
+        }
         if perfect := [name for name, auc in alone.items() if auc >= _ALMOST_PERFECT_AUC]:
             return [
                 f"Column {shown(name)} alone predicts the target almost perfectly (AUC {alone[name]:.3f}). {advice}"

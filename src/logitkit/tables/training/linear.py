@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from logitkit.arrays import Floats, Ints
 from logitkit.data.matrix import Matrix
@@ -22,11 +23,11 @@ from logitkit.solvers.solve import Solution, settings_for, solve
 from logitkit.solvers.termination import Settings
 from logitkit.tables.columns.encoder import Encoder, LinearModel
 from logitkit.tables.columns.encodings import rows_for_own_level
-from logitkit.tables.columns.fields import Fields
+from logitkit.tables.columns.fields import FieldName, Fields
 from logitkit.tables.scoring.settings import PenaltyChoice
 from logitkit.tables.training.column_stats import ColumnStats
 from logitkit.tables.training.examples import Examples
-from logitkit.tables.training.fold_encoder import FoldColumns, FoldEncoder
+from logitkit.tables.training.fold_encoder import FoldColumns, FoldEncoder, RowSpaceEncoder
 from logitkit.tables.training.folds import Plan, Split
 from logitkit.tables.training.trainer import FeatureMap, Fit, KnownClasses, Trainer
 from logitkit.tuning.choice import choose
@@ -41,9 +42,11 @@ _FIRST_STRETCH = 0.5  # decades below a strength of one
 _SECOND_STRETCH = 2
 _LAST_STRETCH = 4
 _MANY_CLASSES = 20
-_LEAD_IN = (100, 30, 10, 3, 1)  # times the strength
+_LEAD_IN = (100, 10)  # times the strength
 _MOST_KEPT_SCORES = 500_000  # of one split at one strength
 _ROWS_FOR_AN_INTERCEPT = 1000
+_WIDE = 5  # columns a row, from which the folds in their row spaces take less memory than two copies of the table
+_MOST_ROWS_IN_A_ROW_SPACE = 2000  # its cost grows with the square of the rows
 
 
 def strength_grid(total_weight: float, l1_ratio: float, n_classes: int = 2) -> list[Floats]:
@@ -82,7 +85,9 @@ class _LinearFeatures(FeatureMap):
 class _FoldRows:
     """A fold's training rows, encoded by what they alone show. `rows` is None if they leave nothing to learn."""
 
-    def __init__(self, encoder: FoldEncoder, rows: Ints, y: Ints, weights: Floats | None, n_classes: int) -> None:
+    def __init__(
+        self, encoder: FoldEncoder | RowSpaceEncoder, rows: Ints, y: Ints, weights: Floats | None, n_classes: int
+    ) -> None:
         self._encoder = encoder
         self.classes = KnownClasses(y, n_classes)
         self.rows: MemoryRows | None = None
@@ -110,6 +115,8 @@ class LinearTrainer(Trainer):
         self.check_size(self._encoder_of_all.width)
         # One run keeps to one kind of matrix, as each kind compiles its own kernels.
         self._is_dense = self._encoder_of_all.suits_dense
+        self._is_wide_ridge = _is_wide_ridge(examples.fields, self._encoder_of_all, penalty)
+        self._row_spaces: dict[frozenset[int], RowSpaceEncoder] = {}
         self._columns = FoldColumns(examples.fields)
         self._search = StrengthSearch(self._build_fold, [penalty.l1_ratio], _IN_A_FOLD)
         # Weights of any size share the grid of their average.
@@ -147,13 +154,18 @@ class LinearTrainer(Trainer):
         if columns is None and (split, alpha) in self._kept_scores:
             classes, kept = self._kept_scores[split, alpha]
             return classes.probabilities(kept, len(kept))
-        used = self._columns if columns is None else FoldColumns(self.examples.fields.of_columns(columns))
-        training = self._fold_rows(split.train, used)
+        training = self._fold_rows(split.train, columns)
         test = self.plan.rows(split.test)
         scores = training.scores(test, alpha, self._penalty.l1_ratio)
         if columns is None and scores is not None:
             self._kept_scores[split, alpha] = training.classes, scores
         return training.classes.probabilities(scores, len(test))
+
+    def best_auc_alone(self, column: str) -> float:
+        numbers = self.examples.fields.values.get(FieldName(column))
+        if not isinstance(numbers, np.ndarray) or self.examples.weights is not None:
+            return 1.0
+        return _best_auc_of_lines(numbers, self.examples.y)
 
     def feature_map(self, folds: frozenset[int], stats: ColumnStats) -> FeatureMap:
         encoder = stats.encoder(self._fields_of(self.training_rows(folds)))
@@ -177,16 +189,28 @@ class LinearTrainer(Trainer):
         fields = self.examples.fields
         return fields if len(rows) == fields.n_rows else fields.take(rows)
 
-    def _fold_rows(self, folds: frozenset[int], columns: FoldColumns) -> _FoldRows:
+    def _fold_rows(self, folds: frozenset[int], columns: Collection[str] | None = None) -> _FoldRows:
         rows = self.training_rows(folds)
+        encoder: FoldEncoder | RowSpaceEncoder
+        if columns is not None:
+            encoder = self._fold_encoder(rows, FoldColumns(self.examples.fields.of_columns(columns)))
+        elif not self._is_wide_ridge:
+            encoder = self._fold_encoder(rows, self._columns)
+        elif folds in self._row_spaces:
+            encoder = self._row_spaces[folds]
+        else:
+            encoder = RowSpaceEncoder(self._fold_encoder(rows, self._columns), rows, self.examples.fields.n_rows)
+            self._row_spaces[folds] = encoder
+        return _FoldRows(encoder, rows, self.examples.y[rows], self.examples.weights_of(rows), self.n_classes)
+
+    def _fold_encoder(self, rows: Ints, columns: FoldColumns) -> FoldEncoder:
         # A level that has its own effect in the saved model must have one in the folds that test it.
         n_all = len(self._all_rows)
         least_rows = max(rows_for_own_level(n_all) * len(rows) // n_all - 1, 1)
-        encoder = FoldEncoder(columns, rows, least_rows, self._is_dense)
-        return _FoldRows(encoder, rows, self.examples.y[rows], self.examples.weights_of(rows), self.n_classes)
+        return FoldEncoder(columns, rows, least_rows, self._is_dense)
 
     def _build_fold(self, folds: frozenset[int]) -> Fold | None:
-        training = self._fold_rows(folds, self._columns)
+        training = self._fold_rows(folds)
         if training.rows is None:
             return None
         splits = [split for split in self.plan.splits if split.train == folds]
@@ -229,10 +253,30 @@ class LinearTrainer(Trainer):
 def rough_probabilities(fields: Fields, y: Ints) -> Floats:
     """Of these very rows, by one untuned fit. Its strength grows with the width, so that it cannot memorise them."""
     rows = np.arange(len(y))
-    encoder = FoldEncoder(FoldColumns(fields), rows, least_rows=None, is_dense=False)
+    encoder = FoldEncoder(FoldColumns(fields), rows, least_rows=rows_for_own_level(len(y)), is_dense=False)
     fold = _FoldRows(encoder, rows, y, weights=None, n_classes=int(y.max()) + 1)
     width = fold.rows.shape.columns if fold.rows else 0
     return fold.classes.probabilities(fold.scores(rows, alpha=width**0.5, l1_ratio=0.0), len(y))
+
+
+def _is_wide_ridge(fields: Fields, encoder: Encoder, penalty: PenaltyChoice) -> bool:
+    is_ridge = penalty.l1_ratio == 0 and penalty.alpha != 0
+    is_wide = len(encoder.encodings) >= _WIDE * fields.n_rows and fields.n_rows <= _MOST_ROWS_IN_A_ROW_SPACE
+    return is_ridge and is_wide and all(encoding.may_be_dense for encoding in encoder.encodings)
+
+
+def _best_auc_of_lines(numbers: Floats, y: Ints) -> float:
+    """The most that a fit on one number can reach, as the mean over the classes.
+
+    With straight lines, a class's probability has one peak along the number. So each of its rows is outranked by all
+    the other classes' rows between it and the peak, and those are fewest with the peak at the class's median. A blank
+    has an effect of its own, so it may be outranked by none.
+    """
+    column = pd.Series(numbers)
+    others_below = column.rank() - column.groupby(y).rank()
+    outranking = (others_below - others_below.groupby(y).transform("median")).abs().fillna(0)
+    sizes = np.bincount(y)
+    return float(1 - np.mean(np.bincount(y, outranking) / (sizes * (len(y) - sizes))))
 
 
 def _in_memory(features: Any, y: Ints, weights: Floats | None, n_classes: int) -> MemoryRows:
@@ -243,7 +287,7 @@ def _in_memory(features: Any, y: Ints, weights: Floats | None, n_classes: int) -
 def _solve(rows: Rows, alpha: float, l1_ratio: float, settings: Settings, start: Floats | None = None) -> Solution:
     unit = elastic_net(1.0, l1_ratio, np.ones(rows.shape.columns))
     if start is None and alpha > 0 and len(rows.class_weights) > _MANY_CLASSES and rows.whole is not None:
-        # From zero, every class starts far from its few rows. Stronger penalties lead there in a tenth of the steps.
+        # From zero, every class starts far from its few rows. Stronger penalties lead there in far fewer steps.
         *_, nearby = PathSolver(rows, unit, True, _IN_A_FOLD).solve([alpha * factor for factor in _LEAD_IN])
         start = nearby.theta
     return solve(Problem(rows, loss_for(rows), unit.times(alpha), fit_intercept=True), settings, start)

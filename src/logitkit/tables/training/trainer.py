@@ -64,6 +64,10 @@ class Trainer(ABC):
     def fit_rows(self, features: FeatureMap, rows: Rows, tuning: Sequence[Split], is_final: bool) -> Fit:
         """The optimum on rows that `features` made. A fit that is only tested may stop a little short of it."""
 
+    def best_auc_alone(self, column: str) -> float:
+        """A limit, found without a fit, on the AUC of a model of this one column."""
+        return 1.0
+
     def training_rows(self, folds: frozenset[int]) -> Ints:
         """A row of weight zero teaches nothing, not even a knot or a level."""
         rows = self.plan.rows(*folds)
