@@ -1,5 +1,6 @@
 """A field cut into a few bins: to compare a later file with the training rows, and to give points on a scorecard."""
 
+import operator
 from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import pairwise
@@ -16,6 +17,7 @@ from logitkit.tables.columns.schema import Record, Share
 BLANK_NAME = "(blank)"
 OTHER_NAME = "any other"
 _EVERY_DIGIT = 15
+_TENTHS = np.arange(10)
 _UNSEEN_KEY = " "  # no key has a space at its edge
 
 
@@ -56,7 +58,8 @@ class NumberBins(FieldRecord):
         return len(self.cuts) + 2
 
     def codes(self, numbers: Any) -> Ints:
-        return np.where(np.isnan(numbers), self.size - 1, np.searchsorted(self.cuts, numbers, side="right"))
+        # NumPy sorts NaN last, so as a last cut it sets the blanks apart.
+        return np.asarray(np.array([*self.cuts, np.nan]).searchsorted(numbers, side="right"))
 
     def counts(self, numbers: Any, weights: Floats | None = None) -> Floats:
         return np.bincount(self.codes(numbers), weights, self.size).astype(np.float64)
@@ -166,11 +169,11 @@ def decile_cuts(numbers: Floats) -> list[float]:
     known = ordered[: ordered.searchsorted(np.nan)]
     if not known.size:
         return []
-    tenths = known[np.arange(10) * len(known) // 10]
-    ends = known.searchsorted(tenths, side="right")
-    is_heavy = 10 * (ends - known.searchsorted(tenths)) >= len(known)
-    after_heavy = known[ends[is_heavy & (ends < len(known))]]
-    return sorted({*tenths.tolist(), *after_heavy.tolist()} - {float(known[0])})
+    count = len(known)
+    tenths = known[_TENTHS * count // 10]
+    runs = zip(known.searchsorted(tenths).tolist(), known.searchsorted(tenths, side="right").tolist(), strict=True)
+    after_heavy = [float(known[end]) for start, end in runs if 10 * (end - start) >= count > end]
+    return sorted({*tenths.tolist(), *after_heavy} - {float(known[0])})
 
 
 def as_dates(days: Floats) -> Any:
@@ -179,5 +182,5 @@ def as_dates(days: Floats) -> Any:
 
 
 def check_rising(items: Sequence[Any], name: str) -> None:
-    if any(earlier >= later for earlier, later in pairwise(items)):
+    if any(map(operator.ge, items, items[1:])):
         raise ValueError(f"its {name} must rise")

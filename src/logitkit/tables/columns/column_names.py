@@ -1,6 +1,7 @@
 """What a column's name suggests that it holds."""
 
 import re
+from functools import lru_cache
 
 _ID_WORDS = {"id", "uuid", "guid"}
 _ROW_LABELS = re.compile(r"unnamed \d+|row ?(names?|number|num|no)?|(user|customer|client|patient|order|account)id")
@@ -52,9 +53,10 @@ def is_named_moment(name: str) -> bool:
 def is_named_quantity(name: str) -> bool:
     """As "salary" and "file size" are. The last word decides in "price_date"."""
     words = _words(name)
-    ends_as_date = words[-1:] in (["date"], ["timestamp"], ["at"]) and "to" not in words
+    ends_as_date = words[-1:] in (("date",), ("timestamp",), ("at",)) and "to" not in words
     return any(map(_QUANTITY_WORD.fullmatch, words)) and not ends_as_date
 
 
-def _words(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+@lru_cache(maxsize=1)  # each name is asked about several times in a row
+def _words(name: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))

@@ -14,6 +14,7 @@ from logitkit.tables.columns.fields import Bag, FieldName, Fields, Levels, Value
 
 _BY_CHANCE = 0.01  # the most look-alikes that an unusual row may expect, were the columns independent
 _MOST_LISTED = 1000  # values of a field: out of core, the lists travel with every task
+_FIELDS_AT_FIRST_LOOK = 16
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -94,6 +95,19 @@ def fingerprints(fields: Fields) -> Array:
     return prints
 
 
+def has_repeats(fields: Fields, least: float) -> bool:
+    """Whether at least so many rows repeat another. More fields only part rows, so a few of them often settle it."""
+    prints = np.zeros(fields.n_rows, np.uint64)
+    next_look = _FIELDS_AT_FIRST_LOOK
+    for count, values in enumerate(fields.values.values(), 1):
+        prints = (prints + hashes(values)) * _MIX
+        if count == next_look:
+            if _count_repeats(prints) < least:
+                return False
+            next_look *= 4
+    return _count_repeats(prints) >= least
+
+
 def hashes(values: Values) -> Array:
     """64 bits for each row's value in one field."""
     from pandas.util import hash_array
@@ -114,6 +128,10 @@ def places_in(ordered: Array, wanted: Array) -> Ints:
         return np.full(len(wanted), -1)
     places = np.minimum(np.searchsorted(ordered, wanted), len(ordered) - 1)
     return np.where(ordered[places] == wanted, places, -1)
+
+
+def _count_repeats(prints: Array) -> int:
+    return int(np.count_nonzero(np.diff(np.sort(prints)) == 0))
 
 
 def _item_hashes(values: Values) -> Array:

@@ -51,4 +51,5 @@ def effect_sizes(effects: Floats) -> Floats:
 
 
 def total_size(effects: Floats) -> float:
-    return float(np.linalg.norm(effect_sizes(effects)))
+    """The norm of the `effect_sizes`."""
+    return math.sqrt(np.vdot(effects, effects) / len(effects))

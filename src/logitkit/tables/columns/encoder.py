@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any, NamedTuple
+from operator import attrgetter
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -63,18 +64,25 @@ class Encoder:
 
     def encode(self, fields: Fields, dense: bool = False) -> Any:
         """The features, as a CSR array or a dense one."""
-        blocks = ((encoding.features(fields), span) for encoding, span in self.spans())
         if dense or not self.encodings:
-            matrix = np.empty((fields.n_rows, self.width), order="F")
-            for block, span in blocks:
-                matrix[:, span] = block.toarray() if sparse.issparse(block) else block
+            matrix = self._filled(fields, order="F")
             return matrix if dense else sparse.csr_array(matrix)
-        parts: list[Any] = []
-        for is_sparse, run in groupby((block for block, _ in blocks), sparse.issparse):
-            alike = list(run)
-            parts += alike if is_sparse else [_as_csr(np.hstack(alike))]
-        matrix = sparse.hstack(parts, format="csr")
+        parts = []
+        for is_dense, run in groupby(self.encodings, attrgetter("is_dense")):
+            if is_dense:
+                parts.append(_as_csr(Encoder(list(run))._filled(fields, order="C")))
+            else:
+                parts += [encoding.features(fields) for encoding in run]
+        is_one_run = len(parts) == 1 and is_dense
+        matrix = parts[0] if is_one_run else sparse.hstack(parts, format="csr")
         matrix.eliminate_zeros()
+        return matrix
+
+    def _filled(self, fields: Fields, order: Literal["C", "F"]) -> Floats:
+        matrix = np.empty((fields.n_rows, self.width), order=order)
+        for encoding, span in self.spans():
+            block = encoding.features(fields)
+            matrix[:, span] = block if encoding.is_dense else block.toarray()
         return matrix
 
     def centred(self, coef: Floats, intercept: Floats) -> "LinearModel":
@@ -133,7 +141,7 @@ class LinearModel:
         is_kept = np.zeros(len(is_active), dtype=bool)
         encodings = []
         for encoding, span in self.encoder.spans():
-            if is_active[span].any():
+            if np.count_nonzero(is_active[span]):
                 is_kept[span] = True
                 encodings.append(encoding)
         errors = None if self.errors is None else self.errors[:, is_kept]

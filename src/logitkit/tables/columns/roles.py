@@ -16,7 +16,7 @@ from logitkit.tables.columns.column_names import (
     is_named_postcode,
     is_named_quantity,
 )
-from logitkit.tables.columns.fields import SPARSE_COLUMN, UNSPACED, read_levels
+from logitkit.tables.columns.fields import SPARSE_COLUMN, UNSPACED, is_whole, read_levels
 from logitkit.tables.columns.letter_case import case_matters
 from logitkit.tables.columns.schema import ROLES, ColumnRole, Role
 from logitkit.tables.reading import CellFormat, Column, Table, shown
@@ -119,7 +119,7 @@ def _guess(column: Column, written: CellFormat) -> Guess:
 
     numbers = column.numbers()
     known = numbers[~np.isnan(numbers)]
-    are_whole = bool((known == np.rint(known)).all())
+    are_whole = is_whole(known)
     is_id = is_named_id(column.name)
     if written.unit is None and not is_id and (spelling := _date_spelling(column, known, are_whole)):
         return "date", f"written as {spelling}"
@@ -129,7 +129,7 @@ def _guess(column: Column, written: CellFormat) -> Guess:
 
 
 def _guess_numbers(column: Column, known: Floats, are_whole: bool, unit: str | None) -> Guess:
-    low, high = known.min(), known.max()
+    low, high = float(known.min()), float(known.max())
     is_complete = len(known) == column.table.n_rows
     if low == high and is_complete:
         return "unused", _CONSTANT
@@ -174,7 +174,7 @@ def _level_format(column: Column, target: str) -> tuple[CellFormat | None, str]:
     levels = len(read_levels(spellings).keys)
     if levels == len(spellings):
         return None, f"{levels:,} level" if levels == 1 else f"{levels:,} levels"
-    outcome = read_levels(column.table.column(target).text()).codes if target in column.table.columns else None
+    outcome = read_levels(column.table.column(target).text()).codes if column.table.has_column(target) else None
     if case_matters(column.text(), outcome):
         levels = len(read_levels(spellings, keeps_case=True).keys)
         return CellFormat("text", keeps_case=True), f"{levels:,} levels, some of which differ only in case"
@@ -184,7 +184,7 @@ def _level_format(column: Column, target: str) -> tuple[CellFormat | None, str]:
 def _date_spelling(column: Column, known: Floats, are_whole: bool) -> str | None:
     """How these numbers spell dates, if they do."""
     low, high = known.min(), known.max()
-    if low == high or np.abs(known).max() < _LEAST_DATE:
+    if low == high or max(-low, high) < _LEAST_DATE:
         return None
     if are_whole and _COMPACT_DATES[0] <= low and high <= _COMPACT_DATES[1] and low // 100 != high // 100:
         try:

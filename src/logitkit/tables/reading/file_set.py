@@ -21,7 +21,7 @@ from logitkit.tables.reading.origin import Origin
 from logitkit.tables.reading.table import Table
 from logitkit.text import listed
 
-__all__ = ["FILE_SHIFT", "FileSet", "Part", "can_be_streamed", "joined_cells"]
+__all__ = ["FILE_SHIFT", "FileSet", "Part", "joined_cells", "open_to_stream"]
 
 FILE_SHIFT = 40  # in a joined table, a row's position has its file's number above this bit, and its line below
 _PART_BYTES = 128_000_000
@@ -175,15 +175,22 @@ class FileSet:
         )
 
 
-def can_be_streamed(path: Path, reading: ReadOptions) -> bool:
-    """Whether this file can be read a portion at a time, and more than once."""
+def open_to_stream(found: Found, reading: ReadOptions, expected: Sequence[str]) -> FileSet | None:
+    """One file as a set, if it can be read a portion at a time, and more than once.
+
+    A file that cannot be read at all is left to the reader of whole files, which says why.
+    """
+    path = found.paths[0]
     try:
         kind = _kind(path, path.name, reading)
-        if kind != _TEXT:
-            return kind not in LOADED_WHOLE
-        return _head(Part(path, path.name, 0, reading, (), {}), expected=(), to_score=False) is not None
     except InputError:
-        return False
+        return None
+    if kind != _TEXT:
+        return None if kind in LOADED_WHOLE else FileSet.open(found, reading, expected)
+    try:
+        return FileSet.open(found, reading, expected)
+    except InputError:
+        return None
 
 
 def folder_columns(path: Path, name: str, expected: Sequence[str]) -> dict[str, str | None]:

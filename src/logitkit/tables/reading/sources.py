@@ -58,6 +58,7 @@ def read_table(source: Any, options: ReadOptions | None = None, *, expected: Seq
         size += _size(piece)
         limits.check_size(size, limits.MAX_TABLE_BYTES, f"The table in {piece.source}", _TOO_LARGE)
     table = _join(pieces)
+    pa.default_memory_pool().release_unused()  # what parsing took, which NumPy could not otherwise use
     if size > limits.MAX_COLUMN_BYTES:
         largest = max(column.nbytes for column in table.cells.columns)
         limits.check_size(largest, limits.MAX_COLUMN_BYTES, f"A column of {table.source}", _TOO_LARGE)

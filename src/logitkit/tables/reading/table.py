@@ -85,6 +85,10 @@ class Table:
         """Say where a row (from 0) is, such as ``"line 12 of churn.csv"``."""
         return self.origin.place(int(self.positions[row]))
 
+    def has_column(self, name: str) -> bool:
+        """Say whether a column has exactly this name."""
+        return name in self._names
+
     def find(self, name: str) -> str:
         """Give the table's spelling of a name that a user typed, ignoring case and spacing, or raise `InputError`."""
         if name in self._names:

@@ -21,7 +21,7 @@ FORMAT_VERSION = 2
 MAX_MODEL_BYTES = 2_000_000_000
 _FIRST_LOOK = 1000  # characters, which show whether a file is JSON at all
 # JSON has no line break inside a string, so this finds only those before a number, or after a list's last.
-_LINE_OF_A_NUMBER = re.compile(r"\n *(?=[-\d])|(?<=\d)\n *(?=\])")
+_LINE_OF_A_NUMBER = re.compile(r"\n(?: *+(?=[-0-9])|(?<=[0-9]\n) *+(?=\]))")
 
 
 class _Stamp(BaseModel):

@@ -24,10 +24,10 @@ def with_profile(model: ModelFile, fields: Fields, y: Ints, weights: Floats | No
     """The file with its distributions and its scorecard, from the rows that it was fitted on, or a sample of them."""
     rows = _sample(fields, y, weights, size=min(_ROWS, _MOST_PROBABILITIES // len(model.classes)))
     linear = model.linear_model().without_idle_terms()
+    probabilities = linear.probabilities(linear.encoder.encode(rows.fields))
     used = set(linear.encoder.columns)
     encodings = main_encodings(model, [column for column in model.columns if column.name in used])
     distributions = [side.distribution(rows.fields.values[name], rows.weights) for name, side in encodings.items()]
-    probabilities = linear.probabilities(linear.encoder.encode(rows.fields))
 
     scorecard = None
     is_small = len(linear.encoder.encodings) <= _MOST_CARD_TERMS and len(model.classes) <= _MOST_CARD_CLASSES

@@ -148,10 +148,10 @@ class Scorer:
             results = result_columns(self._model, probabilities)
             if explain:
                 results |= explain_rows(self._linear, table, features, predicted, explain)
-            copied = [*(name for name in ids if name in table.columns), *map(table.find, keep)]
+            copied = [*(name for name in ids if table.has_column(name)), *map(table.find, keep)]
             headings = copied_headings(self._model, copied, results)
             yield pa.table({heading: table.column(name).stored for name, heading in headings.items()} | results)
-        absent = [name for name in ids if name not in table.columns]
+        absent = [name for name in ids if not table.has_column(name)]
         if absent and not self._is_dicts:  # whoever sends a dict knows whose it is
             self.warnings.append(f"{table.source} lacks the id column {listed(absent)}, so the output has none.")
 
@@ -182,7 +182,7 @@ class Scorer:
             return table
         if not table.has_header and (are_positional(self._header) or self._reading.header is False):
             table = replace(table, cells=table.cells.rename_columns(self._names_by_position(table)))
-        absent = [column.name for column in self._needed if column.name not in table.columns]
+        absent = [column.name for column in self._needed if not table.has_column(column.name)]
         if len(absent) > 1 and table.has_header:
             raise InputError(f"{table.source} lacks columns that the model needs: {listed(absent, _MOST_NAMED)}.")
         if absent:

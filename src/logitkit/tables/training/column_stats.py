@@ -9,7 +9,7 @@ import numpy as np
 from logitkit.arrays import Floats, Ints
 from logitkit.tables.columns.encoder import Encoder
 from logitkit.tables.columns.encodings import Encoding, NumberEncoding, learn_encoding
-from logitkit.tables.columns.fields import BLANK, FieldName, Fields, Levels, Values
+from logitkit.tables.columns.fields import BLANK, FieldName, Fields, Levels, Values, is_whole
 from logitkit.tables.columns.schema import ColumnRole
 
 
@@ -26,7 +26,7 @@ class NumberRange(NamedTuple):
             low=float(known.min(initial=np.inf)),
             high=float(known.max(initial=-np.inf)),
             blanks=len(numbers) - len(known),
-            is_whole=bool((known == np.rint(known)).all()),
+            is_whole=is_whole(known),
         )
 
     def merged(self, other: "NumberRange") -> "NumberRange":
@@ -96,8 +96,8 @@ class ColumnStats:
 
     def number_facts(self, name: FieldName) -> dict[str, Any]:
         """What an encoding of numbers records of all the rows, under its own names."""
-        low, high, blanks, is_whole = self.ranges[name]
-        return {"low": low, "high": high, "whole": is_whole, "blank_share": blanks / self.rows}
+        low, high, blanks, are_whole = self.ranges[name]
+        return {"low": low, "high": high, "whole": are_whole, "blank_share": blanks / self.rows}
 
     def encoder(self, sample: Fields) -> Encoder:
         """Levels and blanks are these rows' own. Medians, scales and words are those of `sample`, drawn from them."""

@@ -8,7 +8,7 @@ from numbers import Real
 from logitkit.errors import InputError, option
 from logitkit.tables.reading import ReadOptions, limits
 from logitkit.tables.reading.file_names import Found
-from logitkit.tables.reading.file_set import FileSet, can_be_streamed
+from logitkit.tables.reading.file_set import FileSet, open_to_stream
 
 _COPIES = 6  # of the cells: as read, parsed, encoded, and the folds' shares of those
 _NOT_WORTH_MEASURING = 5_000_000  # bytes on disk
@@ -29,9 +29,11 @@ def open_files(
     if is_one and scheduler is None:
         path = found.paths[0]
         is_small = memory is None and path.is_file() and path.stat().st_size < _NOT_WORTH_MEASURING
-        if is_small or not can_be_streamed(path, reading):
+        files = None if is_small else open_to_stream(found, reading, expected)
+        if files is None:
             return None, None
-    files = FileSet.open(found, reading, expected)
+    else:
+        files = FileSet.open(found, reading, expected)
     need = _COPIES * files.size / 1e9
     if scheduler is not None:
         reason = f"on the cluster at {scheduler}"

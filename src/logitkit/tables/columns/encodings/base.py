@@ -45,6 +45,8 @@ class BaseEncoding(Record):
     is_one_reason: ClassVar[bool] = True
     # Whether the features are few enough, beside the number of them that a row has, to be stored densely.
     may_be_dense: ClassVar[bool] = False
+    # Whether `features` gives a dense array, and not a sparse one.
+    is_dense: ClassVar[bool] = False
     # Whether the features are indicators of levels, exactly one of which is set in each training row.
     has_levels: ClassVar[bool] = False
 

@@ -78,7 +78,9 @@ class CategoryEncoding(FieldEncoding):
     def with_levels(cls, name: FieldName, levels: Levels, own: Ints) -> Self:
         """An indicator for each of the keys at the positions `own`, and one for any others that these rows have."""
         counts = levels.counts()
-        rare = np.setdiff1d(np.flatnonzero(counts), own)
+        is_rare = counts > 0
+        is_rare[own] = False
+        rare = np.flatnonzero(is_rare)
         sizes = np.append(counts[own], counts[rare].sum()) if rare.size else counts[own]
         return cls(
             **name._asdict(),

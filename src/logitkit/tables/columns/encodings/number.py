@@ -13,7 +13,7 @@ from logitkit.export.ranges import MOST_RANGES, number_cuts
 from logitkit.tables.columns.bins import BLANK_NAME, Distribution, NumberBins, Ranges, as_dates, decile_cuts
 from logitkit.tables.columns.drivers import Driver, DriverEffect, each_step, round_step, total_size
 from logitkit.tables.columns.encodings.base import BaseEncoding, FieldEncoding, effects_by_feature, with_band
-from logitkit.tables.columns.fields import FieldName, Fields
+from logitkit.tables.columns.fields import FieldName, Fields, is_whole
 from logitkit.tables.columns.schema import Positive, Share
 from logitkit.tables.columns.watches import NumberWatch, Watch
 
@@ -62,6 +62,7 @@ class NumericEncoding(FieldEncoding):
 class NumberEncoding(NumericEncoding):
     """``(x - mean) / scale``, with the median for a blank, and then an indicator if training had blanks."""
 
+    is_dense: ClassVar[bool] = True
     may_be_dense: ClassVar[bool] = True
     blank_note: ClassVar[str] = "Those get the median."
 
@@ -91,11 +92,11 @@ class NumberEncoding(NumericEncoding):
 
     def drivers(self, coef: Floats) -> list[Driver]:
         effects = [self._each_step(coef[:, 0] / self.scale)]
+        weight = total_size(coef[:, :1])
         if self.blank_share:
             effects.append(DriverEffect("blank", coef[:, 1]))
-        deviations = np.sqrt([1, self.blank_share * (1 - self.blank_share)])[: self.width]
-        weight = total_size(coef * deviations)
-        return [Driver(self.column, weight, [effect for effect in effects if effect.log_odds.any()])]
+            weight = math.hypot(weight, total_size(coef[:, 1:]) * math.sqrt(self.blank_share * (1 - self.blank_share)))
+        return [Driver(self.column, weight, [effect for effect in effects if np.count_nonzero(effect.log_odds)])]
 
     def effect(self, coef: Floats, errors: Floats | None, classes: Sequence[Any]) -> MainEffect:
         ends = np.unique([self.low, self.high])
@@ -155,6 +156,6 @@ def summarise(numbers: Floats) -> dict[str, Any] | None:
         "scale": math.sqrt(squares / len(numbers)) or 1.0,
         "low": float(known[0]),
         "high": float(known[-1]),
-        "whole": bool((known == np.rint(known)).all()),
+        "whole": is_whole(known),
         "blank_share": blanks / len(numbers),
     }

@@ -74,7 +74,7 @@ def _text_tables(file: BinaryIO, origin: Origin, expected: Sequence[str], whole:
         return arff_tables(blocks, origin, expected)
     if kind == "libsvm":
         return libsvm_tables(blocks, origin)
-    return delimited_tables(blocks, origin, expected)
+    return delimited_tables(blocks, origin, expected, whole)
 
 
 def _text_format(block: bytes, has_delimiter: bool) -> str:

@@ -1,14 +1,13 @@
 """Delimited text, block by block. Every line ends up as a row, in a note, or in an error."""
 
+import io
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from itertools import chain
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow import csv
 
 from logitkit.arrays import Ints
 from logitkit.errors import InputError, option
@@ -18,6 +17,7 @@ from logitkit.tables.reading.formats import records
 from logitkit.tables.reading.formats.delimiters import NO_DELIMITER, choose_delimiter
 from logitkit.tables.reading.formats.extra_rows import data_rows
 from logitkit.tables.reading.formats.layout import SAMPLE_ROWS, find_layout
+from logitkit.tables.reading.formats.regular import WIDE_COLUMNS, parse_regular
 from logitkit.tables.reading.formats.text import line_starts, slices
 from logitkit.tables.reading.origin import Origin
 from logitkit.tables.reading.table import Table
@@ -26,12 +26,12 @@ from logitkit.text import shown
 _SAMPLE_BYTES = 500_000
 _FEWEST_SAMPLE_ROWS = 10
 # Each column of each block has a fixed cost in time and memory, so a wide table is parsed in larger blocks.
-_WIDE_COLUMNS = 2_000
-_BLOCK_BYTES_A_COLUMN = 800
+_BLOCK_BYTES_A_COLUMN = 400
+_BLOCK_BYTES_A_COLUMN_IF_WHOLE = 2_000
 
 
-def delimited_tables(blocks: Iterator[bytes], origin: Origin, expected: Sequence[str]) -> Iterator[Table]:
-    """Stream delimited text, given as blocks of whole lines."""
+def delimited_tables(blocks: Iterator[bytes], origin: Origin, expected: Sequence[str], whole: bool) -> Iterator[Table]:
+    """Stream delimited text, given as blocks of whole lines. `whole` says that the caller will keep every row."""
     options = origin.options
     start, line = _start(blocks, options.skip or 0)
     if re.match(rb"\s*<(\?xml|!doctype|html|table)|%PDF", start, re.IGNORECASE):
@@ -57,8 +57,8 @@ def delimited_tables(blocks: Iterator[bytes], origin: Origin, expected: Sequence
         lines_above = offsets[-1] + 1 + "".join(sampled[-1][1]).count("\n")
     parser = _BlockParser(delimiter, layout.names, origin, line + lines_above)
     body: Iterator[bytes] = chain([start[starts[lines_above] :]], blocks)
-    if len(layout.names) > _WIDE_COLUMNS:
-        body = _at_least(body, _BLOCK_BYTES_A_COLUMN * len(layout.names))
+    if len(layout.names) > WIDE_COLUMNS:
+        body = _at_least(body, len(layout.names) * (_BLOCK_BYTES_A_COLUMN_IF_WHOLE if whole else _BLOCK_BYTES_A_COLUMN))
     yield from data_rows(parser.tables(body), layout.header)
 
 
@@ -71,22 +71,21 @@ def _start(blocks: Iterator[bytes], skip: int) -> tuple[bytes, int]:
         skipped = min(skip - line + 1, len(starts) - 1)
         start += block[starts[skipped] :]
         line += skipped
-        if len(start) >= limits.MAX_LINE_BYTES or start.count(b"\n") >= SAMPLE_ROWS:
+        enough_lines = 2 * _FEWEST_SAMPLE_ROWS if len(start) > 2 * _SAMPLE_BYTES else SAMPLE_ROWS
+        if len(start) >= limits.MAX_LINE_BYTES or start.count(b"\n") >= enough_lines:
             break
     return start, line
 
 
 def _at_least(blocks: Iterator[bytes], size: int) -> Iterator[bytes]:
     """Join blocks until each has this many bytes."""
-    held: list[bytes] = []
+    held = io.BytesIO()
     for block in blocks:
-        held.append(block)
-        if sum(map(len, held)) >= size:
-            joined = b"".join(held)
-            held.clear()
-            yield joined
-    if held:
-        yield b"".join(held)
+        held.write(block)
+        if held.tell() >= size:
+            yield held.getvalue()
+            held = io.BytesIO()
+    yield held.getvalue()
 
 
 class _BlockParser:
@@ -148,28 +147,12 @@ class _BlockParser:
             return None
         if self.origin.to_score and pc.match_substring(lines.filter(blank), self.delimiter).true_count:
             return None
-        cells = self._parse(lines.filter(~blank) if blank.any() else lines)
+        cells = parse_regular(lines.filter(~blank) if blank.any() else lines, self.delimiter, self.schema)
         if cells is None:
             return None
         self.origin.count("Empty lines skipped", numbers[:-1][blank])
         self._count_long_records(numbers)
         return Table(cells, numbers[:-1][~blank], self.origin), int(starts[-1])
-
-    def _parse(self, lines: pa.StringArray) -> pa.Table | None:
-        if not len(lines):
-            return self.schema.empty_table()
-        size = int(np.frombuffer(lines.buffers()[1], np.int32)[len(lines)])
-        with suppress(pa.ArrowInvalid):
-            cells = csv.read_csv(
-                pa.BufferReader(lines.buffers()[2][:size]),
-                csv.ReadOptions(column_names=self.names, block_size=size + 1, use_threads=False),
-                csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=True),
-                # Arrow builds a lookup table of the null values for each column, which a wide table cannot afford.
-                csv.ConvertOptions(column_types=self.schema, check_utf8=False, null_values=[]),
-            )
-            if cells.num_rows == len(lines):
-                return cells
-        return None
 
     def _irregular(self, block: bytes) -> tuple[Table, int]:
         text = block.decode()

@@ -1,5 +1,7 @@
 """Decide whether a column holds numbers, dates or text."""
 
+from functools import lru_cache
+
 import numpy as np
 import pyarrow as pa
 
@@ -34,6 +36,8 @@ def detect(column: RawColumn) -> tuple[CellFormat, Floats | None]:
     distinct = Distinct.of(column.original())
     if not len(distinct.values):
         return CellFormat("empty" if column.text().null_count == len(column.values) else "text"), None
+    if len(distinct.values) <= _MOST_LEVELS and _are_plain_words(frozenset(distinct.values.to_pylist())):
+        return CellFormat("text"), None
     if _all_fit(column, distinct, look_like_numbers(distinct.values), "number"):
         return _as_numbers(column)
     if _all_fit(column, distinct, look_like_dates(distinct.values), "date"):
@@ -41,6 +45,13 @@ def detect(column: RawColumn) -> tuple[CellFormat, Floats | None]:
     if _are_measurements(column, distinct):
         return _as_numbers(column)
     return CellFormat("text"), None
+
+
+@lru_cache(maxsize=256)
+def _are_plain_words(values: frozenset[str]) -> bool:
+    """Whether none is anything like a number or a date. Columns of genotypes or of answers share their values."""
+    cells = pa.array(values, pa.string())
+    return not any(looks_alike(cells).any() for looks_alike in (start_like_numbers, look_like_numbers, look_like_dates))
 
 
 def _as_numbers(column: RawColumn, plain: Parsed | None = None) -> tuple[CellFormat, Floats | None]:

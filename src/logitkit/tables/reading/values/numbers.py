@@ -1,6 +1,7 @@
 """Read a column as numbers, in one convention and one unit."""
 
 import re
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -22,6 +23,9 @@ Parsed = tuple[Floats, CellFormat]
 
 _PLAIN = CellFormat("number")
 _HEAD_ROWS = 256
+_CELLS_AT_A_GLANCE = 16
+_LONG_COLUMN = 1024
+_TO_FLOATS = pc.CastOptions(pa.float64())
 _SHARE_WITH_THE_WORD = 0.9  # of a column's cells, for a word that is no known unit to count as its unit
 
 
@@ -58,8 +62,8 @@ def read_plain(column: RawColumn) -> Parsed | None:
         if pc.match_substring(strings, ".").true_count:
             return None
         strings = pc.replace_substring(strings, ",", ".")
-    head = strings.slice(0, _HEAD_ROWS)
-    # A cast is slow to fail, so the first rows vouch for the rest.
+    # A cast is slow to fail, so the first rows of a long column vouch for the rest.
+    head = strings.slice(0, _HEAD_ROWS) if len(strings) > _LONG_COLUMN else strings
     numbers = _cast(head)
     if numbers is None:
         head = tidy(head)
@@ -79,7 +83,8 @@ def read_plain(column: RawColumn) -> Parsed | None:
 def _proves_a_point(cells: pa.StringArray) -> bool:
     """Whether one of these plain numbers has a point that cannot separate thousands."""
     # In a table of many short columns, most of the time would go on Arrow's compiling the patterns.
-    if any(cell and "." in cell and not re.fullmatch(EITHER_WAY, cell) for cell in cells.slice(0, 8).to_pylist()):
+    first_cells = (cell.as_py() or "" for cell in islice(cells, _CELLS_AT_A_GLANCE))
+    if any("." in cell and not re.fullmatch(EITHER_WAY, cell) for cell in first_cells):
         return True
     pointed = cells.filter(pc.match_substring(cells, "."))
     return len(pointed) > 0 and not matches(pointed, EITHER_WAY).all()
@@ -87,7 +92,8 @@ def _proves_a_point(cells: pa.StringArray) -> bool:
 
 def _cast(strings: pa.StringArray) -> Floats | None:
     try:
-        return np.asarray(strings.cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True))
+        numbers = pc.call_function("cast", [strings], _TO_FLOATS)
+        return np.asarray(numbers.to_numpy(zero_copy_only=False, writable=True))
     except pa.ArrowInvalid:
         return None
 

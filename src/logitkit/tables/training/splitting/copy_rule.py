@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from logitkit.arrays import Array, Ints
-from logitkit.tables.columns.copies import Rarity, fingerprints, hashes
+from logitkit.tables.columns.copies import Rarity, fingerprints, has_repeats, hashes
 from logitkit.tables.columns.fields import Fields
 from logitkit.tables.training.splitting.agreement import Agreement
 
@@ -58,7 +58,7 @@ def find_copy_rule(sample: Fields, y: Ints, n_rows: int) -> CopyRule | None:
 
 def _exact_copies(sample: Fields, y: Ints, n_rows: int, columns: list[str]) -> CopyRule | None:
     is_whole = len(y) == n_rows
-    if is_whole and _count_repeats(fingerprints(sample)) < _LEAST_COPIES * n_rows:
+    if is_whole and not has_repeats(sample, least=_LEAST_COPIES * n_rows):
         return None
     rule, agreement = _measured(sample, y, n_rows, columns, columns)
     if not is_whole and rule.copies < _ENOUGH_LOOK_ALIKES:
@@ -93,9 +93,10 @@ def _columns_of_near_copies(sample: Fields, columns: list[str], least: float) ->
         anchors.insert(0, [name for name in columns if name not in dates])
     tried = [columns]
     for anchor in filter(None, anchors):
-        prints = fingerprints(sample.of_columns(anchor))
-        if _count_repeats(prints) < max(least, 1):
+        anchored = sample.of_columns(anchor)
+        if not has_repeats(anchored, least=max(least, 1)):
             continue
+        prints = fingerprints(anchored)
         order = np.argsort(prints, kind="stable")
         matches = np.flatnonzero(np.diff(prints[order]) == 0)
         one = sample.take(order[matches])
@@ -110,7 +111,3 @@ def _columns_of_near_copies(sample: Fields, columns: list[str], least: float) ->
         if shared not in tried and len(shared) >= len(differing):
             tried.append(shared)
             yield shared
-
-
-def _count_repeats(prints: Array) -> int:
-    return int(np.count_nonzero(np.diff(np.sort(prints)) == 0))

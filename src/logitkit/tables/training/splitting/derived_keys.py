@@ -13,13 +13,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from logitkit.arrays import Ints
-from logitkit.tables.columns.fields import FieldName, Fields, read_levels
+from logitkit.tables.columns.fields import FieldName, Fields, is_whole, read_levels
 from logitkit.tables.columns.schema import ColumnRole
 from logitkit.tables.training.examples import Examples
 from logitkit.tables.training.splitting import keys
 from logitkit.tables.training.splitting.agreement import SHARED, Agreement
 from logitkit.tables.training.splitting.grouping import Grouping, are_blank, prefixes
-from logitkit.tables.training.splitting.timeline import is_named_time, is_whole
+from logitkit.tables.training.splitting.timeline import is_named_time
 
 _LEAST_REPEATS = 0.25  # as a share of the rows
 _ROWS_AT_A_GLANCE = 2_000

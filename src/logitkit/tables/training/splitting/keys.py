@@ -6,13 +6,13 @@ knows the rest. Rows of one store vary, and the store's own rate is worth learni
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, compress, islice
 
 import numpy as np
 import pyarrow.compute as pc
 
-from logitkit.arrays import Floats, Ints
-from logitkit.tables.columns.fields import BLANK, FieldName, Fields, Levels, read_levels
+from logitkit.arrays import Bools, Floats, Ints
+from logitkit.tables.columns.fields import BLANK, FieldName, Fields, Levels, column_blocks, is_whole, read_levels
 from logitkit.tables.columns.schema import ColumnRole
 from logitkit.tables.training.examples import Examples
 from logitkit.tables.training.splitting.agreement import SHARED, Agreement
@@ -84,12 +84,13 @@ def label_keys(examples: Examples, n_rows: int, chosen: Collection[str]) -> Iter
 
 def number_keys(fields: Fields, y: Ints, n_rows: int, chosen: Collection[str]) -> Iterator[Key]:
     """Groups among the numbers and dates."""
-    unlike_by_chance = chance_of_differing(y)
-    for name, values in fields.values.items():
-        if not isinstance(values, np.ndarray) or name.column in chosen:
-            continue
-        if not _may_agree(values, y, unlike_by_chance):
-            continue
+    numbers = {
+        name: values
+        for name, values in fields.values.items()
+        if isinstance(values, np.ndarray) and name.column not in chosen
+    }
+    may_agree = chain.from_iterable(_may_agree(block, y) for block in column_blocks(list(numbers.values())))
+    for name, values in compress(numbers.items(), may_agree):
         rows = np.flatnonzero(~np.isnan(values))
         distinct, codes = np.unique(values[rows], return_inverse=True)
         agreement = _agreement(codes, y[rows], len(y), n_rows)
@@ -125,14 +126,16 @@ def for_all_rows(codes: Ints, rows: Ints, n_rows: int) -> Ints:
     return padded
 
 
-def _may_agree(numbers: Floats, y: Ints, unlike_by_chance: float) -> bool:
-    """A quick look, by which nearly all of a wide table's columns are passed over."""
-    repeats = np.count_nonzero(np.diff(np.sort(numbers)) == 0)
-    if repeats < _FEWEST_KEYS or len(numbers) - repeats < _FEWEST_KEYS_IF_ALIKE:
-        return False
-    order = np.argsort(numbers)
-    unlike = np.count_nonzero((np.diff(numbers[order]) == 0) & (np.diff(y[order]) != 0))
-    return bool(unlike < SHARED * unlike_by_chance * repeats)
+def _may_agree(block: Floats, y: Ints) -> Bools:
+    """A quick look at a block of (columns, rows), by which nearly all of a wide table's columns are passed over."""
+    is_repeat = np.diff(np.sort(block)) == 0
+    repeats = np.count_nonzero(is_repeat, axis=1)
+    may_agree: Bools = (repeats >= _FEWEST_KEYS) & (len(y) - repeats >= _FEWEST_KEYS_IF_ALIKE)
+    if may_agree.any():
+        is_unlike = np.diff(y[np.argsort(block[may_agree])]) != 0
+        unlike = np.count_nonzero(is_repeat[may_agree] & is_unlike, axis=1)
+        may_agree[may_agree] = unlike < SHARED * chance_of_differing(y) * repeats[may_agree]
+    return may_agree
 
 
 def chance_of_differing(y: Ints) -> float:
@@ -216,5 +219,4 @@ def _shuffled(rows: Ints, codes: Ints) -> tuple[Ints, Ints]:
 
 def _is_numbering(distinct: Floats, sampled_share: float) -> bool:
     """Whole numbers with few gaps, as subjects are numbered. An income that is one to a person is still an income."""
-    is_whole = bool((distinct == np.rint(distinct)).all())
-    return is_whole and 2 * len(distinct) > (distinct[-1] - distinct[0]) * sampled_share
+    return is_whole(distinct) and 2 * len(distinct) > (distinct[-1] - distinct[0]) * sampled_share

@@ -8,7 +8,7 @@ import numpy as np
 
 from logitkit.arrays import Floats, Ints
 from logitkit.errors import InputError
-from logitkit.tables.columns.fields import CALENDAR, FieldName, read_levels
+from logitkit.tables.columns.fields import CALENDAR, FieldName, is_whole, read_levels
 from logitkit.tables.columns.schema import ColumnRole
 from logitkit.tables.reading import CellFormat, Column, Table, shown
 from logitkit.tables.training.examples import Examples
@@ -63,11 +63,6 @@ class Timeline:
 def is_named_time(name: str) -> bool:
     words = _words(name)
     return bool(_TIME_NAME.search(words) or _PART_NAME.search(words)) and not _BIRTH_NAME.search(words)
-
-
-def is_whole(numbers: Floats) -> bool:
-    """Blanks apart."""
-    return not (np.abs(numbers - np.rint(numbers)) > 0).any()
 
 
 def timeline_of(table: Table, column: ColumnRole) -> Timeline | None:
