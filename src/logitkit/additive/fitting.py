@@ -90,6 +90,7 @@ def _learn(
     learner = Learner(sample, in_rows, n_classes, options.threads)
     distributions = learn_main_effects(learner, options)
     learn_pairs(learner, distributions, options, all_rows=predictors)
+    learner.widen_priors()
     return learner, Structure(learner, options, weight_per_row=unit)
 
 

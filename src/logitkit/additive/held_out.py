@@ -1,7 +1,7 @@
-"""The variance of columns that share rows, such as words, chosen by how well they predict held-out rows.
+"""Variances that are chosen by how well they predict held-out rows, where the fit is far from quadratic.
 
-The marginal likelihood is no guide here. With more columns than rows the fit is far from quadratic, and on text it
-asks for a tenth of the variance that predicts best.
+The marginal likelihood is no guide there. On text, with more columns than rows, it asks for a tenth of the variance
+that predicts best. Where the classes are nearly separated, it can be out by more than that.
 """
 
 from typing import Any
@@ -9,37 +9,31 @@ from typing import Any
 import numpy as np
 
 from logitkit.arrays import Ints
+from logitkit.data.matrix import Matrix
 from logitkit.data.rows import Block, MemoryRows
 from logitkit.data.sparse import Sparse
 from logitkit.data.targets import Targets
-from logitkit.objective.penalties import elastic_net
+from logitkit.objective.penalties import Penalty, elastic_net
 from logitkit.solvers.termination import Settings
-from logitkit.tuning.choice import choose
+from logitkit.tuning.choice import choose, mean_scores
 from logitkit.tuning.held_out import negative_log_loss
 from logitkit.tuning.search import Fold, StrengthSearch
 
 _FOLDS = 5
 _ENOUGH_HELD_OUT = 3000  # rows
+_ENOUGH_FOR_A_FACTOR = 600
 _STEP = 10**0.5
 _MOST_STEPS = 8  # of the grid, in each direction
+_MOST_FACTOR_STEPS = 4
+_COST_OF_A_STEP = 1.0  # in log-likelihood
 _ROUGHLY = Settings(tol=1e-4, max_iter=200, needs_proof=False)
 _MOST_COPIES = 4  # on average: with more, the rows are a few patterns, and new rows will repeat them
 
 
 def held_out_variance(columns: Any, targets: Targets, n_classes: int, threads: int, guess: float) -> float:
-    """`columns` is a CSR array, and the targets' offset holds the other terms."""
+    """Of columns that share rows, such as words. `columns` is a CSR array, and the targets' offset holds the others."""
     rows = MemoryRows(Block(Sparse.from_csr(columns, np.zeros(columns.shape[1])), targets), n_classes, threads)
-    folds = _folds(columns)
-    unit = elastic_net(1.0, 0.0, np.ones(columns.shape[1]))
-
-    def build(fold: int) -> Fold | None:
-        training = rows.fold(folds != fold)
-        if not (training.class_weights.all() and (folds == fold).any()):
-            return None
-        return Fold(training, lambda _: unit, {"loss": negative_log_loss(rows.fold(folds == fold))})
-
-    search = StrengthSearch(build, [0.0], _ROUGHLY)
-    splits = [(fold, "loss") for fold in range(min(_FOLDS, 1 + _ENOUGH_HELD_OUT * _FOLDS // len(folds)))]
+    search, splits, _ = _search(rows, elastic_net(1.0, 0.0, np.ones(columns.shape[1])), _ENOUGH_HELD_OUT)
     beyond = _STEP ** np.arange(2.0, _MOST_STEPS + 1)[:, None]
     first = np.array([_STEP, 1, 1 / _STEP]) / guess
     alphas = search.grow([splits], first, weaker=1 / (beyond * guess), stronger=beyond / guess)
@@ -47,10 +41,40 @@ def held_out_variance(columns: Any, targets: Targets, n_classes: int, threads: i
     return guess if np.isnan(scores).all() else float(1 / alphas[choose(scores, [0.0])[1]])
 
 
-def _folds(columns: Any) -> Ints:
+def held_out_factor(rows: MemoryRows, prior: Penalty) -> float:
+    """By how much to multiply every variance of the `prior`: one or more.
+
+    A few rows near the boundary make up the whole loss, so each step away from one has to pay its way.
+    """
+    search, splits, held_out = _search(rows, prior, _ENOUGH_FOR_A_FACTOR)
+    steps = np.arange(_MOST_FACTOR_STEPS + 1.0)
+    grid = _STEP**-steps
+    alphas = search.grow([splits], grid[:2], weaker=grid[2:, None])
+    [means] = mean_scores(search.scores(splits, alphas))
+    if np.isnan(means).all():
+        return 1.0
+    return float(1 / alphas[np.nanargmax(held_out * means - _COST_OF_A_STEP * steps[: len(alphas)])])
+
+
+def _search(rows: MemoryRows, unit: Penalty, enough: int) -> tuple[StrengthSearch[int], list[tuple[int, str]], float]:
+    """A search over the strengths of `unit`, splits that hold out about `enough` rows, and those rows' weight."""
+    folds = _folds(rows.whole.matrix)
+
+    def build(fold: int) -> Fold | None:
+        training = rows.fold(folds != fold)
+        if not (training.class_weights.all() and (folds == fold).any()):
+            return None
+        return Fold(training, lambda _: unit, {"loss": negative_log_loss(rows.fold(folds == fold))})
+
+    n_splits = min(_FOLDS, 1 + enough * _FOLDS // len(folds))
+    held_out = float(rows.whole.targets.weighted(1.0 * (folds < n_splits)).sum())
+    return StrengthSearch(build, [0.0], _ROUGHLY), [(fold, "loss") for fold in range(n_splits)], held_out
+
+
+def _folds(matrix: Matrix) -> Ints:
     """Copies of a row share a fold, or remembering rows would look like learning. A row with no entry is no copy."""
     generator = np.random.default_rng(0)
-    keys = columns @ generator.normal(size=columns.shape[1])
+    keys = matrix.scores(np.append(generator.normal(size=matrix.shape.columns), 0)[None])[0]
     keys[keys == 0] = generator.normal(size=np.count_nonzero(keys == 0))
     patterns, places = np.unique(keys, return_inverse=True)
     if len(keys) > _MOST_COPIES * len(patterns):

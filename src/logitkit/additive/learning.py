@@ -7,7 +7,7 @@ import numpy as np
 
 from logitkit.additive.design import Binning, LearnedTerm, TermSet
 from logitkit.additive.evidence import Outputs, VarianceChooser
-from logitkit.additive.held_out import held_out_variance
+from logitkit.additive.held_out import held_out_factor, held_out_variance
 from logitkit.additive.shrunken import (
     CorrelatedTerm,
     IndicatorTerm,
@@ -30,6 +30,7 @@ _CLOSE_ENOUGH = 0.3  # in log-likelihood: less than any evidence that would chan
 _TIGHTEST_TOL, _LOOSEST_TOL = 1e-4, 1e-3  # with many rows, what is left to gain is spread thinly over many terms
 _MOST_STEPS = 60
 _LEAST_CURVATURE = 1e-9
+_NEARLY_SEPARATED = 0.3  # the share of the log-loss that the fit leaves
 _TINY = 1e-100
 
 
@@ -51,6 +52,7 @@ class Learner:
         self._encoded: dict[ShrunkenTerm, Any] = {}
         self._shrunken_columns: Matrix | None = None
         self.near = self._linearise(np.repeat(self.terms.intercept[:, None], predictors.n_rows, axis=1))
+        self._null_loss = self.near.loss
 
     def add(self, terms: Sequence[LearnedTerm]) -> None:
         """They must be judged before the next fit."""
@@ -87,6 +89,26 @@ class Learner:
         term.variance = held_out_variance(columns, targets, self.n_classes, self._threads, guess=term.variance)
         self._refit()
 
+    def widen_priors(self) -> None:
+        """Where the classes are nearly separated, multiply all the variances by what held-out rows ask for.
+
+        The likelihood is then a wall on one side and flat on the other. Its quadratic has a peak, which holds the
+        variances back, and each term is judged beside others that leave it little to explain.
+        """
+        terms = self.terms.all
+        was_held_out = any(isinstance(term, CorrelatedTerm) for term in terms)
+        if was_held_out or self.near.loss > _NEARLY_SEPARATED * self._null_loss:
+            return
+        rows = self._rows()
+        factor = held_out_factor(rows, self.terms.problem(rows).penalty)
+        if factor > 1:
+            for term in terms:
+                term.widen_prior(factor)
+            self._refit()
+
+    def _rows(self) -> MemoryRows:
+        return MemoryRows(Block(self._matrix(), self.targets), self.n_classes, self._threads, self._class_totals)
+
     def _matrix(self) -> Matrix:
         return self.terms.matrix(self.binning, self._shrunken_columns)
 
@@ -96,7 +118,7 @@ class Learner:
         return self._encoded[term]
 
     def _renew_smooths(self, terms: Sequence[LearnedTerm], chooser: VarianceChooser | None, in_detail: bool) -> None:
-        residuals, curvatures, outputs = self.near
+        residuals, curvatures, outputs, _ = self.near
         smooths = [term for term in terms if isinstance(term, Smooth)]
         binned = self.binning.matrix(smooths)
         for smooth, gram, sums in zip(smooths, binned.slot_grams(curvatures), binned.slot_sums(residuals), strict=True):
@@ -106,8 +128,7 @@ class Learner:
 
     def _refit(self) -> None:
         """Move the coefficients near enough to their optimum to judge the terms by."""
-        matrix = self._matrix()
-        rows = MemoryRows(Block(matrix, self.targets), self.n_classes, self._threads, self._class_totals)
+        rows = self._rows()
         problem = self.terms.problem(rows)
         tol = float(np.clip(_CLOSE_ENOUGH / problem.null_value, _TIGHTEST_TOL, _LOOSEST_TOL))
         settings = Settings(tol, _MOST_STEPS, needs_proof=False)
@@ -117,7 +138,7 @@ class Learner:
             selector = StepSelector(problem, None, point, first="l-bfgs")
             theta = minimise(problem, point, selector, settings, may_run_away=False).theta
         self.terms.set_theta(theta)
-        self.near = self._linearise(matrix.scores(theta))
+        self.near = self._linearise(rows.whole.matrix.scores(theta))
 
     def _linearise(self, scores: Floats) -> Linearisation:
         by_class = self._loss.curvatures(scores, self.targets)
@@ -130,4 +151,4 @@ class Learner:
         curvatures = np.maximum(by_class.sum(axis=0) / free, np.maximum(least, _LEAST_CURVATURE * self.weights))
         totals = by_class.sum(axis=1) + _TINY
         balance = float(totals.sum() ** 2 / (self.outputs * (totals @ totals)))
-        return Linearisation(-gradients, curvatures, Outputs(free, balance))
+        return Linearisation(-gradients, curvatures, Outputs(free, balance), float(row_losses.sum()))

@@ -32,6 +32,7 @@ class Linearisation(NamedTuple):
     residuals: Floats  # (outputs, rows), weighted
     curvatures: Floats  # (rows,), weighted, and averaged over the outputs
     outputs: Outputs
+    loss: float  # of all the rows
 
 
 class ShrunkenTerm(ABC):
@@ -47,6 +48,9 @@ class ShrunkenTerm(ABC):
 
     def set_coef(self, coef: Floats) -> None:
         self.coef = coef
+
+    def widen_prior(self, factor: float) -> None:
+        self.variance *= factor
 
     @abstractmethod
     def encode(self, predictors: Predictors) -> Any:

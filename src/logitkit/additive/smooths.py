@@ -115,6 +115,13 @@ class Smooth(ABC):
         self.coef = coef
         self.values = coef @ self.basis.T
 
+    def widen_prior(self, factor: float) -> None:
+        """Multiply every variance by `factor`, keeping the values."""
+        self.variances = {kind: factor * variance for kind, variance in self.variances.items()}
+        self.basis = self.basis * np.sqrt(factor)
+        self.information = self.information * factor
+        self.coef = self.coef / np.sqrt(factor)
+
     def set_bounded_basis(self, basis: Floats, coef: Floats, precision: Floats, is_bounded: Bools) -> None:
         self.basis = basis
         self.precision = precision
