@@ -19,6 +19,7 @@ _KNOT_QUANTILES = (0.005, 0.2, 0.5, 0.8, 0.95, 0.995)
 # class has no rows.
 _PRIOR_DEVIATION = 4.0
 _GRADIENT_TOLERANCE = 1e-9
+_ROWS_IN_CACHE = 16_384
 
 
 class Calibration(NamedTuple):
@@ -52,13 +53,15 @@ def binned_calibration(outcomes: Outcomes, level: float = 0.95, bins: int = CALI
     sweep = _forecasts(outcomes)
     flagged = sweep.counts.tp + sweep.counts.fp
     middle_rank = 1 - (flagged[1:] + flagged[:-1]) / (2 * flagged[-1])
-    bin_of_row = np.minimum((middle_rank * bins).astype(np.intp), bins - 1)[sweep.group_of_row]
+    bin_of_group = np.minimum((middle_rank * bins).astype(np.intp), bins - 1)
+    # Small integers are sorted in one pass, which is quicker than a pass for each bin.
+    bin_of_row = bin_of_group.astype(np.min_scalar_type(bins))[sweep.group_of_row]
+    by_bin = np.split(np.argsort(bin_of_row, kind="stable"), np.cumsum(np.bincount(bin_of_row)))
 
     uncertainty = outcomes.uncertainty(level)
     probabilities = sweep.score_of_row
     lines = []
-    for index in np.flatnonzero(np.bincount(bin_of_row)):
-        rows = bin_of_row == index
+    for rows in filter(len, by_bin):
         part = uncertainty.among(rows)
         predicted = np.average(probabilities[rows], weights=part.weights / part.weights.max())
         lines.append((predicted, *part.share(sweep.is_positive[rows]), part.weights.sum()))
@@ -112,14 +115,14 @@ def _line(is_positive: Bools, scores: Floats, uncertainty: Uncertainty) -> dict[
 
     def last_coefficient(design: Floats, start: float) -> Estimate:
         fit = _regress(design, scores, is_positive, uncertainty.shares, ridge=0.0)
-        sensitivity = design @ np.linalg.pinv(fit.hessian, hermitian=True)[-1]
+        sensitivity = design.dot(np.linalg.pinv(fit.hessian, hermitian=True)[-1])
         influence = uncertainty.shares * fit.residuals * sensitivity
         return uncertainty.around(start + float(fit.coef[-1]), influence)
 
     ones = np.ones((scores.size, 1))
     figures = {"calibration_intercept": last_coefficient(ones, start=0.0)}
-    positives = scores[is_positive]
-    negatives = scores[~is_positive]
+    positives = scores.compress(is_positive)
+    negatives = scores.compress(~is_positive)
     if positives.min() < negatives.max() and negatives.min() < positives.max():
         deviation = float(scores.std())
         standardised = (scores - scores.mean()) / deviation
@@ -131,23 +134,25 @@ def _line(is_positive: Bools, scores: Floats, uncertainty: Uncertainty) -> dict[
 def _regress(design: Floats, offset: Floats, y: Bools, shares: Floats, ridge: float) -> _Regression:
     """A logistic regression on a few columns. SciPy's Newton method needs none of the engine's compiled kernels."""
 
-    signs = np.where(y, 1.0, -1.0)
+    signs = 2.0 * y - 1
 
     @lru_cache(maxsize=1)  # SciPy asks for the value and the Hessian of each point in separate calls.
     def at(*coef: float) -> _Regression:
-        margins = signs * (offset + design @ coef)
-        of_wrong = special.expit(-margins)
-        # The logarithm is of whichever probability is the larger, so it cannot underflow.
-        losses = np.maximum(-margins, 0) - np.log(np.maximum(of_wrong, 1 - of_wrong))
-        residuals = signs * of_wrong
         point = np.array(coef)
-        return _Regression(
-            coef=point,
-            residuals=residuals,
-            value=float(shares @ losses + ridge * (point @ point) / 2),
-            gradient=ridge * point - (shares * residuals) @ design,
-            hessian=(design.T * (shares * of_wrong * (1 - of_wrong))) @ design + ridge * np.eye(point.size),
-        )
+        residuals = np.empty(len(y))
+        value = ridge * (point @ point) / 2
+        gradient = ridge * point
+        hessian = ridge * np.eye(point.size)
+        for first in range(0, len(y), _ROWS_IN_CACHE):
+            rows = slice(first, first + _ROWS_IN_CACHE)
+            margins = signs[rows] * (offset[rows] + design[rows].dot(point))
+            of_wrong = special.expit(-margins)
+            residuals[rows] = signs[rows] * of_wrong
+            # The logarithm is of whichever probability is the larger, so it cannot underflow.
+            value += shares[rows] @ (np.maximum(-margins, 0) - np.log(np.maximum(of_wrong, 1 - of_wrong)))
+            gradient -= (shares[rows] * residuals[rows]) @ design[rows]
+            hessian += (design[rows].T * (shares[rows] * of_wrong * (1 - of_wrong))) @ design[rows]
+        return _Regression(point, residuals, float(value), gradient, hessian)
 
     found = optimize.minimize(
         lambda coef: at(*coef).value,

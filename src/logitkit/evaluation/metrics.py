@@ -30,7 +30,9 @@ def estimates(outcomes: Outcomes, level: float, costs: Costs | None) -> dict[str
 
     is_positive = outcomes.actual == outcomes.positive
     subsets = {"recall": is_positive, "specificity": ~is_positive, "precision": outcomes.predicted == outcomes.positive}
-    figures |= {name: uncertainty.among(rows).share(is_correct[rows]) for name, rows in subsets.items() if rows.any()}
+    figures |= {
+        name: uncertainty.among(rows).share(is_correct.compress(rows)) for name, rows in subsets.items() if rows.any()
+    }
     if outcomes.ranked_classes:
         figures["gini"] = Estimate(*(2 * area - 1 for area in figures["roc_auc"]))
         figures |= calibration_figures(outcomes, uncertainty)

@@ -118,7 +118,7 @@ class Sweep:
         return area, self._by_row((precision - area) / tp[-1] + raised, -lowered)
 
     def _by_row(self, if_positive: Floats, if_negative: Floats) -> Floats:
-        return np.where(self.is_positive, if_positive[self.group_of_row], if_negative[self.group_of_row])
+        return np.concatenate([if_negative, if_positive])[self.group_of_row + len(self.scores) * self.is_positive]
 
 
 def _sums_from(values: Floats) -> Floats:

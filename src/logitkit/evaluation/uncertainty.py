@@ -72,7 +72,9 @@ class Uncertainty:
     units: tuple[Clusters, ...] = ()
     are_counts: bool = False
 
-    def among(self, rows: Bools) -> Self:
+    def among(self, rows: Bools | Ints) -> Self:
+        # Positions are several times quicker to take than a mask that follows no pattern.
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
         return replace(self, weights=self.weights[rows], units=tuple(units.take(rows) for units in self.units))
 
     @cached_property
@@ -96,11 +98,11 @@ class Uncertainty:
 
     def share(self, hits: Bools) -> Estimate:
         """The share of rows that are hits, with Wilson's interval at the number of rows that it is worth."""
-        share = float(self.weights[hits].sum() / self.weights.sum())
+        share = float(self.weights.compress(hits).sum() / self.weights.sum())
         rows = self.effective_rows
         if hits.all() or not hits.any():
             return self.wilson(float(hits.all()), self.effective_units)
-        if margin := self._clustered_margin(self.shares * (hits - share), None):
+        if self.units and (margin := self._clustered_margin(self.shares * (hits - share), None)):
             rows = min(rows, self.rows_for_margin(share, margin))
         return self.wilson(share, rows)
 
@@ -143,9 +145,11 @@ class Uncertainty:
         return self.margin(influence) / independent if independent > 0 else 1.0
 
     def _independent_margin(self, influence: Floats, strata: Ints | None) -> float:
-        rows = self.weights if self.are_counts else 1.0
         shares = self.shares if strata is None else self.shares / np.bincount(strata, self.shares)[strata]
-        return self.z * math.sqrt(np.sum(_uncentred(influence, shares / rows) ** 2 / rows))
+        if self.are_counts:
+            shares = shares / self.weights
+            influence = influence / np.sqrt(self.weights)
+        return self.z * float(np.linalg.norm(_uncentred(influence, shares)))
 
     def _clustered_margin(self, influence: Floats, strata: Ints | None) -> float:
         strata = np.zeros(influence.size, np.intp) if strata is None else strata
@@ -180,7 +184,9 @@ def _uncentred(influence: Array, shares: Array) -> Floats:
 
     For m equal rows this turns the variance's divisor from m into m - 1, as in DeLong's formula.
     """
-    return np.asarray(influence / np.sqrt(np.where(shares < 1 - _ROUNDING, 1 - shares, 1)))
+    left = 1.0 - shares
+    left[left <= _ROUNDING] = 1
+    return np.asarray(np.divide(influence, np.sqrt(left, out=left), out=left))
 
 
 def _serial_inflation(totals: Array) -> float:
