@@ -104,19 +104,25 @@ def adult(data, scratch):
 def shapes(data, scratch):
     """Tables with too many columns, or too many classes, for curves."""
     import numpy as np
-    import pandas as pd
 
     rng = np.random.default_rng(0)
     tables = {}
     for columns in 5_000, 40_000:
         X = rng.normal(size=(300, columns))
         tables[f"300 x {columns:,}"] = X, X[:, :20].sum(axis=1) / 2 > rng.logistic(size=300)
-    classes = np.arange(10_000) % 1000
-    X = rng.normal(size=(1000, 10))[classes] + 0.7 * rng.normal(size=(10_000, 10))
-    tables["10,000 x 10, 1,000 classes"] = X, [f"c{number}" for number in classes]
+    for rows, columns in (10_000, 10), (5_000, 20):
+        classes = np.arange(rows) % 1000
+        X = rng.normal(size=(1000, columns))[classes] + 0.7 * rng.normal(size=(rows, columns))
+        tables[f"{rows:,} x {columns}, 1,000 classes"] = X, [f"c{number}" for number in classes]
+    table, model = scratch / "table.csv", scratch / "model.json"
     for name, (X, y) in tables.items():
-        pd.DataFrame(X.round(3)).add_prefix("x").assign(y=y).to_csv(scratch / "table.csv", index=False)
-        print(f"fit {name:<28}{run(*LOGITKIT, 'fit', scratch / 'table.csv', '--target', 'y')}")
+        with table.open("w") as file:  # a line at a time, as a child's peak memory starts from its parent's
+            print(*(f"x{number}" for number in range(X.shape[1])), "y", sep=",", file=file)
+            for numbers, label in zip(X, y, strict=True):
+                print(",".join(map(str, numbers.round(3).tolist())), label, sep=",", file=file)
+        fitted = run(*LOGITKIT, "fit", table, "--target", "y", "--out", model)
+        scored = run(*LOGITKIT, "predict", model, table, "--out", scratch / "scored.csv")
+        print(f"{name:<28}fit {fitted}    predict {scored}", flush=True)
 
 
 def growth(data, scratch):
