@@ -4,6 +4,7 @@ The marginal likelihood is no guide there. On text, with more columns than rows,
 that predicts best. Where the classes are nearly separated, it can be out by more than that.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,9 @@ _MOST_COPIES = 4  # on average: with more, the rows are a few patterns, and new 
 def held_out_variance(columns: Any, targets: Targets, n_classes: int, threads: int, guess: float) -> float:
     """Of columns that share rows, such as words. `columns` is a CSR array, and the targets' offset holds the others."""
     rows = MemoryRows(Block(Sparse.from_csr(columns, np.zeros(columns.shape[1])), targets), n_classes, threads)
-    search, splits, _ = _search(rows, elastic_net(1.0, 0.0, np.ones(columns.shape[1])), _ENOUGH_HELD_OUT)
+    folds = _folds(rows.whole.matrix, most_copies=_MOST_COPIES)
+    search = _search(rows, folds, elastic_net(1.0, 0.0, np.ones(columns.shape[1])))
+    splits = _splits(len(folds), _ENOUGH_HELD_OUT)
     beyond = _STEP ** np.arange(2.0, _MOST_STEPS + 1)[:, None]
     first = np.array([_STEP, 1, 1 / _STEP]) / guess
     alphas = search.grow([splits], first, weaker=1 / (beyond * guess), stronger=beyond / guess)
@@ -46,7 +49,10 @@ def held_out_factor(rows: MemoryRows, prior: Penalty) -> float:
 
     A few rows near the boundary make up the whole loss, so each step away from one has to pay its way.
     """
-    search, splits, held_out = _search(rows, prior, _ENOUGH_FOR_A_FACTOR)
+    folds = _folds(rows.whole.matrix, most_copies=math.inf)
+    search = _search(rows, folds, prior)
+    splits = _splits(len(folds), _ENOUGH_FOR_A_FACTOR)
+    held_out = rows.whole.targets.weighted(1.0 * (folds < len(splits))).sum()
     steps = np.arange(_MOST_FACTOR_STEPS + 1.0)
     grid = _STEP**-steps
     alphas = search.grow([splits], grid[:2], weaker=grid[2:, None])
@@ -56,27 +62,27 @@ def held_out_factor(rows: MemoryRows, prior: Penalty) -> float:
     return float(1 / alphas[np.nanargmax(held_out * means - _COST_OF_A_STEP * steps[: len(alphas)])])
 
 
-def _search(rows: MemoryRows, unit: Penalty, enough: int) -> tuple[StrengthSearch[int], list[tuple[int, str]], float]:
-    """A search over the strengths of `unit`, splits that hold out about `enough` rows, and those rows' weight."""
-    folds = _folds(rows.whole.matrix)
-
+def _search(rows: MemoryRows, folds: Ints, unit: Penalty) -> StrengthSearch[int]:
     def build(fold: int) -> Fold | None:
         training = rows.fold(folds != fold)
         if not (training.class_weights.all() and (folds == fold).any()):
             return None
         return Fold(training, lambda _: unit, {"loss": negative_log_loss(rows.fold(folds == fold))})
 
-    n_splits = min(_FOLDS, 1 + enough * _FOLDS // len(folds))
-    held_out = float(rows.whole.targets.weighted(1.0 * (folds < n_splits)).sum())
-    return StrengthSearch(build, [0.0], _ROUGHLY), [(fold, "loss") for fold in range(n_splits)], held_out
+    return StrengthSearch(build, [0.0], _ROUGHLY)
 
 
-def _folds(matrix: Matrix) -> Ints:
+def _splits(n_rows: int, enough: int) -> list[tuple[int, str]]:
+    """The first folds, until `enough` rows are held out."""
+    return [(fold, "loss") for fold in range(min(_FOLDS, 1 + enough * _FOLDS // n_rows))]
+
+
+def _folds(matrix: Matrix, most_copies: float) -> Ints:
     """Copies of a row share a fold, or remembering rows would look like learning. A row with no entry is no copy."""
     generator = np.random.default_rng(0)
     keys = matrix.scores(np.append(generator.normal(size=matrix.shape.columns), 0)[None])[0]
     keys[keys == 0] = generator.normal(size=np.count_nonzero(keys == 0))
     patterns, places = np.unique(keys, return_inverse=True)
-    if len(keys) > _MOST_COPIES * len(patterns):
+    if len(keys) > most_copies * len(patterns):
         return np.asarray(generator.permutation(len(keys)) % _FOLDS)
     return np.asarray(places % _FOLDS)
