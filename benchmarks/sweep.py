@@ -7,13 +7,13 @@ default tolerance, or that a peer finishes sooner at the race's accuracy. It exi
 import argparse
 import multiprocessing
 import sys
-import time
 import warnings
 
 import numpy as np
 import workloads
 from entrants import ENTRANTS, fitted
 from race import LADDER, timed
+from scipy.fft import dct
 
 from logitkit import LogisticRegression
 
@@ -26,7 +26,7 @@ def draw(rng):
     while True:
         rows, columns = int(10 ** rng.uniform(1.7, 5)), int(10 ** rng.uniform(0.5, 4.5))
         classes = int(rng.choice([2, 2, 2, 3, 5, 10, 30, 200, 1000]))
-        storage = rng.choice(["dense", "float32", "raw units", "sparse"])
+        storage = rng.choice(["dense", "float32", "raw units", "sparse", "embeddings"])
         width = min(columns // 4 + 1, 40) if storage == "sparse" else columns
         if rows >= 3 * classes and max(rows * width * max(classes, 8), 100 * columns * classes) <= MOST_WORK:
             break
@@ -34,15 +34,17 @@ def draw(rng):
         X, _ = workloads.bag_of_words(rng, rows, columns, width)
     else:
         X = workloads.correlated(rng, rows, columns, rng.choice([0, 0.5, 0.9]))
+    if storage == "embeddings":  # a power-law spectrum, spread over all the columns
+        X = dct(X * 4 * np.arange(1, columns + 1) ** -0.5, norm="ortho") + 0.3
     scores = X @ (rng.standard_normal((columns, classes)) * (rng.random((columns, classes)) < 0.1 + 2 / columns))
     y = (2 * (scores - scores.mean(axis=0)) / scores.std() + rng.gumbel(size=scores.shape)).argmax(axis=1)
     y[:classes] = np.arange(classes)
     if storage == "raw units":
         X = (X + rng.uniform(0, 5, columns)) * 10 ** rng.uniform(-1, 3, columns)
     l1_ratio, C = float(rng.choice([0, 0, 0.5, 1])), float(10.0 ** rng.integers(-2, 3))
-    X = X.astype(np.float32) if storage == "float32" else X
+    X = X.astype(np.float32) if storage in ("float32", "embeddings") else X
     problem = workloads.at_C(X, y, C, l1_ratio=l1_ratio, target=1e-6 if classes == 2 else 1e-4)
-    return problem, f"{rows:6} x {columns:<6} {classes:4} classes  {storage:9}  l1_ratio {l1_ratio:<3}  C {C:<5g}"
+    return problem, f"{rows:6} x {columns:<6} {classes:4} classes  {storage:10}  l1_ratio {l1_ratio:<3}  C {C:<5g}"
 
 
 def time_to_target(name, problem, optimum, report):
@@ -77,9 +79,8 @@ def peer_time(name, problem, optimum, limit):
 
 
 def is_cliff(problem, description):
-    start = time.perf_counter()
     model = LogisticRegression(C=problem.Cs[0], l1_ratio=problem.l1_ratio).fit(problem.X, problem.y)
-    default = time.perf_counter() - start
+    default, _ = timed(ENTRANTS["logitkit"](problem), model.tol)
     optimum, reports = problem.objectives([fitted(model)])[0], []
     time_to_target("logitkit", problem, optimum, reports.append)
     ours = reports[-1] or default

@@ -1,13 +1,13 @@
 """`LogisticRegressionCV` against scikit-learn's, on two cores.
 
-    python benchmarks/tuning.py [tall | embeddings] [--rows N] [--strengths N] [--folds 5] [--repeats 3]
-                                [--tol T] [--peer-tol T] [--solver auto]
+    python benchmarks/tuning.py [tall | embeddings] [--peer-tol T] [--defaults] [--rows N] [--repeats 3] [--solver auto]
 
 `tall` is `tall_enet` at 50,000 x 100, with an L1 share of 0.5 and 20 values of C from 1e-4 to 10. `embeddings` is that
-workload at 10,000 x 768 with 100 classes, a ridge, and 10 values of C from 1e-3 to 10. Each library has its default
-tolerance unless one is given. Both are warmed up on a few rows, which starts scikit-learn's workers, then timed in
-turn, and each one's best time counts. Exits with 1 if their held-out scores disagree or the lead is under the target.
-Needs scikit-learn 1.10.
+workload at 10,000 x 768 with 100 classes, a ridge, and 10 values of C from 1e-3 to 10. Both have five folds.
+
+As in the race, each library is timed at the loosest tolerance that brings every fit, of every fold and strength, within
+the workload's target of its optimum. `--peer-tol` is where scikit-learn starts down the ladder. With `--defaults` each
+keeps its own tolerance instead. Exits with 1 if the lead is under the target. Needs scikit-learn 1.10.
 """
 
 import argparse
@@ -15,73 +15,109 @@ import sys
 import time
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from entrants import fitted
+from race import LADDER
 from sklearn import linear_model
+from sklearn.base import clone
+from sklearn.model_selection import StratifiedKFold
 from workloads import embeddings, tall_enet
 
-from logitkit import LogisticRegressionCV
+from logitkit import LogisticRegressionCV, logistic_path
 
 
 class Setup(NamedTuple):
     make: Callable
     rows: int
-    smallest_C: float
-    strengths: int
-    l1_ratio: float
+    Cs: np.ndarray  # strongest first
     target: float
 
 
 SETUPS = {
-    "tall": Setup(lambda rng, rows: tall_enet(rng, rows, 100), 50_000, 1e-4, strengths=20, l1_ratio=0.5, target=8),
-    "embeddings": Setup(embeddings, 10_000, 1e-3, strengths=10, l1_ratio=0.0, target=10),
+    "tall": Setup(lambda rng, rows: tall_enet(rng, rows, 100), 50_000, np.geomspace(1e-4, 10, 20), target=8),
+    "embeddings": Setup(embeddings, 10_000, np.geomspace(1e-3, 10, 10), target=10),
 }
-LARGEST_C = 10
+FOLDS = StratifiedKFold(5)
 WARM_UP_ROWS = 1000
-AGREEMENT = 1e-3  # between the two libraries' held-out log-losses, relative to the larger of those and one
 
 
-def read_arguments():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("workload", nargs="?", choices=SETUPS, default="tall")
-    parser.add_argument("--rows", type=int)
-    parser.add_argument("--strengths", type=int)
-    parser.add_argument("--folds", type=int, default=5)
-    parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--tol", type=float, default=LogisticRegressionCV().tol)
-    parser.add_argument("--peer-tol", type=float, default=linear_model.LogisticRegressionCV().tol)
-    parser.add_argument("--solver", default="auto", help="scikit-learn's solver")
-    return parser.parse_args()
+def timed_fit(model, problem):
+    start = time.perf_counter()
+    model.fit(problem.X, problem.y)
+    return time.perf_counter() - start
+
+
+def fold_fits(model, problem):
+    """By fold and then by strength. logitkit keeps none, so a scorer collects them from the same search again."""
+    if hasattr(model, "coefs_paths_"):
+        return [[(theta[:, :-1], theta[:, -1]) for theta in fold[0]] for fold in model.coefs_paths_]
+    fits = []
+
+    def collect(estimator, X, y):
+        fits.append(fitted(estimator))
+        return 0.0
+
+    clone(model).set_params(scoring=collect).fit(problem.X, problem.y)
+    return [fits[first : first + len(model.alphas)] for first in range(0, len(fits), len(model.alphas))]
+
+
+class Referee:
+    def __init__(self, problem, Cs):
+        self.problem = problem
+        self.folds = [
+            replace(problem, X=problem.X[train], y=problem.y[train], strengths=1 / (Cs * len(train)))
+            for train, _ in FOLDS.split(problem.X, problem.y)
+        ]
+        paths = [logistic_path(fold.X, fold.y, Cs=Cs, l1_ratio=fold.l1_ratio) for fold in self.folds]
+        self.optima = self.objectives([zip(path.coefs, path.intercepts, strict=True) for path in paths])
+
+    def objectives(self, fits):
+        return np.array([fold.objectives(own) for fold, own in zip(self.folds, fits, strict=True)])
+
+    def worst_gap(self, model):
+        return (self.objectives(fold_fits(model, self.problem)) / self.optima - 1).max()
 
 
 def main():
-    args = read_arguments()
-    setup = SETUPS[args.workload]
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("workload", nargs="?", choices=SETUPS, default="tall")
+    parser.add_argument("--rows", type=int)
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--peer-tol", type=float, default=LADDER[0])
+    parser.add_argument("--defaults", action="store_true")
+    parser.add_argument("--solver", default="auto", help="scikit-learn's solver")
+    args = parser.parse_args()
     warnings.filterwarnings("ignore", "The best score is at the edge")
+    setup = SETUPS[args.workload]
     problem = setup.make(np.random.default_rng(0), args.rows or setup.rows)
-    Cs = np.geomspace(setup.smallest_C, LARGEST_C, args.strengths or setup.strengths)  # strongest first
-    options = {"alphas": 1 / Cs, "l1_ratios": [setup.l1_ratio], "cv": args.folds, "scoring": "neg_log_loss"}
-    ours = LogisticRegressionCV(**options, n_jobs=2, tol=args.tol)
-    peer = linear_model.LogisticRegressionCV(**options, n_jobs=2, tol=args.peer_tol, solver=args.solver, max_iter=1000)
+    referee = Referee(problem, setup.Cs)
 
-    seconds = {ours: [], peer: []}
-    for model in seconds:
-        model.set_params(alphas=1 / Cs[:2]).fit(problem.X[:WARM_UP_ROWS], problem.y[:WARM_UP_ROWS])
-        model.set_params(alphas=1 / Cs)
-    for _ in range(args.repeats):
+    options = {"alphas": 1 / setup.Cs, "l1_ratios": [problem.l1_ratio], "cv": FOLDS, "scoring": "neg_log_loss"}
+    ours = LogisticRegressionCV(**options, n_jobs=2)
+    peer = linear_model.LogisticRegressionCV(**options, n_jobs=2, solver=args.solver, max_iter=1000)
+    seconds, gaps = {}, {}
+    for model, loosest in ((ours, LADDER[0]), (peer, args.peer_tol)):
+        clone(model).fit(problem.X[:WARM_UP_ROWS], problem.y[:WARM_UP_ROWS])  # this starts scikit-learn's workers
+        for tol in [model.tol] if args.defaults else [tol for tol in LADDER if tol <= 1.01 * loosest]:
+            seconds[model] = [timed_fit(model.set_params(tol=tol), problem)]
+            gaps[model] = referee.worst_gap(model)
+            if gaps[model] <= problem.target:
+                break
+    for _ in range(args.repeats - 1):
         for model, times in seconds.items():
-            start = time.perf_counter()
-            model.fit(problem.X, problem.y)
-            times.append(time.perf_counter() - start)
+            times.append(timed_fit(model, problem))
 
     for name, model in (("logitkit", ours), (f"scikit-learn {peer.solver_}", peer)):
-        loss = -model.scores_.mean(axis=0).max()
-        print(f"{name:30} {min(seconds[model]):6.2f} s   alpha {model.alpha_:<8.3g} held-out log-loss {loss:.6f}")
+        print(
+            f"{name:28} {min(seconds[model]):7.2f} s   tol {model.tol:<6.0e} worst gap {gaps[model]:.1e}   "
+            f"alpha {model.alpha_:<8.3g} held-out log-loss {-model.scores_.mean(axis=0).max():.6f}"
+        )
     lead = min(seconds[peer]) / min(seconds[ours])
-    difference = (np.abs(ours.scores_ - peer.scores_) / np.maximum(np.abs(ours.scores_), 1)).max()
-    print(f"lead {lead:.1f}x (target {setup.target:g}x); largest difference between scores {difference:.1e}")
-    return int(lead < setup.target or difference > AGREEMENT)
+    print(f"lead {lead:.1f}x (target {setup.target:g}x)")
+    return int(lead < setup.target or gaps[ours] > problem.target)
 
 
 if __name__ == "__main__":

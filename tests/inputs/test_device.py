@@ -12,6 +12,7 @@ from logitkit.data.targets import Targets
 from logitkit.errors import InputError
 from logitkit.inputs import features
 from logitkit.objective.losses import Binomial, Multinomial
+from logitkit.solvers.steps import device_quasi_newton, quasi_newton, whitening
 
 strict = pytest.importorskip("array_api_strict")
 
@@ -137,3 +138,22 @@ def test_a_device_without_float64_is_refused():
     X = strict.asarray([[0.0], [1.0]], dtype=strict.float32, device=strict.Device("no_float64"))
     with pytest.raises(InputError, match="has no float64"):
         LogisticRegression().fit(X, [0, 1])
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_the_many_class_step_on_the_device_retraces_the_hosts(upload, monkeypatch, fit_intercept):
+    X, y = make_data(4, 2500, 150, 40)
+    on_device = upload(X.astype(np.float32))
+    options = {"C": 0.1, "fit_intercept": fit_intercept}
+    monkeypatch.setattr(quasi_newton, "_MOST_PAIRS", quasi_newton.FEWEST_PAIRS)
+    expected = LogisticRegression(**options).fit(on_device, y)
+
+    fetched = []
+    monkeypatch.setattr(whitening, "_WORTH_A_DEVICE", 0)
+    monkeypatch.setattr(whitening, "on_host", None)
+    monkeypatch.setattr(device_quasi_newton, "on_host", lambda array: fetched.append(array) or tiled.on_host(array))
+    model = LogisticRegression(**options).fit(on_device, y)
+    assert (model.solver_, model.converged_) == ("whitened-l-bfgs", True)
+    assert abs(model.n_iter_[0] - expected.n_iter_[0]) <= 1
+    np.testing.assert_allclose(model.coef_, expected.coef_, atol=1e-4)
+    assert [array.device for array in fetched] == [on_device.device] * (model.n_iter_[0] + 1)

@@ -16,7 +16,7 @@ LOCAL_METHODS = {
     "sparse conjugate gradients": (word_counts, (400, 600), 0),
     "sweeps of a hessian": (make_data, (300, 37), 1),
     "sweeps of dense columns": (partial(make_data, correlation=0), (600, 400), 0.5),
-    "sweeps of sparse columns": (word_counts, (900, 250), 0.9),
+    "sweeps of sparse columns": (word_counts, (3000, 100), 1),
 }
 
 

@@ -14,6 +14,7 @@ from logitkit.objective.losses import loss_for
 from logitkit.objective.penalties import elastic_net
 from logitkit.objective.problem import Problem
 from logitkit.solvers import lockstep, path
+from logitkit.solvers.lockstep import solve_in_lockstep
 from logitkit.solvers.solve import solve
 from logitkit.solvers.termination import Settings
 
@@ -22,21 +23,22 @@ pytestmark = pytest.mark.usefixtures("without_kernel")
 SETTINGS = Settings(1e-12, 100)
 
 
-def problems_on(X, y, *arguments):
+def members_on(X, y, *arguments):
     rows = prepare(X, y, *arguments).rows
     penalties = [elastic_net(alpha, 0.5, np.ones(X.shape[1])) for alpha in (100, 3, 0)]
-    return [Problem(rows, loss_for(rows), penalty, fit_intercept=True) for penalty in penalties]
+    return [lockstep.Member(Problem(rows, loss_for(rows), penalty, fit_intercept=True)) for penalty in penalties]
 
 
 @pytest.fixture
 def batches(monkeypatch):
     sizes = []
 
-    def counted(problems, *arguments):
-        sizes.append(len(problems))
-        return lockstep.solve_in_lockstep(problems, *arguments)
+    def counted(members, *arguments):
+        sizes.append(len(members))
+        return solve_in_lockstep(members, *arguments)
 
-    monkeypatch.setattr(path, "solve_in_lockstep", counted)
+    for module in (path, lockstep):
+        monkeypatch.setattr(module, "solve_in_lockstep", counted)
     return sizes
 
 
@@ -45,17 +47,17 @@ def test_each_fit_is_its_own_optimum(classes, monkeypatch):
     monkeypatch.setattr(lockstep, "_ROWS_AT_ONCE", 64)
     X, y = make_data(0, 500, 4, classes)
     weights = np.arange(500) % 3 * (np.arange(500) // 150 != 1)
-    problems = problems_on(X, y, weights, X[:, :3] if classes == 3 else X[:, 0])
-    for problem, together in zip(problems, lockstep.solve_in_lockstep(problems, SETTINGS, [None] * 3), strict=True):
+    members = members_on(X, y, weights, X[:, :3] if classes == 3 else X[:, 0])
+    for member, together in zip(members, lockstep.solve_in_lockstep(members, SETTINGS), strict=True):
         assert together.converged
-        assert together.value == pytest.approx(solve(problem, SETTINGS).value, rel=1e-11)
+        assert together.value == pytest.approx(solve(member.problem, SETTINGS).value, rel=1e-11)
 
 
 def test_an_error_in_a_fit_reaches_the_caller():
     X, y = make_data(0, 100, 3)
     X[7, 1] = np.nan
     with pytest.raises(InputError, match="NaN"):
-        lockstep.solve_in_lockstep(problems_on(X, y), SETTINGS, [None] * 3)
+        lockstep.solve_in_lockstep(members_on(X, y), SETTINGS)
 
 
 def test_an_interrupted_pass_leaves_no_thread_waiting(monkeypatch):
@@ -65,10 +67,10 @@ def test_an_interrupted_pass_leaves_no_thread_waiting(monkeypatch):
         waiting.extend(set(threading.enumerate()) - before)
         raise KeyboardInterrupt
 
-    problems, before = problems_on(*make_data(0, 100, 3)), set(threading.enumerate())
+    members, before = members_on(*make_data(0, 100, 3)), set(threading.enumerate())
     monkeypatch.setattr(lockstep, "_losses_and_gradients", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        lockstep.solve_in_lockstep(problems, SETTINGS, [None] * 3)
+        lockstep.solve_in_lockstep(members, SETTINGS)
     for thread in waiting:
         thread.join(60)
     assert [thread.is_alive() for thread in waiting] == [False] * 3
@@ -79,7 +81,7 @@ def test_tuning_a_tall_matrix_gives_the_scores_of_a_plain_loop(batches):
     X, y = make_data(1, 40_000, 70)
     Cs = np.geomspace(1e-4, 1, 16)
     model = LogisticRegressionCV(Cs=Cs, l1_ratios=[0.5], cv=KFold(2), tol=1e-12).fit(X, y)
-    assert batches == [16, 16]
+    assert batches == [4, 12, 4, 12]
     for scores, (train, test) in zip(model.scores_[:, 0], KFold(2).split(X), strict=True):
         for place in (1, 15):
             fit = LogisticRegression(C=Cs[place], l1_ratio=0.5, tol=1e-12).fit(X[train], y[train])

@@ -16,21 +16,27 @@ class DeviceRows(Rows):
     """One block, whose labels and weights are on the host too. `whole` stays None: its users would fetch X."""
 
     latency = _LAUNCHES
+    is_on_device = True
 
     def __init__(self, block: Block, n_classes: int) -> None:
+        assert isinstance(block.matrix, DeviceMatrix)
         self._block = block
+        self._matrix = block.matrix
         self.shape = block.matrix.shape
         self.centre = block.matrix.centre
         self.class_weights = block.targets.class_totals(n_classes)
         self.has_offset = block.targets.offset.size > 0
         self.has_soft_labels = block.targets.has_soft_labels
-        self.widening_is_dear = isinstance(block.matrix, DeviceMatrix) and block.matrix.widens
+        self.widening_is_dear = block.matrix.widens
         self.largest_sample = _SAMPLE_CELLS / self.shape.columns
 
     def reduce(
         self, function: Callable[..., Result], *args: Any, seconds: float, combine: Callable[..., Any] = operator.add
     ) -> Result:
         return function(self._block, *args)
+
+    def upload(self, values: Floats) -> Any:
+        return self._matrix.upload(values)
 
     def sample(self, size: int) -> Sample:
         block, inflation = self._block.sample(self.sampling_rates(size), size % SEED_RANGE)

@@ -4,7 +4,8 @@ import math
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from copy import copy
+from functools import cached_property, reduce
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from logitkit.arrays import Array, Bools, Floats, Ints
 from logitkit.data import costs
 from logitkit.data.matrix import Matrix, Shape
+from logitkit.data.spans import equal_shares, weighted_spans
 from logitkit.data.sparse import Sparse
 from logitkit.data.targets import Targets
 from logitkit.data.threads import fold
@@ -68,6 +70,7 @@ class Rows(ABC):
     latency: float = costs.CALL  # seconds that any sum over the rows costs, beyond its arithmetic
     whole: Block | None = None  # every row as one block, where they are in this process
     largest_sample: float = math.inf  # rows
+    is_on_device = False
     widening_is_dear = False  # whether float64 products cost far more than float32 ones, even for one output
 
     @abstractmethod
@@ -87,6 +90,10 @@ class Rows(ABC):
     @abstractmethod
     def with_targets(self, change: TargetChange, class_weights: Floats) -> Self:
         """The same matrix, with `change` applied to every block's targets. `class_weights` are the new totals."""
+
+    def upload(self, values: Floats) -> Any:
+        """As an array on the device that holds the rows, if one does."""
+        return values
 
     def one_against_rest(self, label: int) -> Self:
         """The same rows with two classes: the others, and this one."""
@@ -120,6 +127,7 @@ def _listed_targets(block: Block) -> list[Targets]:
 
 class MemoryRows(Rows):
     whole: Block
+    _is_fold = False  # and so may skip its rows of no weight. Otherwise a pass is also the check of their cells.
 
     def __init__(self, block: Block, n_classes: int, threads: int, class_weights: Floats | None = None) -> None:
         self.whole = block
@@ -130,7 +138,7 @@ class MemoryRows(Rows):
         self.class_weights = block.targets.class_totals(n_classes) if class_weights is None else class_weights
         self.has_offset = block.targets.offset.size > 0
         self.has_soft_labels = block.targets.has_soft_labels
-        self._splits = {1: [block]}
+        self._tasks: dict[int, list[list[Block]]] = {}
         self._samples: dict[int, Sample] = {}
 
     def reduce(
@@ -142,11 +150,21 @@ class MemoryRows(Rows):
         count = min(
             threads * math.ceil(seconds / threads / _LONGEST_TASK), math.ceil(self.shape.rows / _FEWEST_ROWS_IN_A_TASK)
         )
-        if count not in self._splits:
-            edges = [self.shape.rows * index // count for index in range(count + 1)]
-            self._splits[count] = [self.whole.window(edges[index], edges[index + 1]) for index in range(count)]
-        total: Result = fold(lambda block: function(block, *args), self._splits[count], combine, threads)
-        return total
+        if count not in self._tasks:
+            spans = weighted_spans(self.whole.targets.weights) if self._is_fold else [(0, self.shape.rows)]
+            self._tasks[count] = [[self.whole.window(*span) for span in share] for share in equal_shares(spans, count)]
+
+        def run(blocks: list[Block]) -> Result:
+            return reduce(combine, (function(block, *args) for block in blocks))
+
+        return fold(run, self._tasks[count], combine, threads)
+
+    @cached_property
+    def on_one_thread(self) -> Self:
+        rows = copy(self)
+        rows.threads = 1
+        rows._samples = {}
+        return rows
 
     def sample(self, size: int) -> Sample:
         if size not in self._samples:
@@ -156,11 +174,15 @@ class MemoryRows(Rows):
 
     def fold(self, counts: Ints) -> Self:
         block = Block(self.whole.matrix, self.whole.targets.repeated(counts))
-        return type(self)(block, len(self.class_weights), self.threads)
+        rows = type(self)(block, len(self.class_weights), self.threads)
+        rows._is_fold = True
+        return rows
 
     def with_targets(self, change: TargetChange, class_weights: Floats) -> Self:
         block = Block(self.whole.matrix, change(self.whole.targets))
-        return type(self)(block, len(class_weights), self.threads, class_weights)
+        rows = type(self)(block, len(class_weights), self.threads, class_weights)
+        rows._is_fold = self._is_fold
+        return rows
 
     def take_columns(self, columns: Ints) -> "MemoryRows":
         block = Block(self.whole.matrix.take_columns(columns), self.whole.targets)

@@ -44,7 +44,7 @@ class TiledMatrix(Matrix):
         twin._is_rough = True
         return twin
 
-    def _upload(self, values: Array, dtype: Any = None) -> Any:
+    def upload(self, values: Array, dtype: Any = None) -> Any:
         uploaded = self._xp.asarray(np.require(values, requirements=["C", "W"]), device=device(self._X))
         return uploaded if dtype is None else self._xp.astype(uploaded, dtype, copy=False)
 
@@ -59,10 +59,10 @@ class TiledMatrix(Matrix):
         """Of every row, or of `only` some, among which the slices then count."""
         xp, rows = self._xp, self._tile_rows(outputs)
         count = self.shape.rows if only is None else len(only)
-        columns = None if self._columns is None else self._upload(self._columns.astype(np.int64))
+        columns = None if self._columns is None else self.upload(self._columns.astype(np.int64))
         # The centre is one of each column's values, so float32 holds it exactly unless X has more digits than that.
         centring_type = xp.float64 if self._X.dtype == xp.float64 else self._dtype
-        shift = self._upload(self.centre, centring_type) if self.centre.any() else None
+        shift = self.upload(self.centre, centring_type) if self.centre.any() else None
         for first in range(0, count, rows):
             span = slice(first, min(first + rows, count))
             tile = self._X[span, :] if only is None else self._rows_at(only[span])
@@ -73,7 +73,7 @@ class TiledMatrix(Matrix):
     def _rows_at(self, rows: Ints) -> Any:
         if isinstance(self._X, np.ndarray):  # NumPy's take would first copy all of an X that is not in C order
             return self._X[rows]
-        return self._xp.take(self._X, self._upload(rows.astype(np.int64)), axis=0)
+        return self._xp.take(self._X, self.upload(rows.astype(np.int64)), axis=0)
 
     def _centred(self, tile: Any, shift: Any) -> Any:
         xp = self._xp
@@ -94,20 +94,20 @@ class TiledMatrix(Matrix):
         return type(self)(self._X, self.centre[columns], own, self._is_rough)
 
     def add_scores(self, coef: Floats, out: Floats) -> None:
-        uploaded = self._upload(coef[:, : self.shape.columns], self._dtype)
+        uploaded = self.upload(coef[:, : self.shape.columns], self._dtype)
         for span, tile in self._tiles(len(coef)):
             out[:, span] += on_host(uploaded @ tile.T)
 
     def transposed(self, values: Floats) -> Floats:
         total = self._zeros(len(values), self.shape.columns)
         for span, tile in self._tiles(len(values)):
-            total += self._upload(values[:, span], self._dtype) @ tile
+            total += self.upload(values[:, span], self._dtype) @ tile
         return on_host(total)
 
     def moments(self, weights: Floats) -> Floats:
         total = self._zeros(2, len(weights), self.shape.columns)
         for span, tile in self._tiles(len(weights)):
-            some = self._upload(weights[:, span], self._dtype)
+            some = self.upload(weights[:, span], self._dtype)
             total += self._xp.stack([some @ tile, some @ (tile * tile)])
         return on_host(total)
 
@@ -117,7 +117,7 @@ class TiledMatrix(Matrix):
         counted = None if weights.all() else np.flatnonzero(weights)
         counted_weights = weights if counted is None else weights[counted]
         for span, tile in self._tiles(only=counted):
-            roots = self._xp.sqrt(self._upload(counted_weights[span], self._dtype))
+            roots = self._xp.sqrt(self.upload(counted_weights[span], self._dtype))
             scaled = tile * roots[:, None]
             products += scaled.T @ scaled
             sums += roots @ scaled
@@ -133,12 +133,12 @@ class TiledMatrix(Matrix):
     def _targets(self, targets: Targets) -> Targets:
         """Uploaded once, since every pass brings the same ones."""
         if not self._uploaded or self._uploaded[0] is not targets:
-            self._uploaded[:] = targets, Targets._make(self._upload(part) for part in targets)
+            self._uploaded[:] = targets, Targets._make(self.upload(part) for part in targets)
         return self._uploaded[1]
 
     def sums_by_score(self, theta: Floats, targets: Targets, of_scores: RowFunction) -> Floats:
         xp, outputs = self._xp, len(theta)
-        coef, intercepts = self._upload(theta[:, :-1], self._dtype), self._upload(theta[:, -1:], self._dtype)
+        coef, intercepts = self.upload(theta[:, :-1], self._dtype), self.upload(theta[:, -1:], self._dtype)
         all_targets = self._targets(targets)
         total = self._zeros(outputs, self.shape.columns + 2)
         for span, tile in self._tiles(outputs):

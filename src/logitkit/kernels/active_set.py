@@ -8,26 +8,8 @@ import math
 import numpy as np
 
 from logitkit.arrays import Floats, Ints
-from logitkit.kernels.compile import kernel, part
-
-
-@part
-def _solve_transposed(upper: Floats, size: int, vector: Floats) -> None:
-    for i in range(size):
-        value = vector[i] = vector[i] / upper[i, i]
-        line, rest = upper[i, i + 1 : size], vector[i + 1 : size]
-        for j in range(line.size):
-            rest[j] -= value * line[j]
-
-
-@part
-def _solve(upper: Floats, size: int, vector: Floats) -> None:
-    for i in range(size - 1, -1, -1):
-        line, rest = upper[i, i + 1 : size], vector[i + 1 : size]
-        total = 0.0
-        for j in range(line.size):
-            total += line[j] * rest[j]
-        vector[i] = (vector[i] - total) / upper[i, i]
+from logitkit.kernels.compile import kernel
+from logitkit.kernels.triangular import solve, solve_transposed
 
 
 @kernel
@@ -53,7 +35,7 @@ def append(
     """Put a variable last. Returns its squared pivot: if that is only rounding, the factor is of no use."""
     for i in range(size):
         room[i] = matrix[entering, support[i]]
-    _solve_transposed(upper, size, room)
+    solve_transposed(upper, size, room)
     pivot = matrix[entering, entering] + damping
     for i in range(size):
         upper[i, size] = room[i]
@@ -73,8 +55,8 @@ def descend(upper: Floats, support: Ints, size: int, slope: Floats, edges: Float
     while size:
         for i in range(size):
             move[i] = -remaining * slope[support[i]]
-        _solve_transposed(upper, size, move)
-        _solve(upper, size, move)
+        solve_transposed(upper, size, move)
+        solve(upper, size, move)
         share, first = 1.0, -1
         for i in range(size):
             if move[i] != 0.0:

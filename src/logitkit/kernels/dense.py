@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from logitkit.arrays import Array, Floats, Ints
-from logitkit.kernels.compile import kernel, ordered_part, part
+from logitkit.kernels.compile import inlined_part, kernel, ordered_part, part
 from logitkit.kernels.link import Link, finish_scores, start_scores
 from logitkit.kernels.simd import (
     LANES,
@@ -91,6 +91,30 @@ def dots(A: Array, window: Window, along: Centre, across: Centre, V: Floats, out
                     add_line_sums(out, k + 3, i - top, bottom - top, d)
 
 
+@inlined_part
+def _combine_run(
+    A: Array, window: Window, top: int, along: Centre, across: Centre, U: Floats, out: Floats, j: int
+) -> None:
+    """`_combine` for many outputs, on one vector's width of some lines. `j` is that run's place in `out`."""
+    first, end, left, right = window
+    stop, last, at = j + right - left, out.shape[0] - 1, np.uintp
+    for k in range(0, last + 1, SUMS):
+        kb, kc, kd = min(k + 1, last), min(k + 2, last), min(k + 3, last)
+        a, b, c, d = load(out, k, j, stop), load(out, kb, j, stop), load(out, kc, j, stop), load(out, kd, j, stop)
+        for i in range(first, end):
+            x = _centred_run(A, i, left, right, along, across)
+            a = multiply_add(x, splat(U[at(k), at(i - top)]), a)
+            b = multiply_add(x, splat(U[at(kb), at(i - top)]), b)
+            if SUMS > 2:
+                c = multiply_add(x, splat(U[at(kc), at(i - top)]), c)
+                d = multiply_add(x, splat(U[at(kd), at(i - top)]), d)
+        store(out, k, j, stop, a)
+        store(out, kb, j, stop, b)
+        if SUMS > 2:
+            store(out, kc, j, stop, c)
+            store(out, kd, j, stop, d)
+
+
 @part
 def _combine(
     A: Array, window: Window, along: Centre, across: Centre, U: Floats, out: Floats, many: bool | None, skip: bool
@@ -100,35 +124,29 @@ def _combine(
     With `skip`, one output does not read the columns whose coefficients are zero, and so cannot notice a NaN there.
     """
     top, bottom, left, right = window
-    length, last, at = right - left, out.shape[0] - 1, np.uintp
-    group, skips = 8 if along is None else 32, skip and along is None and many is None
+    length, at = right - left, np.uintp
+    group, skips = 8 if along is None else 32, skip and along is None
+    # Each place is fetched for the next tile, or for the next group of columns.
+    ahead = group if along is None else bottom - top
     for first in range(top, bottom, group):
         end = min(first + group, bottom)
         for j in range(0, length, WIDTH):
-            for k in range(0, last + 1, SUMS):
-                kb, kc, kd = min(k + 1, last), min(k + 2, last), min(k + 3, last)
-                a = b = c = d = load(out, k, j, length)
-                if many is not None:
-                    b, c, d = load(out, kb, j, length), load(out, kc, j, length), load(out, kd, j, length)
+            if many is None:
+                sums = load(out, 0, j, length)
                 for i in range(first, end):
-                    # Fetch what the next tile, or the next group of columns, will read at this place.
-                    if k == 0 and not (skips and U[0, at(min(i + group, bottom - 1) - top)] == 0.0):
-                        prefetch(A, i + (group if along is None else bottom - top), left + j)
-                    if skips and U[0, at(i - top)] == 0.0:
-                        continue
-                    x = _centred_run(A, i, left + j, right, along, across)
-                    a = multiply_add(x, splat(U[at(k), at(i - top)]), a)
-                    if many is not None:
-                        b = multiply_add(x, splat(U[at(kb), at(i - top)]), b)
-                    if many is not None and SUMS > 2:
-                        c = multiply_add(x, splat(U[at(kc), at(i - top)]), c)
-                        d = multiply_add(x, splat(U[at(kd), at(i - top)]), d)
-                store(out, k, j, length, a)
-                if many is not None:
-                    store(out, kb, j, length, b)
-                if many is not None and SUMS > 2:
-                    store(out, kc, j, length, c)
-                    store(out, kd, j, length, d)
+                    if not (skips and U[0, at(min(i + group, bottom - 1) - top)] == 0.0):
+                        prefetch(A, i + ahead, left + j)
+                    if not (skips and U[0, at(i - top)] == 0.0):
+                        x = _centred_run(A, i, left + j, right, along, across)
+                        sums = multiply_add(x, splat(U[0, at(i - top)]), sums)
+                store(out, 0, j, length, sums)
+            if many is not None:
+                for i in range(first, end):
+                    prefetch(A, i + ahead, left + j)
+                if j + WIDTH <= length:  # this copy of the loop is compiled without the tests for a short run
+                    _combine_run(A, (first, end, left + j, left + j + WIDTH), top, along, across, U, out, j)
+                else:
+                    _combine_run(A, (first, end, left + j, right), top, along, across, U, out, j)
 
 
 @part

@@ -2,7 +2,8 @@
 
 Scores are laid out (outputs, rows), so that every loop runs along the rows and vectorises. A *link* holds what goes
 with the rows, and its type says which loss is compiled into the kernel that it is handed to. A storage type passes it
-on unread. An empty `weights` or `offset` stands for none.
+on unread. An empty `weights` or `offset` stands for none. A tile may hold several models' scores, each in its own
+`outputs` lines.
 """
 
 import math
@@ -28,12 +29,14 @@ class BinomialLink(NamedTuple):
     labels: Ints
     weights: Floats
     offset: Floats
+    outputs: int = 1
 
 
 class MultinomialLink(NamedTuple):
     labels: Ints
     weights: Floats
     offset: Floats
+    outputs: int
 
 
 Link = BinomialLink | MultinomialLink
@@ -141,9 +144,9 @@ def start_scores(link: Link, scores: Floats, theta: Floats, first: int, count: i
         for i in range(count):
             scores[k, i] = intercept
         if link.offset.size:
-            shifts = link.offset[first:]
+            shifts, line = link.offset[first:], k % link.offset.shape[1]
             for i in range(count):
-                scores[k, i] += shifts[i, k if shifts.shape[1] > 1 else 0]
+                scores[k, i] += shifts[i, line]
 
 
 @part
@@ -161,12 +164,13 @@ def _weighted_sum(values: Floats, k: int, count: int, weights: Floats) -> float:
 def finish_scores(link: Link, scores: Floats, first: int, count: int, scratch: Floats, sums: Floats) -> None:
     """Turn a tile of scores into weighted residuals, and leave the weighted losses in scratch[0].
 
-    `sums` is (outputs, columns + 2): the gradient, the intercept's gradient, and in the first line the loss.
+    `sums` is (outputs, columns + 2): the gradient, the intercept's gradient, and in each model's first line its loss.
     """
     last = sums.shape[1] - 1
     weights = link.weights[first:]
-    _losses_and_residuals(link, scores, count, link.labels[first:], scratch)
-    sums[0, last] += _weighted_sum(scratch, np.intp(0), count, weights)  # type: ignore[arg-type]
+    for k in range(0, scores.shape[0], link.outputs):
+        _losses_and_residuals(link, scores[k : k + link.outputs], count, link.labels[first:], scratch)
+        sums[k, last] += _weighted_sum(scratch, k - k, count, weights)
     for k in range(scores.shape[0]):
         sums[k, last - 1] += _weighted_sum(scores, k, count, weights)
 

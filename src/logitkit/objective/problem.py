@@ -2,9 +2,10 @@
 
 import math
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
+from array_api_compat import array_namespace
 
 from logitkit.arrays import Floats, Ints
 from logitkit.data import costs
@@ -53,10 +54,11 @@ class Centring(NamedTuple):
 
     def solve(self, inverse: LinearMap, slope: Floats) -> Floats:
         """Solve with a whole Hessian, given the `inverse` of its part for the centred columns."""
+        xp = array_namespace(slope)
         imbalance = slope[:, -1:]
         columns = inverse(slope[:, :-1] - imbalance * self.means)
-        intercepts = imbalance * self.inverse_weights - (self.means * columns).sum(axis=1, keepdims=True)
-        return np.hstack([columns, intercepts])
+        intercepts = imbalance * self.inverse_weights - xp.sum(self.means * columns, axis=1, keepdims=True)
+        return cast(Floats, xp.concat([columns, intercepts], axis=1))
 
     @property
     def shared_means(self) -> Floats:

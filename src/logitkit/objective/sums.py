@@ -99,7 +99,7 @@ def curvature_moments(block: Block, loss: Loss, theta: Floats) -> Floats:
 
 def class_grams(block: Block, loss: Loss, theta: Floats, share: float) -> Floats:
     """The Hessian's block for each class, from about `share` of the rows, drawn in proportion to their curvature."""
-    curvatures = loss.curvatures(_scores(block, theta), block.targets)
+    _, curvatures = loss.rough_curvatures(_scores(block, theta), block.targets)
     if share < 1:
         chances = np.minimum(curvatures * (share / (curvatures.mean(axis=1, keepdims=True) + 1e-300)), 1)
         drawn = np.random.default_rng(0).random(curvatures.shape[1]) < chances
@@ -133,8 +133,11 @@ def reaches(block: Block, loss: Loss, theta: Floats, directions: list[Floats]) -
     """How far each direction moves any row's log-odds from those at `theta`. Combine these by their maximum."""
     weights = block.targets.weights
     counted = weights > 0 if weights.size and not weights.all() else slice(None)
-    scores = _scores(block, theta)[:, counted]
-    return np.array([loss.reach(scores, block.matrix.scores(direction)[:, counted]) for direction in directions])
+    stacked = block.matrix.scores(np.concatenate([theta, *directions])).reshape(1 + len(directions), len(theta), -1)
+    if block.targets.offset.size:
+        stacked[0] += block.targets.offset.T
+    scores, *changes = stacked[:, :, counted]
+    return np.array([loss.reach(scores, change) for change in changes])
 
 
 def largest_score(block: Block, loss: Loss, theta: Floats) -> float:

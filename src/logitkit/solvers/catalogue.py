@@ -10,10 +10,12 @@ from logitkit.data import costs
 from logitkit.data.matrix import Shape
 from logitkit.data.rows import Sample
 from logitkit.objective.problem import Point, Problem
+from logitkit.solvers.hints import Hints
 from logitkit.solvers.steps.base import Step
 from logitkit.solvers.steps.conjugate import ConjugateStep
 from logitkit.solvers.steps.coordinate import USUAL_SWEEPS, CoordinateStep, LassoCoordinateStep
-from logitkit.solvers.steps.direct import CholeskyStep, FactoredHessian
+from logitkit.solvers.steps.device_quasi_newton import DeviceQuasiNewtonStep
+from logitkit.solvers.steps.direct import CholeskyStep, FactoredHessian, SummedHessian
 from logitkit.solvers.steps.dual import EPOCHS, DualStep
 from logitkit.solvers.steps.gram import GramStep
 from logitkit.solvers.steps.gram_lasso import GramLassoStep
@@ -22,7 +24,7 @@ from logitkit.solvers.steps.preconditioners import ClassBlocks, Diagonal
 from logitkit.solvers.steps.quasi_newton import CurvaturePairs, Preconditioner, QuasiNewtonStep
 from logitkit.solvers.steps.softmax_coordinate import SoftmaxCoordinateStep
 from logitkit.solvers.steps.trust import Trust
-from logitkit.solvers.steps.whitening import SharedCovariance, Whitening, whitening_seconds
+from logitkit.solvers.steps.whitening import SharedCovariance, Whitening, is_for_device, whitening_seconds
 from logitkit.solvers.working_set import SMALLEST_WORKING_SET, working_set
 
 AFFORDABLE = 10  # passes that a first step may cost
@@ -31,6 +33,7 @@ _ROWS_PER_PARAMETER = 40  # with these in a sample, each pass over all the rows 
 _FEWEST_SAMPLE_ROWS = 1000
 _MUCH_DEARER = 1.5
 _BLOCKS_ARE_WORTH = 2.5  # times the price of whitening: on real images they halve the moves
+_THROUGH_THE_HOST = 10  # a device's class blocks need every score on the host, and a wait for each class
 _PASS_WORTH_WHITENING = 3e-4  # seconds
 _MOST_COPIED_ENTRIES = 2e7
 _CHEAP_GRAM_COLUMNS = 300  # of a sample or of sparse rows: fewer than this need no working set
@@ -45,7 +48,9 @@ class StepOption(NamedTuple):
     passes: float  # what building it costs
     build: Callable[[Point], Step]
     is_exact: bool = False
-    is_reusable: bool = True  # whether later moves cost only their pass
+    is_reusable: bool = True  # whether later moves need no new build
+    move_passes: float = 1  # what each of those costs
+    drifts: bool = False  # whether it can go stale while the objective hardly falls
     builds: float = 1  # how many builds a change to it commits the fit to
     allowance: float = AFFORDABLE  # a fit starts on it if it costs no more
     rebuilding_passes: float | None = None  # where a second build costs less than the first
@@ -70,8 +75,9 @@ def sample_size(problem: Problem) -> int | None:
 class StepCatalogue:
     """Builds the steps, and keeps what one step can hand to the next."""
 
-    def __init__(self, problem: Problem, sample: Sample | None) -> None:
+    def __init__(self, problem: Problem, sample: Sample | None, hints: Hints | None) -> None:
         self._problem = problem
+        self._hints = hints
         self._sample = sample
         vector_seconds = costs.PARAMETER * problem.null_theta.size
         summing_seconds = problem.pass_seconds / (2 if problem.rough.is_rough else 1)
@@ -84,6 +90,7 @@ class StepCatalogue:
         self._pairs = CurvaturePairs()
         self._covariance: SharedCovariance | None = None
         self._dual_step: DualStep | None = None
+        self._device_step: DeviceQuasiNewtonStep | None = None
         self._best_preconditioner: Preconditioner | None = None
 
     def at(self, point: Point, is_first: bool = False) -> list[StepOption]:
@@ -131,9 +138,12 @@ class StepCatalogue:
         def build(point: Point) -> Step:
             if self._covariance:  # the curvature has changed too much for the older ones to hold
                 self._pairs.keep_newest()
-            self._covariance = self._covariance or SharedCovariance(problem, point)
-            self._best_preconditioner = Whitening(problem, point, self._covariance)
-            return self._quasi_newton(self._best_preconditioner)
+            self._covariance = self._covariance or self._shared_covariance(point)
+            self._best_preconditioner = whitening = Whitening(problem, point, self._covariance)
+            if not is_for_device(problem):
+                return self._quasi_newton(whitening)
+            self._device_step = DeviceQuasiNewtonStep(problem.rows, whitening, self._device_step)
+            return self._device_step
 
         return [StepOption("whitened-l-bfgs", passes, build, rebuilding_passes=2, staleness=1.5)]
 
@@ -167,7 +177,10 @@ class StepCatalogue:
             self._best_preconditioner = ClassBlocks(problem, point, share, summing)
             return self._quasi_newton(self._best_preconditioner)
 
-        return StepOption("block-l-bfgs", (summing + factoring) / self.pass_seconds, build, allowance=allowance)
+        passes = (summing + factoring) / self.pass_seconds
+        if problem.rows.is_on_device:
+            passes *= _THROUGH_THE_HOST
+        return StepOption("block-l-bfgs", passes, build, allowance=allowance, drifts=True)
 
     def _coordinate_descent(self, point: Point, columns: Ints | None, shape: Shape) -> StepOption | None:
         problem = self._problem
@@ -205,7 +218,7 @@ class StepCatalogue:
         summing = source.hessian_seconds(shape)
 
         def build(point: Point) -> Step:
-            hessian = FactoredHessian(source, inflation, point, columns, summing)
+            hessian = FactoredHessian(source, inflation, point, self._summed_hessian(source, point, columns, summing))
             if has_one_factor:
                 self._best_preconditioner = hessian if is_exact else None
                 return CholeskyStep(problem, hessian)
@@ -215,7 +228,25 @@ class StepCatalogue:
         factoring = costs.factor_seconds(problem.loss.outputs * (shape.columns + 1)) * (1 if has_one_factor else 2)
         reading = source.pass_seconds * (0.5 if columns is None else 2) + source.rows.latency
         passes = (summing + factoring + reading) / self.pass_seconds
-        return StepOption(name, passes, build, is_exact, builds=1 if columns is None else 4, staleness=1.02)
+        builds = 1 if columns is None else 4
+        move_passes = 1 if has_one_factor else 1 + factoring / self.pass_seconds
+        return StepOption(name, passes, build, is_exact, move_passes=move_passes, builds=builds, staleness=1.02)
+
+    def _summed_hessian(self, source: Problem, point: Point, columns: Ints | None, seconds: float) -> SummedHessian:
+        hints = None if source is self._problem or columns is not None else self._hints
+        summed = hints and hints.sampled_hessian
+        if summed is None or not summed.serves(point.theta):
+            summed = SummedHessian(point.theta, columns, source.hessian(point.theta, columns, seconds))
+        if hints is None:
+            return summed
+        hints.sampled_hessian = summed
+        return summed._replace(matrix=summed.matrix.copy())
+
+    def _shared_covariance(self, point: Point) -> SharedCovariance:
+        hints = self._hints or Hints()
+        covariance = hints.covariance and hints.covariance.under(self._problem)
+        hints.covariance = covariance or SharedCovariance(self._problem, point)
+        return hints.covariance
 
     def _conjugate_gradients(self) -> StepOption:
         """L-BFGS gains nearly as much from one pass as this does from two, so it is for proofs and a last resort."""

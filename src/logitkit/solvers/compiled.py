@@ -21,11 +21,13 @@ _NAME = "compiled-newton"
 _MOST_MOVES = 60
 # Entries of X. Beyond these the ordinary loop gains more from its threads and its choice of steps than Python costs it.
 _MOST_DENSE = 150_000
+_MOST_IF_SQUARE = 400_000
 _MOST_SPARSE = 25_000
 _MOST_UNDER_L1 = 250_000
 _MOST_FROM_A_START = 1_500_000  # for dense columns under L1, as are the next two
 _MOST_UNLESS_TALL = 8_000_000
 _TALL = 5  # rows a column
+_WIDE = 3  # columns a row
 _ENTRIES_A_COLUMN = 30  # what a column counts as under a ridge, since wide data has better steps there
 
 
@@ -43,6 +45,8 @@ def suits_kernel(problem: Problem, settings: Settings, has_start: bool) -> bool:
 
 def _is_small(shape: Shape, is_smooth: bool, has_start: bool) -> bool:
     size = shape.entries + shape.rows + shape.columns
+    if is_smooth and shape.dense_width and shape.rows <= shape.columns <= _WIDE * shape.rows:
+        return size <= _MOST_IF_SQUARE
     if is_smooth:
         return size + _ENTRIES_A_COLUMN * shape.columns <= (_MOST_DENSE if shape.dense_width else _MOST_SPARSE)
     if shape.dense_width and shape.rows <= _TALL * shape.columns:

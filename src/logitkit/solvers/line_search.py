@@ -24,7 +24,9 @@ def line_search(problem: Problem, point: Point, direction: Floats, may_stretch: 
     promised = slope_at(point, 1.0)
     if not promised < 0:
         return None
-    length = 1.0
+    # A quadratic gains half of what its slope promises, and no move can gain more than the objective's value. One that
+    # claims to can still descend, by making every score huge, and the penalty then takes many moves to undo that.
+    length = min(1.0, 2 * point.value / -promised)
     rounding = _FLOAT32_ROUNDING if point.is_rough else VALUE_ROUNDING
     for _ in range(_MOST_FLOAT32_TRIALS if point.is_rough else _MOST_TRIALS):
         trial = problem.at(penalty.moved(point.theta, length * direction))

@@ -7,21 +7,24 @@ result, never depend on timing.
 """
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import CancelledError, Future
+from copy import copy
+from itertools import pairwise
 from queue import SimpleQueue
+from typing import NamedTuple
 
 import numpy as np
 
 from logitkit.arrays import Floats
 from logitkit.data import costs
-from logitkit.data.device_rows import DeviceRows
-from logitkit.data.rows import Block
+from logitkit.data.rows import Block, MemoryRows, Rows
 from logitkit.data.targets import NO_OFFSET, Targets
 from logitkit.objective.losses import Loss
 from logitkit.objective.problem import Point, Problem
 from logitkit.solvers.catalogue import sample_size
-from logitkit.solvers.solve import Solution, solve
+from logitkit.solvers.hints import Hints
+from logitkit.solvers.solve import Solution, sample_of, solve
 from logitkit.solvers.termination import Settings
 
 MOST_FITS = 24
@@ -29,69 +32,109 @@ _MOST_PARAMETERS = 500  # every fit holds a few copies of its Hessian
 _SHORTEST_PASS = 1e-3  # seconds: below this a fit's time goes to its steps
 _LEAST_SAVING = 2.5  # a fit that cannot start from its neighbour's result takes more passes
 _ROWS_AT_ONCE = 8192
+_FITS_A_LEADER = 4
 
 
 def suits_lockstep(problem: Problem, count: int) -> bool:
     """Whether `count` fits would be quicker together. A device's current stream belongs to the caller's thread."""
     rows = problem.rows
-    if isinstance(rows, DeviceRows) or problem.null_theta.size > _MOST_PARAMETERS or not sample_size(problem):
+    if rows.is_on_device or problem.null_theta.size > _MOST_PARAMETERS or not sample_size(problem):
         return False
     alone = problem.pass_seconds + rows.latency
     together = costs.pass_seconds(rows.shape, count * problem.loss.outputs) + rows.latency
     return alone > _SHORTEST_PASS and count * alone > _LEAST_SAVING * together
 
 
+class Member(NamedTuple):
+    problem: Problem
+    start: Floats | None = None
+    hints: Hints | None = None
+
+
 class _SteppedFit(Problem):
     """A problem that is solved on its own thread, one stretch between passes at a time."""
 
-    def __init__(self, problem: Problem, settings: Settings, start: Floats | None) -> None:
-        super().__init__(problem.rows, problem.loss, problem.penalty, problem.fit_intercept)
+    def __init__(self, member: Member, rows: Rows, settings: Settings, turns: threading.Semaphore) -> None:
+        super().__init__(rows, member.problem.loss, member.problem.penalty, member.problem.fit_intercept)
+        self._turns = turns
         self.solution: Future[Solution] = Future()
         self.requests: SimpleQueue[Floats | None] = SimpleQueue()  # a theta, or None once the fit has ended
         self.answers: SimpleQueue[Floats | None] = SimpleQueue()  # its sums, or None to give up
-        self.thread = threading.Thread(target=self._run, args=(settings, start), daemon=True)
+        self.thread = threading.Thread(target=self._run, args=(settings, member), daemon=True)
 
-    def _run(self, settings: Settings, start: Floats | None) -> None:
+    def _run(self, settings: Settings, member: Member) -> None:
         try:
-            self.solution.set_result(solve(self, settings, start))
+            with self._turns:
+                self.solution.set_result(solve(self, settings, member.start, member.hints))
         except Exception as error:
             self.solution.set_exception(error)
         self.requests.put(None)
 
     def at(self, theta: Floats) -> Point:
         self.requests.put(theta)
+        self._turns.release()
         total = self.answers.get()
+        self._turns.acquire()
         if total is None:
             raise CancelledError
         return self.point(theta, float(total[0, -1]), total[:, :-1])
 
 
-def solve_in_lockstep(
-    problems: Sequence[Problem], settings: Settings, starts: Sequence[Floats | None]
-) -> list[Solution]:
-    """The problems differ only in their penalties. One thread runs at a time, so they can share the rows' caches."""
-    rows, loss = problems[0].rows, problems[0].loss
-    fits = [_SteppedFit(problem, settings, start) for problem, start in zip(problems, starts, strict=True)]
+def solve_in_lockstep(members: Sequence[Member], settings: Settings) -> list[Solution]:
+    """The problems differ only in their penalties."""
+    first = members[0].problem
+    rows, loss = first.rows, first.loss
+    # In memory the threads go to the fits, whose own sums between passes are too short to share out well.
+    own_rows, threads = (rows.on_one_thread, rows.threads) if isinstance(rows, MemoryRows) else (rows, 1)
+    sample_of(first.on(own_rows))  # which the rows then keep for them all
+    turns = threading.Semaphore(threads)
+    fits = [_SteppedFit(member, own_rows, settings, turns) for member in members]
     try:
-        wanted = {}
         for fit in fits:
             fit.thread.start()
-            wanted[fit] = fit.requests.get()
+        wanted = {fit: fit.requests.get() for fit in fits}
         while waiting := {fit: theta for fit, theta in wanted.items() if theta is not None}:
             seconds = costs.pass_seconds(rows.shape, len(waiting) * loss.outputs)
             totals = rows.reduce(_losses_and_gradients, loss, np.stack(list(waiting.values())), seconds=seconds)
             for fit, total in zip(waiting, totals, strict=True):
                 fit.answers.put(total)
-                wanted[fit] = fit.requests.get()
+            wanted = {fit: fit.requests.get() for fit in waiting}
     finally:
         for fit in fits:
             fit.answers.put(None)  # after Ctrl-C or an error, each stops at its next pass
     return [fit.solution.result() for fit in fits]
 
 
+def solve_in_two_waves(members: Sequence[Member], settings: Settings) -> list[Solution]:
+    """For members in order of strength, whose starts lie on a similar path.
+
+    A start's error changes slowly along the path. So a few fits go first, and the others correct their starts by what
+    their neighbours found. They then need fewer passes, and can often use a neighbour's Hessian.
+    """
+    starts = [member.start for member in members if member.start is not None]
+    if len(starts) < max(len(members), 2 * _FITS_A_LEADER):
+        return solve_in_lockstep(members, settings)
+    leaders = np.linspace(0, len(members) - 1, len(members) // _FITS_A_LEADER).round().astype(int).tolist()
+    solutions = dict(zip(leaders, solve_in_lockstep([members[place] for place in leaders], settings), strict=True))
+    errors = {place: solution.theta - starts[place] for place, solution in solutions.items()}
+    followers = {}
+    for before, after in pairwise(leaders):
+        for place in range(before + 1, after):
+            share = (place - before) / (after - before)
+            start = starts[place] + (1 - share) * errors[before] + share * errors[after]
+            nearest = members[before if share < 0.5 else after]
+            followers[place] = Member(members[place].problem, start, copy(nearest.hints))
+    solutions.update(zip(followers, solve_in_lockstep(list(followers.values()), settings), strict=True))
+    return [solutions[place] for place in range(len(members))]
+
+
 def _losses_and_gradients(block: Block, loss: Loss, thetas: Floats) -> Floats:
     """`Matrix.loss_and_gradient` for a stack of models."""
     models, outputs, size = thetas.shape
+    lines = thetas.reshape(-1, size)
+    link = loss.link(block.targets)
+    if link is not None and (sums := block.matrix.fused_pass(lines, link)) is not None:
+        return sums.reshape(models, outputs, -1)
     losses = np.zeros(models)
 
     def evaluate_all(scores: Floats, targets: Targets) -> tuple[Floats, Floats]:
@@ -103,20 +146,10 @@ def _losses_and_gradients(block: Block, loss: Loss, thetas: Floats) -> Floats:
         return row_losses[:0], residuals.reshape(outputs, models, -1).swapaxes(0, 1).reshape(scores.shape)
 
     totals = np.zeros((models, outputs, size + 1))
-    for matrix, targets in _weighted_runs(block):
+    for span, matrix in block.matrix.windows(_ROWS_AT_ONCE):
+        targets = block.targets.take(span)
         if targets.offset.size:
             targets = targets._replace(offset=np.tile(targets.offset, models))
-        totals += matrix.sums_by_score(thetas.reshape(-1, size), targets, evaluate_all).reshape(totals.shape)
+        totals += matrix.sums_by_score(lines, targets, evaluate_all).reshape(totals.shape)
     totals[:, 0, -1] = losses
     return totals
-
-
-def _weighted_runs(block: Block) -> Iterator[Block]:
-    """Short runs of rows, less any weightless rows at their ends: an unshuffled fold leaves many in a row."""
-    n_rows, weights = block.matrix.shape.rows, block.targets.weights
-    for first in range(0, n_rows, _ROWS_AT_ONCE):
-        end = min(first + _ROWS_AT_ONCE, n_rows)
-        if not weights.size:
-            yield block.window(first, end)
-        elif len(counted := first + np.flatnonzero(weights[first:end] > 0)):
-            yield block.window(int(counted[0]), int(counted[-1]) + 1)

@@ -4,6 +4,7 @@ import math
 import operator
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,8 @@ from logitkit.objective.losses import loss_for
 from logitkit.objective.penalties import Penalty
 from logitkit.objective.problem import Problem, finite
 from logitkit.solvers.compiled import suits_kernel
-from logitkit.solvers.lockstep import MOST_FITS, solve_in_lockstep, suits_lockstep
+from logitkit.solvers.hints import Hints
+from logitkit.solvers.lockstep import MOST_FITS, Member, solve_in_lockstep, solve_in_two_waves, suits_lockstep
 from logitkit.solvers.solve import Solution, sample_of, sample_settings, solve
 from logitkit.solvers.termination import Settings
 from logitkit.solvers.working_set import columns_in_use, with_steepest
@@ -54,6 +56,7 @@ class PathSolver:
         self._settings = settings
         self._recent = list(recent[-2:])
         self._guide = guide
+        self._hints = Hints()
 
     def solve(self, alphas: Sequence[float]) -> Iterator[Solution]:
         """In the order given. Falling strengths are much the quickest."""
@@ -78,7 +81,13 @@ class PathSolver:
         return may_gain and suits_lockstep(unit, min(len(alphas), MOST_FITS))
 
     def _solve_together(self, alphas: list[float]) -> list[Solution]:
-        solutions = solve_in_lockstep(list(map(self._problem, alphas)), self._settings, self._starts(alphas))
+        members = [
+            Member(self._problem(alpha), start, Hints())
+            for alpha, start in zip(alphas, self._starts(alphas), strict=True)
+        ]
+        # Rows that are not in memory take as long for a few fits as for all.
+        solve_all = solve_in_lockstep if self._unit.rows.whole is None else solve_in_two_waves
+        solutions = solve_all(members, self._settings)
         for alpha, solution in zip(alphas, solutions, strict=True):
             self._remember(alpha, solution.theta)
         return solutions
@@ -109,14 +118,15 @@ class PathSolver:
             batch = alphas[done : done + 2]
             if not (may_pair and len(self._recent) == 2 and _CLOSE * self._recent[0].alpha < batch[-1]):
                 batch = batch[:1]
-            solutions = fold(self._solve_from_forecast, batch, operator.add, threads)
+            hints = self._hints if len(batch) == 1 else None
+            solutions = fold(partial(self._solve_from_forecast, hints=hints), batch, operator.add, threads)
             for alpha, solution in zip(batch, solutions, strict=True):
                 self._remember(alpha, solution.theta)
             done += len(batch)
             yield from solutions
 
-    def _solve_from_forecast(self, alpha: float) -> list[Solution]:
-        return [solve(self._problem(alpha), self._settings, self._forecast(alpha))]
+    def _solve_from_forecast(self, alpha: float, hints: Hints | None) -> list[Solution]:
+        return [solve(self._problem(alpha), self._settings, self._forecast(alpha), hints)]
 
     def _remember(self, alpha: float, theta: Floats) -> None:
         self._recent = [*self._recent[-1:], PathPoint(alpha, theta)]

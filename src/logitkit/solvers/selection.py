@@ -9,10 +9,12 @@ import math
 from logitkit.data.rows import Sample
 from logitkit.objective.problem import Point, Problem
 from logitkit.solvers.catalogue import AFFORDABLE, StepCatalogue, StepOption
+from logitkit.solvers.hints import Hints
 from logitkit.solvers.steps.base import Step
 
 _RATE_WINDOW = 6  # the recent moves whose gains give the rate of convergence
 _MOVES_TO_JUDGE = 3
+_BUILDS_TO_WAIT = 1.5
 _FEW_PASSES = 4  # a change of step cannot save this little
 
 
@@ -22,9 +24,16 @@ class StepSelector:
     step: Step
     option: StepOption
 
-    def __init__(self, problem: Problem, sample: Sample | None, point: Point, first: str | None = None) -> None:
+    def __init__(
+        self,
+        problem: Problem,
+        sample: Sample | None,
+        point: Point,
+        hints: Hints | None = None,
+        first: str | None = None,
+    ) -> None:
         """`first` names the step to start with, where the cost model is not to choose."""
-        self._catalogue = StepCatalogue(problem, sample)
+        self._catalogue = StepCatalogue(problem, sample, hints)
         self.options = self._catalogue.at(point, is_first=True)
         self.names_used: list[str] = []
         self._gains: list[float] = []  # that this option's steps have promised
@@ -80,7 +89,7 @@ class StepSelector:
     def _record_move(self, before: Point, point: Point, gain: float) -> None:
         self._gains.append(max(gain, 1e-300))
         self._moves_since_built += 1
-        self._passes_spent += 1
+        self._passes_spent += self.option.move_passes
         if self._moves_since_built == 1:
             self._passes_spent += self.option.passes * self.step.effort
         self.step.review(before, point, gain)
@@ -90,8 +99,13 @@ class StepSelector:
         if not option.is_reusable:
             return True
         is_stale = self._value_when_built > option.staleness * point.value
+        # The waits grow with the fit, so builds that do not help stay a small part of the time.
+        wait = max(_BUILDS_TO_WAIT * option.passes, self._passes_spent / 3)
+        is_stale |= option.drifts and min(self._moves_since_built, passes_left) >= wait
         new_hessian_pays = option.is_exact and (passes_left > option.passes + 3 or option.passes < 2)
-        has_paid_its_way = self._moves_since_built >= (option.rebuilding_passes or option.passes / 2)
+        has_paid_its_way = self._moves_since_built * option.move_passes >= (
+            option.rebuilding_passes or option.passes / 2
+        )
         return ((is_stale or new_hessian_pays) and has_paid_its_way) or not self.step.covers(point)
 
     def _upgrade_pays(self, place: int, passes_left: float) -> bool:
@@ -108,7 +122,7 @@ class StepSelector:
 
     @property
     def _passes_a_move(self) -> float:
-        return 1 if self.option.is_reusable else self.option.passes * self.step.effort
+        return self.option.move_passes if self.option.is_reusable else self.option.passes * self.step.effort
 
     def _moves_left(self, goal: float) -> float:
         recent = self._gains[-_RATE_WINDOW:]

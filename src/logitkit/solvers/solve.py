@@ -11,6 +11,7 @@ from logitkit.objective.problem import Point, Problem, finite
 from logitkit.solvers.catalogue import sample_size
 from logitkit.solvers.compiled import minimise_in_kernel, suits_kernel
 from logitkit.solvers.copies import MergedCopies
+from logitkit.solvers.hints import Hints
 from logitkit.solvers.newton import Minimum, minimise
 from logitkit.solvers.polish import DEFAULT_TOL
 from logitkit.solvers.row_space import RowSpace
@@ -46,11 +47,11 @@ def settings_for(rows: Rows, tol: float, max_iter: int, progress: ProgressReport
     return Settings(tol, max_iter, polish=is_small and tol <= DEFAULT_TOL, progress=progress)
 
 
-def solve(problem: Problem, settings: Settings, start: Floats | None = None) -> Solution:
+def solve(problem: Problem, settings: Settings, start: Floats | None = None, hints: Hints | None = None) -> Solution:
     # Overflow and NaN are caught where they matter, as a sum that is not finite or a trial that is no better.
     with serial_blas, np.errstate(all="ignore"):
         may_run_away = problem.penalty.may_run_away
-        result = descend(problem, settings, start, may_run_away)
+        result = descend(problem, settings, start, may_run_away, hints)
         separation = None
         if may_run_away and may_be_separated(problem, result):
             is_decided, separation = search_for_separation(problem, result.theta)
@@ -61,17 +62,21 @@ def solve(problem: Problem, settings: Settings, start: Floats | None = None) -> 
     return Solution(result.theta, result.value, status, gap, result.iterations, result.solver, separation)
 
 
-def descend(problem: Problem, settings: Settings, start: Floats | None, may_run_away: bool) -> Minimum:
+def descend(
+    problem: Problem, settings: Settings, start: Floats | None, may_run_away: bool, hints: Hints | None = None
+) -> Minimum:
     """The quickest way to the minimum, with no search for separation."""
     if merged := MergedCopies.of(problem):
         minimum = descend(merged.problem, settings, None if start is None else merged.narrow(start), may_run_away)
         return minimum._replace(theta=merged.widen(minimum.theta))
     if not suits_kernel(problem, settings, has_start=start is not None):
-        return _descend_by_steps(problem, settings, start, may_run_away)
+        return _descend_by_steps(problem, settings, start, may_run_away, hints)
     first = minimise_in_kernel(problem, settings, problem.null_theta if start is None else _normalised(problem, start))
     if first.status is Status.CONVERGED:
         return first
-    return _joined(first, _descend_by_steps(problem, settings.after(first.iterations), first.theta, may_run_away))
+    return _joined(
+        first, _descend_by_steps(problem, settings.after(first.iterations), first.theta, may_run_away, hints)
+    )
 
 
 def _joined(first: Minimum, then: Minimum) -> Minimum:
@@ -79,18 +84,20 @@ def _joined(first: Minimum, then: Minimum) -> Minimum:
     return then._replace(iterations=first.iterations + then.iterations, solver="+".join(names))
 
 
-def _descend_by_steps(problem: Problem, settings: Settings, start: Floats | None, may_run_away: bool) -> Minimum:
+def _descend_by_steps(
+    problem: Problem, settings: Settings, start: Floats | None, may_run_away: bool, hints: Hints | None
+) -> Minimum:
     sample = sample_of(problem)
     if start is None and sample:
         start = _optimum_of_sample(problem, sample, may_run_away)
     if start is None and (space := RowSpace.of(problem)):
         closely = Settings(settings.tol * 1e-4, _ROW_SPACE_ITERATIONS)
-        start = space.widen(descend(space.problem, closely, None, may_run_away=False).theta)
+        start = space.widen(descend(space.problem, closely, space.start(), may_run_away=False).theta)
     point = _first_point(problem.rough, start)
     if point.is_rough and not np.isfinite(point.gradient).all():  # X may only be too large for float32
         point = _first_point(problem, start)
     finite(point.gradient)
-    return minimise(problem, point, StepSelector(problem, sample, point), settings, may_run_away)
+    return minimise(problem, point, StepSelector(problem, sample, point, hints), settings, may_run_away)
 
 
 def _resume(problem: Problem, settings: Settings, stopped: Minimum) -> Minimum:

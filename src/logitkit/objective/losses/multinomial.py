@@ -18,7 +18,7 @@ class Multinomial(Loss):
         self.outputs = self.n_classes = n_classes
 
     def link(self, targets: Targets) -> Link | None:
-        return MultinomialLink(targets.labels, targets.weights, targets.offset)
+        return MultinomialLink(targets.labels, targets.weights, targets.offset, self.outputs)
 
     def null_intercepts(self, class_weights: Floats) -> Floats:
         logs = np.log(class_weights)

@@ -2,6 +2,7 @@
 
 import math
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,19 +14,37 @@ from logitkit.solvers.steps.base import Proposal, floor_curvature, newton_bound
 from logitkit.solvers.steps.cholesky import Cholesky, equilibrate
 from logitkit.solvers.steps.quasi_newton import CurvaturePairs, Preconditioner, QuasiNewtonStep
 
+_NEAR = 0.12  # in scores, as a root mean square by curvature
+
+
+class SummedHessian(NamedTuple):
+    """The loss's Hessian at `theta`, over `columns` (None: all)."""
+
+    theta: Floats
+    columns: Ints | None
+    matrix: Floats
+
+    def serves(self, theta: Floats) -> bool:
+        """For one of all the columns: whether the scores at `theta` are so near that summing again gains nothing."""
+        move = (theta - self.theta).ravel()
+        size = theta.shape[1]
+        total_curvature = self.matrix.diagonal()[size - 1 :: size].sum()
+        return bool(move @ self.matrix @ move < _NEAR**2 * total_curvature)
+
 
 class FactoredHessian(Preconditioner):
-    """The smooth part's Hessian at one point, over `columns` (None: all), scaled to a unit diagonal.
+    """The smooth part's Hessian, scaled to a unit diagonal. It takes over the matrix that was `summed`.
 
     `source` has the problem's own rows or a sample of them, whose weights were raised by at most `inflation`.
     """
 
-    def __init__(self, source: Problem, inflation: float, point: Point, columns: Ints | None, seconds: float) -> None:
+    def __init__(self, source: Problem, inflation: float, point: Point, summed: SummedHessian) -> None:
         self._source = source
-        self._inflation = inflation
+        self.inflation = inflation
         self.point = point
-        self.kept = slice(None) if columns is None else np.append(columns, -1)
-        self.matrix = source.hessian(point.theta, columns, seconds)
+        self._summed_at = summed.theta
+        self.kept = slice(None) if summed.columns is None else np.append(summed.columns, -1)
+        self.matrix = summed.matrix
         outputs, penalty = len(point.theta), source.penalty
         if source.loss.ignores_common_shift:
             self._curve_common_shift(outputs)
@@ -69,11 +88,11 @@ class FactoredHessian(Preconditioner):
 
     def bound(self, point: Point, newton: Proposal, goal: float) -> float:
         """The sampled rows are among the real ones, so the real Hessian is at least this one over `inflation`."""
-        decrement = newton.gain * self._inflation
+        decrement = newton.gain * self.inflation
         if decrement > goal or self.is_floored:
             return math.inf
-        moved = [] if point is self.point else [point.theta - self.point.theta]
-        reaches = self._source.reaches(self.point.theta, self._inflation * newton.direction, *moved)
+        moved = [] if point.theta is self._summed_at else [point.theta - self._summed_at]
+        reaches = self._source.reaches(self._summed_at, self.inflation * newton.direction, *moved)
         return newton_bound(decrement, *reaches)
 
 

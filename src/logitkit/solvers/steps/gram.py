@@ -15,6 +15,7 @@ from logitkit.solvers.steps.trust import Trust
 from logitkit.solvers.working_set import wants_other_columns
 
 _ABOUT_TO_ENTER = 0.99
+_HOPELESS = 1.5  # times the goal: an exact solve seldom finds much less to gain than the proposal did
 _LEAST_CURVATURE = 1e-8  # for a BFGS update, on a matrix whose diagonal is one
 
 
@@ -99,6 +100,8 @@ class GramStep(Step):
         return self._columns is None or not wants_other_columns(point, self._penalty, self._columns)
 
     def bound(self, point: Point, proposal: Proposal, goal: float) -> float:
+        if proposal.gain * self._hessian.inflation > _HOPELESS * goal:
+            return math.inf
         # Columns chosen at an earlier point may leave out one that is now about to enter.
         least_pull = 1.0 if point is self._hessian.point else _ABOUT_TO_ENTER
         if self._columns is not None and wants_other_columns(point, self._penalty, self._columns, least_pull):

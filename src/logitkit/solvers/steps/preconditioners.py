@@ -3,9 +3,11 @@
 from functools import cached_property, partial
 
 import numpy as np
+from array_api_compat import array_namespace
 
 from logitkit.arrays import Floats
 from logitkit.kernels.quasi_newton import solve_centred
+from logitkit.kernels.triangular import solve_each
 from logitkit.objective import sums
 from logitkit.objective.penalties.base import Face
 from logitkit.objective.penalties.quadratic import LinearMap, reciprocal
@@ -53,7 +55,7 @@ class CentredPreconditioner(Preconditioner):
     def _without_shifts(self, direction: Floats) -> Floats:
         centre_levels(direction, self._groups)
         if self._is_balanced:
-            direction -= direction.mean(axis=0)
+            direction -= array_namespace(direction).mean(direction, axis=0)
         return direction
 
 
@@ -102,19 +104,20 @@ class ClassBlocks(Preconditioner):
         if not problem.fit_intercept:
             grams[:, -1] = grams[:, :, -1] = 0
         self.centring = Centring.of(grams[:, -1])
-        self._factors = []
+        self._factors = grams  # each in its Gram's place
+        self._scales = np.empty(point.slope.shape)
         quadratic = problem.penalty.quadratic
-        for gram, slope in zip(grams, point.slope, strict=True):
+        diagonals = floor_curvature(grams.diagonal(axis1=1, axis2=2) + quadratic.diagonal, point.slope, point.value)
+        for gram, diagonal, scales in zip(grams, diagonals, self._scales, strict=True):
             quadratic.add_off_diagonal(gram, slice(None))
-            scales = equilibrate(gram, floor_curvature(gram.diagonal() + quadratic.diagonal, slope, point.value))
-            self._factors.append((scales, Cholesky(gram)))
+            scales[:] = equilibrate(gram, diagonal)
+            gram[:] = Cholesky(gram).lower.T
 
     def inverse_on(self, face: Face) -> LinearMap:
         return self._solve
 
     def _solve(self, slope: Floats) -> Floats:
         out: Floats = slope - slope.mean(axis=0)
-        for line, (scales, factor) in zip(out, self._factors, strict=True):
-            line[:] = scales * factor.solve(scales * line)
+        solve_each(self._factors, self._scales, out)
         out -= out.mean(axis=0)
         return out

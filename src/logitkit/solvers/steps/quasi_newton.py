@@ -12,7 +12,7 @@ from logitkit.objective.penalties.quadratic import LinearMap
 from logitkit.objective.problem import Centring, Point
 from logitkit.solvers.steps.base import Proposal, Step
 
-_FEWEST_PAIRS = 5
+FEWEST_PAIRS = 5
 _MOST_PAIRS = 20
 _CELLS_IN_CACHE = 50_000
 
@@ -26,7 +26,7 @@ class CurvaturePairs:
 
     def add(self, before: Point, after: Point) -> None:
         if not self.count:
-            capacity = min(max(_CELLS_IN_CACHE // after.theta.size, _FEWEST_PAIRS), _MOST_PAIRS)
+            capacity = min(max(_CELLS_IN_CACHE // after.theta.size, FEWEST_PAIRS), _MOST_PAIRS)
             self.moves, self.changes = np.empty((2, capacity, after.theta.size))
         slot = self.count % len(self.moves)
         np.subtract(after.theta.ravel(), before.theta.ravel(), out=self.moves[slot])

@@ -4,7 +4,8 @@ Output k's block of the Hessian is taken as c_k * covariance + diag(l2) about it
 curvature. One decomposition then serves any number of classes, and only the c_k and the means follow the fit.
 """
 
-from functools import partial
+from copy import copy
+from typing import Any
 
 import numpy as np
 from scipy import linalg
@@ -13,10 +14,11 @@ from logitkit.arrays import Floats
 from logitkit.data import costs
 from logitkit.data.rows import Rows
 from logitkit.data.targets import Targets
+from logitkit.data.tiled import on_host
 from logitkit.objective import sums
 from logitkit.objective.penalties.base import Face
 from logitkit.objective.penalties.quadratic import LinearMap, reciprocal
-from logitkit.objective.problem import Point, Problem
+from logitkit.objective.problem import Centring, Point, Problem
 from logitkit.solvers.steps.cholesky import Cholesky, equilibrate
 from logitkit.solvers.steps.preconditioners import CentredPreconditioner
 
@@ -25,6 +27,8 @@ _ROWS_PER_DIRECTION = 32  # so that applying the directions costs a small part o
 _MOST_COLUMNS_IN_FULL = 1024
 _ROWS_PER_COLUMN_IN_FULL = 8
 _LEAST_SAMPLE = 6000
+_MOST_UNEVEN = 10
+_WORTH_A_DEVICE = 20_000  # coefficients: the host takes less time over fewer than it would to launch the work
 _LEAST_OWN_VARIANCE = 1e-4  # as a share: float32 cannot resolve less
 _NEGLIGIBLE_CURVATURE = 0.2  # as a share of the diagonal part's
 
@@ -41,6 +45,10 @@ def _rows_needed(problem: Problem) -> int:
     shape = problem.rows.shape
     wanted = int(min(max(_ROWS_PER_COLUMN_IN_FULL * shape.columns, _LEAST_SAMPLE), problem.rows.largest_sample))
     return wanted if 2 * wanted < shape.rows else shape.rows
+
+
+def is_for_device(problem: Problem) -> bool:
+    return problem.rows.is_on_device and problem.null_theta.size >= _WORTH_A_DEVICE
 
 
 def whitening_seconds(problem: Problem) -> float:
@@ -97,11 +105,23 @@ class SharedCovariance:
         self.axes = (mixing.T @ factor).T * np.sqrt(reciprocal(self.spectrum))
 
     def _set_diagonal(self, own: Floats, curvature: float) -> None:
-        inverse = reciprocal(curvature * own + self._l2)
-        self.inverse_scale = np.sqrt(inverse)
+        self._own = own
+        self._curvature = curvature
+        self._inverse_diagonal = reciprocal(curvature * own + self._l2)
+        self.inverse_scale = np.sqrt(self._inverse_diagonal)
         # The diagonal part at another curvature is taken as a multiple of this one: these give that multiple.
-        self.own_share = float((own * inverse).mean())
-        self.ridge_share = float((self._l2 * inverse).mean())
+        self.own_share = float((own * self._inverse_diagonal).mean())
+        self.ridge_share = float((self._l2 * self._inverse_diagonal).mean())
+
+    def under(self, problem: Problem) -> "SharedCovariance | None":
+        """The same under another penalty, unless that changes the diagonal part very unevenly."""
+        l2 = problem.penalty.quadratic.diagonal[:-1]
+        multiples = (self._curvature * self._own + l2) * self._inverse_diagonal
+        if not 0 < multiples.max() <= _MOST_UNEVEN * multiples.min():
+            return None
+        other = copy(self)
+        other.ridge_share = float((l2 * self._inverse_diagonal).mean())
+        return other
 
 
 class Whitening(CentredPreconditioner):
@@ -118,10 +138,12 @@ class Whitening(CentredPreconditioner):
         diagonal = curvatures * covariance.own_share + covariance.ridge_share
         along_axes = curvatures * covariance.spectrum * reciprocal(diagonal)
         matters = along_axes.max(axis=0) > _NEGLIGIBLE_CURVATURE
-        self._axes = np.ascontiguousarray(covariance.axes[:, matters])
-        self._shrinkage = along_axes[:, matters] / (1 + along_axes[:, matters])
-        self._inverse_scale = covariance.inverse_scale
-        self._inverse_diagonal = reciprocal(diagonal)
+        self._upload = upload = problem.rows.upload if is_for_device(problem) else np.asarray
+        self._axes = upload(np.ascontiguousarray(covariance.axes[:, matters]))
+        self._shrinkage = upload(along_axes[:, matters] / (1 + along_axes[:, matters]))
+        self._inverse_scale = upload(covariance.inverse_scale)
+        self._inverse_diagonal = upload(reciprocal(diagonal))
+        self._own_centring = Centring(*map(upload, self.centring))
 
     @staticmethod
     def _intercept_lines(problem: Problem, point: Point, covariance: SharedCovariance) -> Floats:
@@ -134,9 +156,13 @@ class Whitening(CentredPreconditioner):
         return np.asarray(curvatures * np.append(covariance.means, 1))
 
     def inverse_on(self, face: Face) -> LinearMap:
-        return partial(self._solve_with, self._inverse)
+        return lambda slope: on_host(self.solve(self._upload(slope)))
 
-    def _inverse(self, slope: Floats) -> Floats:
+    def solve(self, slope: Any) -> Any:
+        """For a slope that is where its own arrays are."""
+        return self._without_shifts(self._own_centring.solve(self._inverse, slope))
+
+    def _inverse(self, slope: Any) -> Any:
         scaled = slope * self._inverse_scale
         scaled -= (scaled @ self._axes * self._shrinkage) @ self._axes.T
         scaled *= self._inverse_scale

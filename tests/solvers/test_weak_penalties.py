@@ -1,0 +1,56 @@
+"""Separable classes under a weak ridge take few moves, though the loss has to fall through many powers of e."""
+
+import numpy as np
+import pytest
+from reference import violation
+
+from logitkit import LogisticRegression
+from logitkit.inputs.training_set import prepare
+from logitkit.objective.losses import loss_for
+from logitkit.objective.penalties import elastic_net
+from logitkit.objective.problem import Problem
+from logitkit.solvers.line_search import line_search
+from logitkit.solvers.row_space import RowSpace
+from logitkit.solvers.solve import solve
+from logitkit.solvers.termination import Settings
+
+
+def wide_problem(classes, alpha, weights=None):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(120, 900)) * 10 ** rng.uniform(0, 2, 900)
+    rows = prepare(X, np.arange(120) % classes, weights).rows
+    return Problem(rows, loss_for(rows), elastic_net(alpha, 0, np.ones(900)), fit_intercept=True)
+
+
+@pytest.mark.parametrize("weights", [None, np.arange(120) % 7])
+@pytest.mark.parametrize("classes", [2, 10])
+def test_a_wide_fit_starts_near_its_optimum(classes, weights):
+    space = RowSpace.of(wide_problem(classes, 0.01, weights))
+    start = space.start()
+    solution = solve(space.problem, Settings(1e-8, 100), start)
+    assert solution.converged
+    assert solution.value < 1e-5 * space.problem.null_value
+    assert space.problem.at(start).value < 2 * solution.value
+
+
+def test_a_strong_penalty_gets_no_such_start():
+    assert RowSpace.of(wide_problem(2, 1e7)).start() is None
+
+
+def test_a_move_that_promises_more_than_the_whole_objective_is_shortened():
+    problem = wide_problem(2, 0.01)
+    point = problem.at(problem.null_theta)
+    direction = solve(problem, Settings(1e-8, 100)).theta * 100
+    assert problem.at(point.theta + direction).value < point.value
+    moved = line_search(problem, point, direction)
+    assert -np.vdot(point.slope, moved.theta - point.theta) == pytest.approx(2 * point.value)
+
+
+def test_many_classes_on_one_column_take_few_moves():
+    """Neighbouring classes move together, which blocks that were built early on do not show."""
+    rng = np.random.default_rng(0)
+    y = np.arange(1600) % 400
+    X = (rng.normal(size=400)[y] + 0.3 * rng.normal(size=1600))[:, None]
+    model = LogisticRegression(alpha=0.01).fit(X, y)
+    assert violation(X, y, model.coef_, model.intercept_, l2=0.01) < 1e-3
+    assert model.n_iter_[0] < 70
