@@ -26,7 +26,8 @@ _ENOUGH_FOR_A_FACTOR = 600
 _STEP = 10**0.5
 _MOST_STEPS = 8  # of the grid, in each direction
 _MOST_FACTOR_STEPS = 4
-_COST_OF_A_STEP = 1.0  # in log-likelihood
+_LEAST_GAIN_OF_A_STEP = 1.0  # in log-likelihood
+_LEAST_SHARE_OF_A_STEP = 0.05  # of the loss
 _ROUGHLY = Settings(tol=1e-4, max_iter=200, needs_proof=False)
 _MOST_COPIES = 4  # on average: with more, the rows are a few patterns, and new rows will repeat them
 
@@ -47,7 +48,8 @@ def held_out_variance(columns: Any, targets: Targets, n_classes: int, threads: i
 def held_out_factor(rows: MemoryRows, prior: Penalty) -> float:
     """By how much to multiply every variance of the `prior`: one or more.
 
-    A few rows near the boundary make up the whole loss, so each step away from one has to pay its way.
+    Each step away from one has to pay its way. A few rows near the boundary make up the whole loss, and the held-out
+    rows helped to shape the terms, which flatters a wide prior.
     """
     folds = _folds(rows.whole.matrix, most_copies=math.inf)
     search = _search(rows, folds, prior)
@@ -59,7 +61,9 @@ def held_out_factor(rows: MemoryRows, prior: Penalty) -> float:
     [means] = mean_scores(search.scores(splits, alphas))
     if np.isnan(means).all():
         return 1.0
-    return float(1 / alphas[np.nanargmax(held_out * means - _COST_OF_A_STEP * steps[: len(alphas)])])
+    losses = -held_out * means
+    cost = max(_LEAST_GAIN_OF_A_STEP, _LEAST_SHARE_OF_A_STEP * np.nanmin(losses))
+    return float(1 / alphas[np.nanargmin(losses + cost * steps[: len(alphas)])])
 
 
 def _search(rows: MemoryRows, folds: Ints, unit: Penalty) -> StrengthSearch[int]:
