@@ -5,7 +5,7 @@ the mean of three of a smaller one. Log-loss is on the held-out quarter. The tab
 LOGITKIT_DATA, and the peers need `pip install lightgbm interpret-core`.
 
 `--large` fits 1,000,000 made-up rows of 30 columns, `--growth` a tenth of them and then all, and `--bands` counts how
-often the 95% bands hold a known curve.
+often the 95% bands hold a known curve. `--separated` cross-validates on three small tables that lines nearly separate.
 """
 
 import argparse
@@ -21,8 +21,11 @@ import numpy as np
 import pandas as pd
 from accuracy_tables import TABLES, large
 from scipy.stats import gmean
+from sklearn import datasets
 from sklearn.metrics import log_loss, roc_auc_score
-from sklearn.model_selection import train_test_split
+from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score, train_test_split
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import logitkit as lk
 
@@ -201,6 +204,19 @@ def band_coverage(repeats):
         print(f"{n_rows:>5,} rows   {shares}", flush=True)
 
 
+def nearly_separated():
+    """Log-loss by 5-fold cross-validation, four times over, beside a ridge that is tuned on standardised columns."""
+    folds = RepeatedStratifiedKFold(n_splits=5, n_repeats=4, random_state=1)
+    ridge = make_pipeline(StandardScaler(), lk.LogisticRegressionCV(Cs=np.logspace(-3, 3, 13)))
+    for name in "iris", "wine", "breast_cancer":
+        X, y = getattr(datasets, f"load_{name}")(return_X_y=True)
+        curves, lines = (
+            -cross_val_score(model, X, y, cv=folds, scoring="neg_log_loss").mean()
+            for model in (lk.AdditiveLogisticRegression(), ridge)
+        )
+        print(f"{name:<15}additive {curves:.4f}   linear {lines:.4f}", flush=True)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("entrants", nargs="*", help=f"of {', '.join(ENTRANTS)}; ratios are to the first")
@@ -209,8 +225,11 @@ if __name__ == "__main__":
     parser.add_argument("--large", action="store_true")
     parser.add_argument("--growth", action="store_true")
     parser.add_argument("--bands", type=int, nargs="?", const=100, metavar="REPEATS")
+    parser.add_argument("--separated", action="store_true")
     args = parser.parse_args()
-    if args.bands:
+    if args.separated:
+        nearly_separated()
+    elif args.bands:
         band_coverage(args.bands)
     elif args.growth:
         compare_on_large_table(args.entrants or ["additive"], [LARGE_ROWS // 10, LARGE_ROWS], args.cap)
