@@ -142,6 +142,7 @@ def test_a_device_without_float64_is_refused():
 
 @pytest.mark.parametrize("fit_intercept", [True, False])
 def test_the_many_class_step_on_the_device_retraces_the_hosts(upload, monkeypatch, fit_intercept):
+    monkeypatch.setattr(device, "_TILE_CELLS", 1 << 20)
     X, y = make_data(4, 2500, 150, 40)
     on_device = upload(X.astype(np.float32))
     options = {"C": 0.1, "fit_intercept": fit_intercept}

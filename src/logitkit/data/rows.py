@@ -157,7 +157,8 @@ class MemoryRows(Rows):
         def run(blocks: list[Block]) -> Result:
             return reduce(combine, (function(block, *args) for block in blocks))
 
-        return fold(run, self._tasks[count], combine, threads)
+        total: Result = fold(run, self._tasks[count], combine, threads)
+        return total
 
     @cached_property
     def on_one_thread(self) -> Self:

@@ -43,7 +43,7 @@ Link = BinomialLink | MultinomialLink
 
 
 @part
-def _exp(x: float) -> float:
+def exp(x: float) -> float:
     """exp(x) for x <= 0, as 2^k * exp(r) with |r| <= ln(2) / 2. Unlike libm's, it vectorises."""
     clamped = x if x > LOWEST_EXPONENT else LOWEST_EXPONENT
     k = np.int32(clamped * (1 / _LN2) - 0.5)
@@ -68,8 +68,8 @@ def _single_exp(x: Any) -> Any:
 
 @part_by_type
 def _exp_as_stored(x: Any) -> Any:
-    exp = _single_exp if x.bitwidth == 32 else _exp
-    return lambda x: exp(x)
+    chosen = _single_exp if x.bitwidth == 32 else exp
+    return lambda x: chosen(x)
 
 
 @part
@@ -89,7 +89,7 @@ def _binomial(scores: Floats, count: int, labels: Ints, scratch: Floats) -> None
     for i in range(count):
         sign = 1.0 if labels[i] == 1 else -1.0
         margin = sign * scores[0, i]
-        e = _exp(-abs(margin))
+        e = exp(-abs(margin))
         scratch[0, i] = _log1p(e) + (0.0 if margin > 0.0 else -margin)
         scores[0, i] = -sign * (e if margin > 0.0 else 1.0) / (1.0 + e)
 
@@ -113,7 +113,7 @@ def _multinomial(scores: Floats, count: int, labels: Ints, scratch: Floats) -> N
             others[i] += zero if labels[i] == label else scores[k, i]
     for i in range(count):
         shortfall = np.float64(top[i] - own[i])
-        e = _exp(-shortfall)
+        e = exp(-shortfall)
         own[i] = shortfall + _log1p(np.float64(others[i]) if shortfall == 0.0 else others[i] + e - 1.0)
         top[i] = 1.0 / (others[i] + e)
     for k in range(scores.shape[0]):
@@ -186,7 +186,7 @@ def residuals(link: Link, scores: Floats, scratch: Floats, sums: Floats) -> None
 def binomial_curvature(scores: Floats, weights: Floats) -> None:
     """Replace each score by weight * p * (1 - p)."""
     for i in range(scores.size):
-        e = _exp(-abs(scores[i]))
+        e = exp(-abs(scores[i]))
         scores[i] = e / ((1.0 + e) * (1.0 + e))
     for i in range(weights.size):
         scores[i] *= weights[i]

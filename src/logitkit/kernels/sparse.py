@@ -178,12 +178,14 @@ def by_column(
     """Write the kept columns, each from ends[0] to a growing ends[1], into zeroed outputs, summing repeats."""
     for i in range(starts.size - 1):
         for entry in range(starts[i], starts[i + 1]):
-            place = places[indices[entry]]
-            if place >= 0:
-                is_repeat = ends[1, place] > ends[0, place] and rows[ends[1, place] - 1] == i
-                ends[1, place] += not is_repeat
-                out[ends[1, place] - 1] += entry_value(values, entry) * scales[i]
-                rows[ends[1, place] - 1] = i
+            if places[indices[entry]] >= 0:
+                place = np.uintp(places[indices[entry]])
+                end, value = np.uintp(ends[1, place]), entry_value(values, entry) * scales[i]
+                if ends[1, place] > ends[0, place] and rows[end - np.uintp(1)] == i:
+                    out[end - np.uintp(1)] += value
+                else:
+                    out[end], rows[end] = value, i
+                    ends[1, place] += 1
 
 
 @kernel

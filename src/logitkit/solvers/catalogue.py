@@ -9,6 +9,7 @@ from logitkit.arrays import Ints
 from logitkit.data import costs
 from logitkit.data.matrix import Shape
 from logitkit.data.rows import Sample
+from logitkit.objective.penalties.base import Face
 from logitkit.objective.problem import Point, Problem
 from logitkit.solvers.hints import Hints
 from logitkit.solvers.steps.base import Step
@@ -173,14 +174,22 @@ class StepCatalogue:
             allowance = min(allowance, max(AFFORDABLE, _BLOCKS_ARE_WORTH * self._whitening_passes))
 
         def build(point: Point) -> Step:
+            distance = self._distance(point)
             self._best_preconditioner = None  # free the last one before building the next
-            self._best_preconditioner = ClassBlocks(problem, point, share, summing)
+            self._best_preconditioner = ClassBlocks(problem, point, share, summing, distance)
             return self._quasi_newton(self._best_preconditioner)
 
         passes = (summing + factoring) / self.pass_seconds
         if problem.rows.is_on_device:
             passes *= _THROUGH_THE_HOST
         return StepOption("block-l-bfgs", passes, build, allowance=allowance, drifts=True)
+
+    def _distance(self, point: Point) -> float:
+        """What the last preconditioner leaves to gain, as a share of the objective."""
+        if self._best_preconditioner is None:
+            return 1.0
+        step = self._best_preconditioner.inverse_on(Face(point.slope))(point.slope)
+        return 0.5 * float(np.vdot(point.slope, step)) / (point.value or 1)
 
     def _coordinate_descent(self, point: Point, columns: Ints | None, shape: Shape) -> StepOption | None:
         problem = self._problem
@@ -234,7 +243,7 @@ class StepCatalogue:
 
     def _summed_hessian(self, source: Problem, point: Point, columns: Ints | None, seconds: float) -> SummedHessian:
         hints = None if source is self._problem or columns is not None else self._hints
-        summed = hints and hints.sampled_hessian
+        summed = hints.sampled_hessian if hints else None
         if summed is None or not summed.serves(point.theta):
             summed = SummedHessian(point.theta, columns, source.hessian(point.theta, columns, seconds))
         if hints is None:
@@ -259,4 +268,4 @@ class StepCatalogue:
 
     def _quasi_newton(self, preconditioner: Preconditioner) -> Step:
         """What the last moves showed about the curvature still holds under a new preconditioner."""
-        return QuasiNewtonStep(self._problem.penalty, preconditioner, self._pairs)
+        return QuasiNewtonStep(self._problem, preconditioner, self._pairs)

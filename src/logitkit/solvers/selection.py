@@ -15,6 +15,7 @@ from logitkit.solvers.steps.base import Step
 _RATE_WINDOW = 6  # the recent moves whose gains give the rate of convergence
 _MOVES_TO_JUDGE = 3
 _BUILDS_TO_WAIT = 1.5
+_WORTH_WAITING = 0.7  # of the passes spent, the wait included
 _FEW_PASSES = 4  # a change of step cannot save this little
 
 
@@ -62,7 +63,9 @@ class StepSelector:
     def is_worth_proving(self, point: Point, moves_waited: int) -> bool:
         """Whether waiting for the duality gap to close has already cost as much as an exact step."""
         self._refresh_options(point)
-        price = next(option.passes for option in self.options if option.is_exact)
+        exact = next(option for option in self.options if option.is_exact)
+        # Conjugate gradients have to find again all that this step has learned, and at two passes a product.
+        price = exact.passes if exact.is_reusable else max(exact.passes, _WORTH_WAITING * self._passes_spent)
         return moves_waited * self._passes_a_move >= price
 
     def advance(self, before: Point, point: Point, gain: float, goal: float, hurry: bool) -> None:

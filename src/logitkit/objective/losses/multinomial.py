@@ -7,6 +7,7 @@ import numpy as np
 from logitkit.arrays import Floats
 from logitkit.data.matrix import Matrix
 from logitkit.data.targets import Targets
+from logitkit.kernels import softmax
 from logitkit.kernels.link import LOWEST_EXPONENT, Link, MultinomialLink
 from logitkit.objective.losses.base import Loss
 
@@ -29,9 +30,9 @@ class Multinomial(Loss):
 
     @staticmethod
     def probabilities(scores: Floats) -> Floats:
-        behind = scores - scores.max(axis=0)
-        odds = np.exp(np.maximum(behind, LOWEST_EXPONENT)) * (behind > LOWEST_EXPONENT)
-        return np.asarray(odds / odds.sum(axis=0))
+        out = np.empty(scores.shape)
+        softmax.probabilities(np.ascontiguousarray(scores), np.empty((2, scores.shape[1])), out)
+        return out
 
     def curvatures(self, scores: Floats, targets: Targets) -> Floats:
         p = self.probabilities(scores)
@@ -41,9 +42,8 @@ class Multinomial(Loss):
 
     def curvature_times(self, scores: Floats, changes: Floats, targets: Targets) -> Floats:
         p = self.probabilities(scores)
-        # Measured from the leading class's change, so that nothing cancels as its probability nears one.
-        changes = changes - np.take_along_axis(changes, p.argmax(axis=0)[None], axis=0)
-        return targets.weighted(p * (changes - (p * changes).sum(axis=0)))
+        softmax.residual_changes(p, np.ascontiguousarray(changes), np.empty((3, p.shape[1])))
+        return targets.weighted(p)
 
     def hessian(self, matrix: Matrix, scores: Floats, targets: Targets) -> Floats:
         # diag(p) - pp' is the sum over pairs of p_a p_b (e_a - e_b)(e_a - e_b)': one Gram a pair, and no cancellation.

@@ -149,8 +149,11 @@ class Lasso(SparsePenalty):
 
         Those K + 1 values fall as the K coefficients rise, so the minimiser is the median of them all.
         """
-        l2, classes = self.quadratic.diagonal, len(theta)
-        surplus = np.arange(classes, -classes - 1, -2)[:, None] / classes * self.l1
-        levels = np.where(l2 > 0, theta.mean(axis=0) + surplus * reciprocal(l2), np.sign(surplus) * 1e300)
-        shift = np.sort(np.concatenate([theta, levels]), axis=0)[classes]
-        return np.asarray(shift * self._apart_from_matrix(np.ones(len(l2), bool)))
+        classes = len(theta)
+        used = np.flatnonzero(self._apart_from_matrix(np.asarray(theta.any(axis=0))))
+        l2, own = self.quadratic.diagonal[used], theta[:, used]
+        surplus = np.arange(classes, -classes - 1, -2)[:, None] / classes * self.l1[used]
+        levels = np.where(l2 > 0, own.mean(axis=0) + surplus * reciprocal(l2), np.sign(surplus) * 1e300)
+        shift = np.zeros(theta.shape[1])
+        shift[used] = np.sort(np.concatenate([own, levels]), axis=0)[classes]
+        return shift

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from logitkit.arrays import Floats
+from logitkit.objective.penalties import Penalty
 from logitkit.objective.problem import Centring, Point, Problem
 
 
@@ -65,3 +66,13 @@ def newton_bound(decrement: float, reach: float, drift: float = 0.0) -> float:
 def floor_curvature(diagonal: Floats, slope: Floats, value: float) -> Floats:
     """No move can gain more than the objective's value, so a curvature that promises far more has vanished."""
     return np.maximum(diagonal, slope * slope / (20 * value + 1e-300))
+
+
+def with_best_shift(penalty: Penalty, point: Point, proposal: Proposal) -> Proposal:
+    """A shift common to all classes meets only the penalty, whose curvature may be lost beside the loss's."""
+    end = point.theta + proposal.direction
+    shift = penalty.best_shift(end)
+    back = np.broadcast_to(-shift, end.shape)
+    smooth_change = float(np.vdot(penalty.quadratic.gradient(end + back / 2), back))
+    gain = proposal.gain - smooth_change - penalty.nonsmooth_change(end, back)
+    return Proposal(np.where(end == shift, -point.theta, proposal.direction - shift), gain)

@@ -24,7 +24,7 @@ class CoordinateStep(Step):
     _places: Ints  # theirs, in theta.ravel()
     _stored: Columns
     _image_size: int
-    _coupling: tuple[Floats, Ints] | tuple[None, None] = (None, None)
+    _coupling: tuple[Floats | None, Ints | None] = (None, None)
     _coupled_size = 0  # of the image's end
 
     @staticmethod

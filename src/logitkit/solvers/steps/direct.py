@@ -106,7 +106,7 @@ class CholeskyStep(QuasiNewtonStep):
         return problem.penalty.is_smooth
 
     def __init__(self, problem: Problem, hessian: FactoredHessian) -> None:
-        super().__init__(problem.penalty, hessian, CurvaturePairs())
+        super().__init__(problem, hessian, CurvaturePairs())
         self._hessian = hessian
         self.is_guess = hessian.is_floored
         self.is_singular = hessian.has_flat_column or hessian.factor.damping > 0

@@ -8,7 +8,7 @@ import numpy as np
 
 from logitkit.arrays import Floats, Ints
 from logitkit.objective.problem import Point, Problem
-from logitkit.solvers.steps.base import Proposal, Step
+from logitkit.solvers.steps.base import Proposal, Step, with_best_shift
 from logitkit.solvers.steps.cholesky import equilibrate
 from logitkit.solvers.steps.direct import FactoredHessian
 from logitkit.solvers.steps.trust import Trust
@@ -72,16 +72,7 @@ class GramStep(Step):
         direction = np.zeros_like(point.theta)
         direction[:, kept] = np.where(end == 0, -theta, (end - start) * units).reshape(self._outputs, -1)
         proposal = Proposal(direction, gain)
-        return self._with_best_shift(point, proposal) if self._has_common_shift else proposal
-
-    def _with_best_shift(self, point: Point, proposal: Proposal) -> Proposal:
-        """A shift common to all classes meets only the penalty, whose curvature may be lost beside the loss's."""
-        end = point.theta + proposal.direction
-        shift = self._penalty.best_shift(end)
-        back = np.broadcast_to(-shift, end.shape)
-        smooth_change = float(np.vdot(self._penalty.quadratic.gradient(end + back / 2), back))
-        gain = proposal.gain - smooth_change - self._penalty.nonsmooth_change(end, back)
-        return Proposal(np.where(end == shift, -point.theta, proposal.direction - shift), gain)
+        return with_best_shift(self._penalty, point, proposal) if self._has_common_shift else proposal
 
     def learn(self, before: Point, after: Point) -> None:
         kept = self._hessian.kept

@@ -104,7 +104,7 @@ class _SupportFactor:
         for place in leaving[::-1]:
             active_set.drop(self._upper, self._support, self._size, place)
             self._size -= 1
-        for new in entering:
+        for new in entering.tolist():
             pivot = active_set.append(
                 self._upper, self._support, self._size, self._matrix, new, self._damping, self._room
             )

@@ -16,6 +16,8 @@ from logitkit.solvers.steps.base import floor_curvature
 from logitkit.solvers.steps.cholesky import Cholesky, equilibrate
 from logitkit.solvers.steps.quasi_newton import Preconditioner
 
+_SHARED_CURVATURE = 0.003  # of the classes' mean block, at most: near the optimum it would only slow those classes
+
 
 def level_shares(problem: Problem) -> list[tuple[slice, Floats]]:
     """Each category's columns, and their shares of its ridge."""
@@ -98,12 +100,15 @@ class ClassBlocks(Preconditioner):
     def can_solve(problem: Problem) -> bool:
         return problem.loss.ignores_common_shift and problem.penalty.is_smooth
 
-    def __init__(self, problem: Problem, point: Point, share: float, seconds: float) -> None:
+    def __init__(self, problem: Problem, point: Point, share: float, seconds: float, distance: float) -> None:
+        """`distance` is roughly what is left to gain, as a share of the objective."""
         grams = problem.rows.reduce(sums.class_grams, problem.loss, point.theta, share, seconds=seconds)
         finite(grams.diagonal(axis1=1, axis2=2))
         if not problem.fit_intercept:
             grams[:, -1] = grams[:, :, -1] = 0
         self.centring = Centring.of(grams[:, -1])
+        # A class with a row or two has almost no curvature in most directions, until its first move finds some.
+        grams += min(_SHARED_CURVATURE, distance) * grams.mean(axis=0)
         self._factors = grams  # each in its Gram's place
         self._scales = np.empty(point.slope.shape)
         quadratic = problem.penalty.quadratic

@@ -6,11 +6,10 @@ import numpy as np
 
 from logitkit.arrays import Floats, Ints
 from logitkit.kernels import quasi_newton
-from logitkit.objective.penalties import Penalty
 from logitkit.objective.penalties.base import Face
 from logitkit.objective.penalties.quadratic import LinearMap
-from logitkit.objective.problem import Centring, Point
-from logitkit.solvers.steps.base import Proposal, Step
+from logitkit.objective.problem import Centring, Point, Problem
+from logitkit.solvers.steps.base import Proposal, Step, with_best_shift
 
 FEWEST_PAIRS = 5
 _MOST_PAIRS = 20
@@ -54,8 +53,10 @@ class Preconditioner(ABC):
 
 
 class QuasiNewtonStep(Step):
-    def __init__(self, penalty: Penalty, preconditioner: Preconditioner, pairs: CurvaturePairs) -> None:
-        self._penalty = penalty
+    def __init__(self, problem: Problem, preconditioner: Preconditioner, pairs: CurvaturePairs) -> None:
+        self._penalty = problem.penalty
+        # Under a smooth penalty the classes start balanced, and stay so.
+        self._has_shift_to_find = problem.loss.ignores_common_shift and not problem.penalty.is_smooth
         self._preconditioner = preconditioner
         self.pairs = pairs
         self.centring = preconditioner.centring
@@ -73,7 +74,8 @@ class QuasiNewtonStep(Step):
         else:
             direction = self._on_face(face, np.flatnonzero(face.movable), precondition)
         gain = -0.5 * float(np.vdot(face.steepest, direction))
-        return Proposal(face.confine(direction), gain)
+        proposal = Proposal(face.confine(direction), gain)
+        return with_best_shift(self._penalty, point, proposal) if self._has_shift_to_find else proposal
 
     def _on_face(self, face: Face, movable: Ints, precondition: LinearMap) -> Floats:
         """The recursion on the movable coefficients alone, which may be few."""
