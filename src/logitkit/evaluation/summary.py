@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from logitkit.data.threads import serial_blas
 from logitkit.errors import InputError
 from logitkit.evaluation.baseline import Baseline
 from logitkit.evaluation.calibration import Calibration, binned_calibration
@@ -206,7 +207,8 @@ def summarise(outcomes: Outcomes, level: float, costs: Costs | None) -> Evaluati
     positive = outcomes.positive
     if costs and positive is None:
         raise InputError(f"miss_cost and false_alarm_cost need two classes, and there are {len(outcomes.classes)}.")
-    figures = estimates(outcomes, level, costs)
+    with serial_blas:  # its products are so small that waking BLAS's threads takes longer
+        figures = estimates(outcomes, level, costs)
     bins = binned_calibration(outcomes, level)
     baseline = Baseline.of(outcomes)
 

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from logitkit.arrays import Floats, Ints
+from logitkit.data.threads import serial_blas
 from logitkit.tables.columns.encoder import Encoder
 from logitkit.tables.columns.fields import Fields, Levels, column_blocks
 
@@ -169,14 +170,15 @@ class RowSpaceEncoder:
         n_training = len(rows)
         order = np.concatenate([rows, np.setdiff1d(np.arange(n_rows), rows)])
         products = np.zeros((n_rows, n_training))
-        for block in encoder.dense_blocks(order):
-            training = block[:, :n_training]
-            products[:n_training] += training.T @ training
-            products[n_training:] += block[:, n_training:].T @ training
-        # Pivoting leaves out the rows that others span, such as copies.
-        lower, pivots, rank, _ = linalg.lapack.dpstrf(products[:n_training], lower=True)
-        spanning = products[np.ix_(np.argsort(order), pivots[:rank] - 1)]
-        self._features = linalg.solve_triangular(lower[:rank, :rank], spanning.T, lower=True, check_finite=False).T
+        with serial_blas:  # these products are so small that waking its threads takes longer
+            for block in encoder.dense_blocks(order):
+                training = block[:, :n_training]
+                products[:n_training] += training.T @ training
+                products[n_training:] += block[:, n_training:].T @ training
+            # Pivoting leaves out the rows that others span, such as copies.
+            lower, pivots, rank, _ = linalg.lapack.dpstrf(products[:n_training], lower=True)
+            spanning = products[np.ix_(np.argsort(order), pivots[:rank] - 1)]
+            self._features = linalg.solve_triangular(lower[:rank, :rank], spanning.T, lower=True, check_finite=False).T
         self.is_empty = encoder.is_empty
 
     def encode(self, rows: Ints) -> Floats:
