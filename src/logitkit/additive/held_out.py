@@ -54,7 +54,7 @@ def held_out_factor(rows: MemoryRows, prior: Penalty) -> float:
     folds = _folds(rows.whole.matrix, most_copies=math.inf)
     search = _search(rows, folds, prior)
     splits = _splits(len(folds), _ENOUGH_FOR_A_FACTOR)
-    held_out = rows.whole.targets.weighted(1.0 * (folds < len(splits))).sum()
+    held_out = rows.whole.targets.weighted((folds < len(splits)).astype(np.float64)).sum()
     steps = np.arange(_MOST_FACTOR_STEPS + 1.0)
     grid = _STEP**-steps
     alphas = search.grow([splits], grid[:2], weaker=grid[2:, None])
