@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from reference import violation
+from starting import minimum_from
 
 from logitkit import LogisticRegression
 from logitkit.inputs.training_set import prepare
@@ -54,3 +55,12 @@ def test_many_classes_on_one_column_take_few_moves():
     model = LogisticRegression(alpha=0.01).fit(X, y)
     assert violation(X, y, model.coef_, model.intercept_, l2=0.01) < 1e-3
     assert model.n_iter_[0] < 70
+
+
+def test_whitening_follows_the_curvature_as_it_falls_below_the_ridge():
+    """In raw units the columns pass from being held by the loss to being held by the penalty, one after another."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(500, 1200)) * 10 ** rng.uniform(-1, 3, 1200)
+    rows = prepare(X, np.arange(500) % 5).rows
+    minimum = minimum_from("whitened-l-bfgs", Problem(rows, loss_for(rows), elastic_net(100, 0, np.ones(1200)), True))
+    assert minimum.iterations < 200

@@ -11,6 +11,7 @@ import numpy as np
 from logitkit.arrays import Array, Floats, Ints
 from logitkit.kernels.anderson import SWEEPS_A_ROUND, add_column, column_dot, extrapolate, record_sweep
 from logitkit.kernels.compile import kernel, part
+from logitkit.kernels.softmax_columns import SoftmaxFactors, add_coefficient, coefficient_dot
 
 
 @part
@@ -79,6 +80,7 @@ def _sweep_columns(
     starts: Ints,
     coupling: Array | None,
     coupled_rows: Ints | None,
+    factors: SoftmaxFactors | None,
     limits: Floats | None,
     terms: Floats,
     total_weight: float,
@@ -91,6 +93,7 @@ def _sweep_columns(
     """One round of coordinate descent on stored columns, as `anderson` lays them out.
 
     A softmax's Hessian is B'B - C'C, and `coupling` has C's entries, whose `coupled_rows` follow B's in the image.
+    For dense columns both are made on the way, from `factors`.
     Returns the `total` gain so far, and whether a sweep came to add less than `precision` of it.
     """
     start, slope, l1, l2, means, diagonal = terms[0], terms[1], terms[2], terms[3], terms[4], terms[5]
@@ -102,12 +105,18 @@ def _sweep_columns(
             if x[j] == 0.0 and l1[j] > 0.0 and not visits_zeros:
                 continue
             here = slope[j] + l2[j] * (x[j] - start[j]) - total_weight * means[j] * mean_change
-            here += column_dot(values, rows, starts[j], starts[j + 1], image)
+            if factors is None:
+                here += column_dot(values, rows, starts[j], starts[j + 1], image)
+            else:
+                here += coefficient_dot(values, factors, j, image)
             if coupling is not None:
                 here -= column_dot(coupling, coupled_rows, starts[j], starts[j + 1], image)
             new, gain = _best_coordinate(x[j], here, diagonal[j], l1[j], limits, j)
             if new != x[j]:
-                add_column(values, rows, starts[j], starts[j + 1], new - x[j], image)
+                if factors is None:
+                    add_column(values, rows, starts[j], starts[j + 1], new - x[j], image)
+                else:
+                    add_coefficient(values, factors, j, new - x[j], image)
                 if coupling is not None:
                     add_column(coupling, coupled_rows, starts[j], starts[j + 1], new - x[j], image)
                 mean_change += means[j] * (new - x[j])
@@ -147,6 +156,7 @@ def descend_columns(
     starts: Ints,
     coupling: Array | None,
     coupled_rows: Ints | None,
+    factors: SoftmaxFactors | None,
     limits: Floats | None,
     terms: Floats,
     total_weight: float,
@@ -169,7 +179,7 @@ def descend_columns(
         for j in range(start.size):
             mean_change += means[j] * (xs[0, j] - start[j])
         gain, is_settled = _sweep_columns(
-            values, rows, starts, coupling, coupled_rows, limits,
+            values, rows, starts, coupling, coupled_rows, factors, limits,
             terms, total_weight, xs, images, mean_change, gain, precision,
         )  # fmt: skip
         if is_settled:
@@ -183,47 +193,3 @@ def descend_columns(
             for i in range(images.shape[1]):
                 images[0, i] = images[1, i]
     return gain, most_rounds
-
-
-@kernel
-def softmax_columns(
-    values: Array,
-    rows: Ints,
-    starts: Ints,
-    columns: Ints,
-    classes: Ints,
-    probabilities: Floats,
-    weights: Floats,
-    negligible: float,
-    out: Floats,
-    out_rows: Ints,
-    out_starts: Ints,
-    moments: Floats,
-) -> None:
-    """The columns of B and of C for each coefficient, given by its stored column and its class.
-
-    A row's Hessian is w (diag(p) - pp'), so an entry x gives sqrt(w p) x in B and sqrt(w) p x in C. An entry with a
-    `negligible` share of the column's mean curvature is left out of both, which keeps B'B - C'C semi-definite.
-    `moments` gets each coefficient's curvature, and a typical entry's size.
-    """
-    n_classes, n_rows = probabilities.shape
-    kept = 0
-    for c in range(columns.size):
-        first, end, p = starts[columns[c]], starts[columns[c] + 1], probabilities[classes[c]]
-        squares, weight = 0.0, 1e-300
-        for entry in range(first, end):
-            i = rows[entry]
-            curvature = weights[i] * p[i] * (1.0 - p[i])
-            squares += curvature * values[entry] ** 2
-            weight += curvature
-        moments[0, c], moments[1, c] = squares, math.sqrt(squares / weight)
-        least = negligible * squares / max(end - first, 1)
-        for entry in range(first, end):
-            i = rows[entry]
-            # A class that is all but certain has no curvature of its own, but its rivals' moves depend on it.
-            if weights[i] * p[i] * values[entry] ** 2 > least:
-                out[0, kept] = math.sqrt(weights[i] * p[i]) * values[entry]
-                out[1, kept] = math.sqrt(p[i]) * out[0, kept]
-                out_rows[0, kept], out_rows[1, kept] = classes[c] * n_rows + i, n_classes * n_rows + i
-                kept += 1
-        out_starts[c + 1] = kept

@@ -123,7 +123,7 @@ def minimise_model(
     products = np.empty((LINES - 1, LINES - 2))
     most_rounds = MOST_ROUNDS if rows is not None else min(_FEW_ROUNDS + size // _COLUMNS_A_ROUND, MOST_ROUNDS)
     gain, rounds = descend_columns(
-        values, rows, starts, None, None, None, terms, total_weight,
+        values, rows, starts, None, None, None, None, terms, total_weight,
         xs, images, n_rows, products, precision, most_rounds,
     )  # fmt: skip
     return gain, rounds < most_rounds

@@ -1,5 +1,6 @@
 """The steps that can solve a problem, from cheap and rough to dear and exact, each with its cost in passes."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -25,7 +26,7 @@ from logitkit.solvers.steps.preconditioners import ClassBlocks, Diagonal
 from logitkit.solvers.steps.quasi_newton import CurvaturePairs, Preconditioner, QuasiNewtonStep
 from logitkit.solvers.steps.softmax_coordinate import SoftmaxCoordinateStep
 from logitkit.solvers.steps.trust import Trust
-from logitkit.solvers.steps.whitening import SharedCovariance, Whitening, is_for_device, whitening_seconds
+from logitkit.solvers.steps.whitening import Whitening, is_for_device, whitening_seconds
 from logitkit.solvers.working_set import SMALLEST_WORKING_SET, working_set
 
 AFFORDABLE = 10  # passes that a first step may cost
@@ -78,7 +79,7 @@ class StepCatalogue:
 
     def __init__(self, problem: Problem, sample: Sample | None, hints: Hints | None) -> None:
         self._problem = problem
-        self._hints = hints
+        self._hints = hints or Hints()
         self._sample = sample
         vector_seconds = costs.PARAMETER * problem.null_theta.size
         summing_seconds = problem.pass_seconds / (2 if problem.rough.is_rough else 1)
@@ -89,7 +90,7 @@ class StepCatalogue:
         self._may_whiten = problem.pass_seconds > _PASS_WORTH_WHITENING and Whitening.can_solve(problem)
         self._trust = Trust(problem)
         self._pairs = CurvaturePairs()
-        self._covariance: SharedCovariance | None = None
+        self._is_whitened = False
         self._dual_step: DualStep | None = None
         self._device_step: DeviceQuasiNewtonStep | None = None
         self._best_preconditioner: Preconditioner | None = None
@@ -120,7 +121,9 @@ class StepCatalogue:
         return columns, Shape(shape.rows, count, min(shape.dense_width, count), sparse_width)
 
     def _diagonal(self) -> StepOption:
-        return StepOption("l-bfgs", 3, lambda at: self._quasi_newton(Diagonal(self._problem, at)))
+        problem = self._problem
+        drifts = problem.loss.outputs > 1 and not problem.penalty.is_smooth
+        return StepOption("l-bfgs", 3, lambda at: self._quasi_newton(Diagonal(problem, at)), drifts=drifts)
 
     @property
     def _whitening_passes(self) -> float:
@@ -137,10 +140,11 @@ class StepCatalogue:
             return []
 
         def build(point: Point) -> Step:
-            if self._covariance:  # the curvature has changed too much for the older ones to hold
+            if self._is_whitened:  # the curvature has changed too much for the older ones to hold
                 self._pairs.keep_newest()
-            self._covariance = self._covariance or self._shared_covariance(point)
-            self._best_preconditioner = whitening = Whitening(problem, point, self._covariance)
+            self._is_whitened = True
+            self._best_preconditioner = whitening = Whitening(problem, point, self._hints.covariance)
+            self._hints.covariance = whitening.covariance
             if not is_for_device(problem):
                 return self._quasi_newton(whitening)
             self._device_step = DeviceQuasiNewtonStep(problem.rows, whitening, self._device_step)
@@ -197,12 +201,16 @@ class StepCatalogue:
             return None
         sweep_seconds = costs.sweep_seconds(shape)
         if (outputs := problem.loss.outputs) > 1:
-            # Each coefficient in play has its own copy of its column, with an index and a twin.
             per_column = max(np.count_nonzero(point.theta) / len(columns), outputs**0.5)
-            width = 2 * per_column * (shape.dense_width + shape.sparse_width) + outputs
-            if shape.rows * width > max(_MOST_COPIED_ENTRIES, 2 * problem.rows.shape.entries):
+            if problem.rows.shape.dense_width == problem.rows.shape.columns:
+                # A coefficient reads its column, two factors and two images.
+                swept = Shape(shape.rows, shape.columns, int(4 * per_column * shape.dense_width), outputs)
+            else:  # each has its own copy of its column, with an index and a twin
+                width = 2 * per_column * (shape.dense_width + shape.sparse_width) + outputs
+                swept = Shape(shape.rows, shape.columns, 0, width)
+            if swept.rows * swept.sparse_width > max(_MOST_COPIED_ENTRIES, 2 * problem.rows.shape.entries):
                 return None
-            sweep_seconds = costs.sweep_seconds(Shape(shape.rows, shape.columns, 0, width))
+            sweep_seconds = costs.sweep_seconds(swept)
         passes = 1 + USUAL_SWEEPS * sweep_seconds / self.pass_seconds
         return StepOption(
             "coordinate-descent", passes, lambda at: kinds[0](problem, at, columns), is_reusable=False, builds=6
@@ -242,20 +250,13 @@ class StepCatalogue:
         return StepOption(name, passes, build, is_exact, move_passes=move_passes, builds=builds, staleness=1.02)
 
     def _summed_hessian(self, source: Problem, point: Point, columns: Ints | None, seconds: float) -> SummedHessian:
-        hints = None if source is self._problem or columns is not None else self._hints
-        summed = hints.sampled_hessian if hints else None
+        if source is self._problem or columns is not None:
+            return SummedHessian(point.theta, columns, source.hessian(point.theta, columns, seconds))
+        summed = self._hints.sampled_hessian
         if summed is None or not summed.serves(point.theta):
-            summed = SummedHessian(point.theta, columns, source.hessian(point.theta, columns, seconds))
-        if hints is None:
-            return summed
-        hints.sampled_hessian = summed
+            summed = SummedHessian(point.theta, None, source.hessian(point.theta, None, seconds))
+        self._hints.sampled_hessian = summed
         return summed._replace(matrix=summed.matrix.copy())
-
-    def _shared_covariance(self, point: Point) -> SharedCovariance:
-        hints = self._hints or Hints()
-        covariance = hints.covariance and hints.covariance.under(self._problem)
-        hints.covariance = covariance or SharedCovariance(self._problem, point)
-        return hints.covariance
 
     def _conjugate_gradients(self) -> StepOption:
         """L-BFGS gains nearly as much from one pass as this does from two, so it is for proofs and a last resort."""
@@ -264,7 +265,7 @@ class StepCatalogue:
             preconditioner = self._best_preconditioner or Diagonal(self._problem, point)
             return ConjugateStep(self._problem, preconditioner)
 
-        return StepOption("newton-cg", 12, build, is_exact=True, is_reusable=False, builds=50, allowance=0)
+        return StepOption("newton-cg", 12, build, is_exact=True, is_reusable=False, builds=math.inf, allowance=0)
 
     def _quasi_newton(self, preconditioner: Preconditioner) -> Step:
         """What the last moves showed about the curvature still holds under a new preconditioner."""

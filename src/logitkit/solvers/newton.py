@@ -41,7 +41,7 @@ def minimise(problem: Problem, point: Point, selector: StepSelector, settings: S
             point = termination.in_full_precision(point)
             continue
         if moved is None:
-            if not selector.escalate(point):
+            if not selector.escalate(point, is_far=proposal.gain > goal):
                 status = Status.STALLED
                 break
             termination.note_better_step()

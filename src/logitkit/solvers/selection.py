@@ -55,9 +55,13 @@ class StepSelector:
         """Build the cheapest exact step that is no worse than the present one, if there is one."""
         return self._build_exact(self._refresh_options(point), point, most_seconds)
 
-    def escalate(self, point: Point) -> bool:
-        """Change to a better step than one that has failed, if there is one."""
+    def escalate(self, point: Point, is_far: bool) -> bool:
+        """Change to a better step than one that has failed, if there is one. Only a proof needs an exact one."""
         place = self._refresh_options(point)
+        following = self.options[place + 1 : place + 2]
+        if is_far and following and not following[0].is_reusable:
+            self._build(following[0], point)
+            return True
         return self._build_exact(place + 1 if self.is_fresh_and_exact else place, point, math.inf)
 
     def is_worth_proving(self, point: Point, moves_waited: int) -> bool:

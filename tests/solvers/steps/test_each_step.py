@@ -12,6 +12,7 @@ from logitkit.objective.losses import loss_for
 from logitkit.objective.penalties import elastic_net
 from logitkit.objective.problem import Problem
 from logitkit.solvers.path import PathSolver
+from logitkit.solvers.selection import StepSelector
 from logitkit.solvers.solve import settings_for
 
 
@@ -50,6 +51,8 @@ STEPS = [
     ("dual-ascent", word_counts, (1500, 4000, 2), 0),
     ("coordinate-descent", word_counts, (1000, 400, 5), 1),
     ("coordinate-descent", make_data, (200, 150, 3), 0.5),
+    ("coordinate-descent", make_data, (300, 60, 12), 1),
+    ("l-bfgs", make_data, (500, 30, 4), 0.5),
     ("coordinate-descent", word_counts, (1500, 2000, 2), 1),
     ("coordinate-descent", word_counts, (1500, 2000, 2), 0.5),
     ("coordinate-descent", make_data, (300, 500, 2), 1),
@@ -146,3 +149,13 @@ def test_dual_ascent_takes_weights_offsets_and_a_warm_start(fit_intercept):
         model.set_params(C=C).fit(X, y, weights, offset)
         assert model.solver_.startswith("dual-ascent")
         assert violation(X, y, model.coef_, model.intercept_, 0, 1 / C, weights, offset, fit_intercept) < 1e-3
+
+
+@pytest.mark.parametrize("step", ["l-bfgs", "coordinate-descent", "newton"])
+def test_one_move_of_a_softmax_under_l1_finds_the_best_common_shift(step):
+    X, y = make_data(5, 300, 50, 5)
+    rows = prepare(X, y).rows
+    problem = Problem(rows, loss_for(rows), elastic_net(0.01, 1, np.ones(50)), True)
+    point = problem.at(np.full((5, 51), 3.0))
+    end = point.theta + StepSelector(problem, None, point, first=step).step.propose(point, goal=1e-6).direction
+    assert not np.median(end[:, :-1], axis=0).any()

@@ -10,6 +10,8 @@ from logitkit.solvers.steps.quasi_newton import Preconditioner
 
 _MOST_PRODUCTS = 1000
 _ROUGH = 1e-3  # of the first residual
+_FEW_PRODUCTS = 30
+_DIMINISHED = 0.2  # of a product's mean gain so far: a new local model will then give more
 _THOROUGH = 1e-7  # of the gain
 _NEGLIGIBLE_GAIN = 1e-3  # of the goal
 
@@ -31,7 +33,7 @@ class ConjugateStep(Step):
         search = precondition(residual)
         size = first_size = float(np.vdot(residual, search))
         self._solved = None
-        for _ in range(_MOST_PRODUCTS):
+        for products in range(1, _MOST_PRODUCTS + 1):
             # A far point needs only a rough step. A gain that will be believed needs a residual that hides nothing.
             least_gain = _NEGLIGIBLE_GAIN * goal
             if size <= (_ROUGH * first_size if gain > goal else _THOROUGH * max(gain, least_gain)):
@@ -46,7 +48,10 @@ class ConjugateStep(Step):
                 break
             direction = direction + size / curvature * search
             residual = residual - size / curvature * product
-            gain += 0.5 * size * size / curvature
+            added = 0.5 * size * size / curvature
+            gain += added
+            if gain > goal and products >= _FEW_PRODUCTS and products * added <= _DIMINISHED * gain:
+                break
             preconditioned = precondition(residual)
             last_size, size = size, float(np.vdot(residual, preconditioned))
             search = preconditioned + size / last_size * search

@@ -7,6 +7,7 @@ from logitkit.data.matrix import Columns
 from logitkit.data.rows import Block
 from logitkit.kernels import anderson, lasso
 from logitkit.kernels.local_model import TRUSTED_MOVE
+from logitkit.kernels.softmax_columns import SoftmaxFactors
 from logitkit.objective.penalties.lasso import Lasso, SparsePenalty
 from logitkit.objective.problem import Centring, Point, Problem, finite
 from logitkit.solvers.steps.base import Proposal, Step, floor_curvature
@@ -25,6 +26,7 @@ class CoordinateStep(Step):
     _stored: Columns
     _image_size: int
     _coupling: tuple[Floats | None, Ints | None] = (None, None)
+    _factors: SoftmaxFactors | None = None
     _coupled_size = 0  # of the image's end
 
     @staticmethod
@@ -53,7 +55,9 @@ class CoordinateStep(Step):
     def _descend(self, terms: Floats, total_weight: float) -> tuple[Floats, float]:
         """The change in the swept coefficients, and what it gains in the local model."""
         xs = np.empty((anderson.LINES, terms.shape[1]))
-        images = np.empty((anderson.LINES, self._image_size), self._stored.values.dtype)
+        # The two parts of a softmax's Hessian nearly cancel, which float32 could not follow.
+        dtype = np.float64 if self._coupled_size else self._stored.values.dtype
+        images = np.empty((anderson.LINES, self._image_size), dtype)
         products = np.empty((anderson.LINES - 1, anderson.LINES - 2))
         gain = self._rounds(terms, total_weight, xs, images, products)
         return xs[0] - terms[0], gain
@@ -64,7 +68,7 @@ class CoordinateStep(Step):
         limits = self._local.limits(slice(None))
         coupled_from = self._image_size - self._coupled_size
         gain, rounds = lasso.descend_columns(
-            *self._stored, *self._coupling, limits, terms, total_weight,
+            *self._stored, *self._coupling, self._factors, limits, terms, total_weight,
             xs, images, coupled_from, products, PRECISION, anderson.MOST_ROUNDS,
         )  # fmt: skip
         self.effort = max(rounds * anderson.SWEEPS_A_ROUND / USUAL_SWEEPS, 1)

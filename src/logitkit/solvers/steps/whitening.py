@@ -106,17 +106,16 @@ class SharedCovariance:
 
     def _set_diagonal(self, own: Floats, curvature: float) -> None:
         self._own = own
-        self._curvature = curvature
         self._inverse_diagonal = reciprocal(curvature * own + self._l2)
         self.inverse_scale = np.sqrt(self._inverse_diagonal)
         # The diagonal part at another curvature is taken as a multiple of this one: these give that multiple.
         self.own_share = float((own * self._inverse_diagonal).mean())
         self.ridge_share = float((self._l2 * self._inverse_diagonal).mean())
 
-    def under(self, problem: Problem) -> "SharedCovariance | None":
-        """The same under another penalty, unless that changes the diagonal part very unevenly."""
+    def under(self, problem: Problem, curvature: float) -> "SharedCovariance | None":
+        """The same under another penalty and mean curvature, unless they change the diagonal part very unevenly."""
         l2 = problem.penalty.quadratic.diagonal[:-1]
-        multiples = (self._curvature * self._own + l2) * self._inverse_diagonal
+        multiples = (curvature * self._own + l2) * self._inverse_diagonal
         if not 0 < multiples.max() <= _MOST_UNEVEN * multiples.min():
             return None
         other = copy(self)
@@ -131,8 +130,13 @@ class Whitening(CentredPreconditioner):
         is_dense = shape.dense_width == shape.columns and shape.rows >= 4 * _ROWS_PER_DIRECTION
         return is_dense and penalty.is_smooth and penalty.quadratic.is_diagonal
 
-    def __init__(self, problem: Problem, point: Point, covariance: SharedCovariance) -> None:
+    def __init__(self, problem: Problem, point: Point, earlier: SharedCovariance | None) -> None:
+        """It keeps the `earlier` covariance while that suits every column."""
+        covariance = earlier or SharedCovariance(problem, point)
         lines = self._intercept_lines(problem, point, covariance)
+        if earlier:
+            covariance = earlier.under(problem, float(lines[:, -1].mean())) or SharedCovariance(problem, point)
+        self.covariance = covariance
         super().__init__(problem, lines * problem.fit_intercept)
         curvatures = lines[:, -1:]
         diagonal = curvatures * covariance.own_share + covariance.ridge_share
