@@ -97,14 +97,14 @@ def curvature_moments(block: Block, loss: Loss, theta: Floats) -> Floats:
     return _by_window(block, theta, lambda part: _moments(part, loss.curvatures(_scores(part, theta), part.targets)))
 
 
-def class_grams(block: Block, loss: Loss, theta: Floats, share: float) -> Floats:
-    """The Hessian's block for each class, from about `share` of the rows, drawn in proportion to their curvature."""
-    _, curvatures = loss.rough_curvatures(_scores(block, theta), block.targets)
+def class_grams(block: Block, loss: Loss, theta: Floats, classes: slice, share: float) -> Floats:
+    """The Hessian's blocks for these classes, from about `share` of the rows, drawn in proportion to curvature."""
+    curvatures = loss.rough_curvatures(_scores(block, theta), block.targets)[1][classes]
     if share < 1:
         chances = np.minimum(curvatures * (share / (curvatures.mean(axis=1, keepdims=True) + 1e-300)), 1)
         drawn = np.random.default_rng(0).random(curvatures.shape[1]) < chances
         curvatures = np.divide(curvatures, chances, out=np.zeros_like(curvatures), where=drawn)
-    grams = np.empty((len(theta), theta.shape[1], theta.shape[1]))
+    grams = np.empty((len(curvatures), theta.shape[1], theta.shape[1]))
     for gram, weights in zip(grams, curvatures, strict=True):
         gram[:] = block.matrix.gram(weights)
     return grams

@@ -163,6 +163,7 @@ class StepSelector:
         self.option = option
         self._moves_since_built = 0
         self._value_when_built = point.value
+        vars(self).pop("step", None)  # its matrices need not share memory with the next one's
         self.step = option.build(point)
         # A sample that missed all of some column's curvature would throw its coefficient far out.
         if self.step.is_guess and not option.is_exact:

@@ -1,5 +1,6 @@
 """Approximate Hessians that cost far less than the real one."""
 
+import math
 from functools import cached_property, partial
 
 import numpy as np
@@ -16,6 +17,8 @@ from logitkit.solvers.steps.base import floor_curvature
 from logitkit.solvers.steps.cholesky import Cholesky, equilibrate
 from logitkit.solvers.steps.quasi_newton import Preconditioner
 
+_CELLS_AT_ONCE = 1 << 21  # each thread holds two copies of the blocks that it is summing
+_MOST_BATCHES = 5  # each works out the scores again
 _SHARED_CURVATURE = 0.003  # of the classes' mean block, at most: near the optimum it would only slow those classes
 
 
@@ -102,7 +105,14 @@ class ClassBlocks(Preconditioner):
 
     def __init__(self, problem: Problem, point: Point, share: float, seconds: float, distance: float) -> None:
         """`distance` is roughly what is left to gain, as a share of the objective."""
-        grams = problem.rows.reduce(sums.class_grams, problem.loss, point.theta, share, seconds=seconds)
+        outputs, size = point.theta.shape
+        grams = np.empty((outputs, size, size))
+        at_once = math.ceil(outputs / min(math.ceil(grams.size / _CELLS_AT_ONCE), _MOST_BATCHES))
+        for first in range(0, outputs, at_once):
+            classes = slice(first, first + at_once)
+            grams[classes] = problem.rows.reduce(
+                sums.class_grams, problem.loss, point.theta, classes, share, seconds=seconds * at_once / outputs
+            )
         finite(grams.diagonal(axis1=1, axis2=2))
         if not problem.fit_intercept:
             grams[:, -1] = grams[:, :, -1] = 0
