@@ -133,11 +133,8 @@ def reaches(block: Block, loss: Loss, theta: Floats, directions: list[Floats]) -
     """How far each direction moves any row's log-odds from those at `theta`. Combine these by their maximum."""
     weights = block.targets.weights
     counted = weights > 0 if weights.size and not weights.all() else slice(None)
-    stacked = block.matrix.scores(np.concatenate([theta, *directions])).reshape(1 + len(directions), len(theta), -1)
-    if block.targets.offset.size:
-        stacked[0] += block.targets.offset.T
-    scores, *changes = stacked[:, :, counted]
-    return np.array([loss.reach(scores, change) for change in changes])
+    scores = _scores(block, theta)[:, counted]
+    return np.array([loss.reach(scores, block.matrix.scores(direction)[:, counted]) for direction in directions])
 
 
 def largest_score(block: Block, loss: Loss, theta: Floats) -> float:
