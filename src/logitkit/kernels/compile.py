@@ -70,6 +70,11 @@ def inlined_part(function: Function) -> Function:
     return part(function, forceinline=True)
 
 
+def spliced_part(function: Function) -> Function:
+    """Glue that is pasted into its caller. Each level of calls would have all the code below it optimised again."""
+    return part(function, allocates=True, inline="always")
+
+
 def ordered_part(function: Function) -> Function:
     """A part whose arithmetic keeps its order."""
     return part(function, forceinline=True, fastmath={"contract"})

@@ -2,22 +2,26 @@
 
 Its arrays are those that `anderson` describes: the Hessian is B'B - total_weight * means means' + diag(l2), and B is
 stored by column, with `rows` None where it is dense. The intercept is eliminated by centring.
+Each method leaves the minimiser in xs[0] and returns its gain. One that iterates also says whether an iteration came
+to add less than `precision` of that.
 """
 
 import math
 
 import numpy as np
 
-from logitkit.arrays import Floats, Ints
+from logitkit.arrays import Array, Floats, Ints
 from logitkit.kernels.anderson import LINES, MOST_ROUNDS, add_column, column_dot
-from logitkit.kernels.compile import allocating_part, part
+from logitkit.kernels.compile import part, spliced_part
 from logitkit.kernels.dense import Centre, centred, dots
 from logitkit.kernels.lasso import descend_columns, sweep_gram
 from logitkit.kernels.simd import SUMS
 
 LEAST_PIVOT = 1e-12  # squared, as a share of the diagonal: just above a Gram's rounding
 _MOST_PRODUCTS = 100
-_LARGEST_HESSIAN = 160  # columns: beyond it a few dozen products cost less
+# A Hessian of dense columns is worth forming within both of these. Beyond them a few dozen products cost less.
+LARGEST_HESSIAN = 160
+COLUMNS_A_ROW = 2
 _HESSIAN_SWEEPS = 300
 _HESSIAN_PRECISION = 1e-5  # its sweeps cost so little that they can go much further
 _FEW_ROUNDS = 4
@@ -96,32 +100,28 @@ def set_terms(
         terms[5, c] = variance + ridge + 1e-300
 
 
-@allocating_part
-def minimise_model(
-    values: Floats,
+@spliced_part
+def minimise_by_sweeps(
+    values: Array,
     rows: Ints | None,
     starts: Ints,
-    l1: Floats | None,
     terms: Floats,
     total_weight: float,
-    images: Floats,
+    images: Array,
     xs: Floats,
     precision: float,
 ) -> tuple[float, bool]:
-    """Into xs[0]. Returns the gain, and whether one iteration came to add less than `precision` of it."""
     size, n_rows = xs.shape[1], images.shape[1]
-    if rows is None and size <= min(_LARGEST_HESSIAN, 2 * n_rows):
-        hessian = _hessian(values[: size * n_rows].reshape(size, n_rows), terms, total_weight)
-        if l1 is None:
-            return _solve_by_cholesky(hessian, terms, xs[0]), True
-        x, slope = xs[0], xs[1]
-        for c in range(size):
-            x[c], slope[c] = terms[0, c], terms[1, c]
-        return sweep_gram(hessian, terms[2], None, x, slope, int(np.intp(_HESSIAN_SWEEPS)), _HESSIAN_PRECISION)
-    if l1 is None:
-        return _solve_by_conjugate_gradients(values, rows, starts, terms, total_weight, images[0], precision, xs[0])
+    most_rounds = MOST_ROUNDS
+    if rows is None:
+        most_rounds = min(_FEW_ROUNDS + size // _COLUMNS_A_ROUND, MOST_ROUNDS)
+        if size <= min(LARGEST_HESSIAN, COLUMNS_A_ROW * n_rows):
+            x, slope = xs[0], xs[1]
+            for c in range(size):
+                x[c], slope[c] = terms[0, c], terms[1, c]
+            hessian = hessian_of(values, n_rows, terms, total_weight)
+            return sweep_gram(hessian, terms[2], None, x, slope, int(np.intp(_HESSIAN_SWEEPS)), _HESSIAN_PRECISION)
     products = np.empty((LINES - 1, LINES - 2))
-    most_rounds = MOST_ROUNDS if rows is not None else min(_FEW_ROUNDS + size // _COLUMNS_A_ROUND, MOST_ROUNDS)
     gain, rounds = descend_columns(
         values, rows, starts, None, None, None, None, terms, total_weight,
         xs, images, n_rows, products, precision, most_rounds,
@@ -129,12 +129,21 @@ def minimise_model(
     return gain, rounds < most_rounds
 
 
-@allocating_part
-def _hessian(lines: Floats, terms: Floats, total_weight: float) -> Floats:
-    """For a dense B, whose columns are the `lines`."""
+@spliced_part
+def hessian_of(values: Array, n_rows: int, terms: Floats, total_weight: float) -> Floats:
+    """For a dense B."""
+    size = terms.shape[1]
+    hessian = np.empty((size, size))
+    _set_hessian(values.reshape(size, n_rows), terms, total_weight, hessian)
+    return hessian
+
+
+@part
+def _set_hessian(lines: Array, terms: Floats, total_weight: float, hessian: Floats) -> None:
     size, n_rows = lines.shape
     means, diagonal = terms[4], terms[5]
-    hessian = np.zeros((size, size))
+    for place in range(hessian.size):
+        hessian.flat[place] = 0.0
     for k in range(0, size, SUMS):
         end = min(k + SUMS, size)
         dots(lines, (k - k, end, k - k, n_rows), None, None, lines[k:end], hessian[k:end], True)
@@ -142,7 +151,6 @@ def _hessian(lines: Floats, terms: Floats, total_weight: float) -> Floats:
         for k in range(j):
             hessian[j, k] = hessian[k, j] = hessian[j, k] - total_weight * means[j] * means[k]
         hessian[j, j] = diagonal[j]
-    return hessian
 
 
 @part
@@ -154,7 +162,7 @@ def _leading_dot(left: Floats, right: Floats, count: int) -> float:
 
 
 @part
-def _solve_by_cholesky(hessian: Floats, terms: Floats, x: Floats) -> float:
+def minimise_by_cholesky(hessian: Floats, terms: Floats, x: Floats) -> float:
     """The factor replaces the lower triangle. At these sizes LAPACK is no quicker."""
     start, slope = terms[0], terms[1]
     gain = 0.0
@@ -173,8 +181,8 @@ def _solve_by_cholesky(hessian: Floats, terms: Floats, x: Floats) -> float:
     return gain
 
 
-@allocating_part
-def _solve_by_conjugate_gradients(
+@part
+def minimise_by_conjugate_gradients(
     values: Floats,
     rows: Ints | None,
     starts: Ints,
@@ -182,11 +190,10 @@ def _solve_by_conjugate_gradients(
     total_weight: float,
     image: Floats,
     precision: float,
-    x: Floats,
+    xs: Floats,
 ) -> tuple[float, bool]:
     start, slope, l2, means, diagonal = terms[0], terms[1], terms[3], terms[4], terms[5]
-    room = np.zeros((3, x.size))
-    residual, search, product = room[0], room[1], room[2]
+    x, residual, search, product = xs[0], xs[1], xs[2], xs[3]
     size = 0.0
     for j in range(x.size):
         x[j] = start[j]

@@ -14,7 +14,14 @@ from logitkit.kernels.anderson import LINES, add_column, column_dot
 from logitkit.kernels.compile import allocating_kernel, part
 from logitkit.kernels.dense import Centre, add_scores, add_transposed
 from logitkit.kernels.link import SCRATCH_LINES, Link, binomial_curvature, residuals, start_scores
-from logitkit.kernels.local_model import minimise_model, scale_columns, set_terms
+from logitkit.kernels.local_model import (
+    hessian_of,
+    minimise_by_cholesky,
+    minimise_by_conjugate_gradients,
+    minimise_by_sweeps,
+    scale_columns,
+    set_terms,
+)
 
 NEARLY_ENTERING = 0.9  # a step may push a column with this much pull over the edge
 SUFFICIENT = 1e-4  # Armijo's share of the promised decrease
@@ -180,6 +187,8 @@ def newton_moves(
     link: Link,
     l1: Floats | None,
     l2: Floats,
+    by_cholesky: bool | None,
+    by_conjugate_gradients: bool | None,
     fit_intercept: bool,
     least_room: int,
     tol: float,
@@ -191,6 +200,7 @@ def newton_moves(
 
     `state` gets the coefficients twice, the loss's gradient, and the intercept line of the last Hessian. `history` gets
     the objective before each move, and the gain that the move promised. B has the type of `like_scaled`.
+    Of `l1` and the two flags after it, only one is not None, and only that method is compiled.
     """
     n_rows, n_columns = link.labels.size, starts.size - 1
     thetas, gradient = state[:2], state[2]
@@ -226,9 +236,16 @@ def newton_moves(
         scale_columns(values, rows, starts, centre, columns, roots, scaled, scaled_rows, scaled_starts, moments)
         set_terms(l1, l2, thetas[0], gradient, columns, moments, total_weight, terms)
         precision = _PRECISION_WHEN_FAR if gain > _FAR * value else _PRECISION
-        gain, goes_well = minimise_model(
-            scaled, scaled_rows, scaled_starts, l1, terms, total_weight, images, xs, precision
-        )
+        if l1 is not None:
+            gain, goes_well = minimise_by_sweeps(
+                scaled, scaled_rows, scaled_starts, terms, total_weight, images, xs, precision
+            )
+        if by_cholesky is not None:
+            gain = minimise_by_cholesky(hessian_of(scaled, n_rows, terms, total_weight), terms, xs[0])
+        if by_conjugate_gradients is not None:
+            gain, goes_well = minimise_by_conjugate_gradients(
+                scaled, scaled_rows, scaled_starts, terms, total_weight, images[0], precision, xs
+            )
         gain += _aim(columns, xs[0], terms[4], total_weight, gradient[n_columns], thetas, state[3])
         history[moves, 0], history[moves, 1] = value, gain
         moves += 1

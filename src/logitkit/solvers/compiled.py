@@ -7,6 +7,7 @@ import numpy as np
 
 from logitkit.arrays import Floats
 from logitkit.data.matrix import Shape
+from logitkit.kernels.local_model import COLUMNS_A_ROW, LARGEST_HESSIAN
 from logitkit.kernels.newton import newton_moves
 from logitkit.objective.losses import Binomial
 from logitkit.objective.penalties import Lasso, Penalty
@@ -64,6 +65,9 @@ def minimise_in_kernel(problem: Problem, settings: Settings, start: Floats) -> M
     centre = matrix.centre[None] if stored.rows is None else None
     scaled_rows = None if stored.rows is None else np.empty_like(stored.rows)
     l1 = penalty.l1 if isinstance(penalty, Lasso) else None
+    largest_hessian = min(LARGEST_HESSIAN, COLUMNS_A_ROW * matrix.shape.rows)
+    by_cholesky = l1 is None and stored.rows is None and matrix.shape.columns <= largest_hessian
+    by_conjugate_gradients = l1 is None and not by_cholesky
     # Sweeps over dense columns take half the time in float32. A step needs only a few digits: its gradient is exact.
     like_scaled = np.empty(0, np.float32 if l1 is not None and stored.rows is None else np.float64)
     # The sparse columns that wait to enter are short, so many of them cost little.
@@ -77,7 +81,8 @@ def minimise_in_kernel(problem: Problem, settings: Settings, start: Floats) -> M
     moves = 0
     while True:
         more, loss, has_reached = newton_moves(
-            *stored, centre, like_scaled, scaled_rows, link, l1, penalty.quadratic.diagonal, problem.fit_intercept,
+            *stored, centre, like_scaled, scaled_rows, link, l1, penalty.quadratic.diagonal,
+            by_cholesky or None, by_conjugate_gradients or None, problem.fit_intercept,
             least_room, tol, state, history[moves:],
         )  # fmt: skip
         moves += more
