@@ -1,13 +1,13 @@
 """`LogisticRegressionCV` against scikit-learn's, on two cores.
 
-    python benchmarks/tuning.py [tall | embeddings] [--peer-tol T] [--defaults] [--rows N] [--repeats 3] [--solver auto]
+    python benchmarks/tuning.py [tall | embeddings] [--tol T] [--peer-tol T] [--defaults] [--repeats 3] [--solver auto]
 
 `tall` is `tall_enet` at 50,000 x 100, with an L1 share of 0.5 and 20 values of C from 1e-4 to 10. `embeddings` is that
 workload at 10,000 x 768 with 100 classes, a ridge, and 10 values of C from 1e-3 to 10. Both have five folds.
 
 As in the race, each library is timed at the loosest tolerance that brings every fit, of every fold and strength, within
-the workload's target of its optimum. `--peer-tol` is where scikit-learn starts down the ladder. With `--defaults` each
-keeps its own tolerance instead. Exits with 1 if the lead is under the target. Needs scikit-learn 1.10.
+the workload's target of its optimum. `--tol` and `--peer-tol` say where each starts down the ladder. With `--defaults`
+each keeps its own tolerance instead. Exits with 1 if the lead is under the target. Needs scikit-learn 1.10.
 """
 
 import argparse
@@ -86,6 +86,7 @@ def main():
     parser.add_argument("workload", nargs="?", choices=SETUPS, default="tall")
     parser.add_argument("--rows", type=int)
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--tol", type=float, default=LADDER[0])
     parser.add_argument("--peer-tol", type=float, default=LADDER[0])
     parser.add_argument("--defaults", action="store_true")
     parser.add_argument("--solver", default="auto", help="scikit-learn's solver")
@@ -99,7 +100,7 @@ def main():
     ours = LogisticRegressionCV(**options, n_jobs=2)
     peer = linear_model.LogisticRegressionCV(**options, n_jobs=2, solver=args.solver, max_iter=1000)
     seconds, gaps = {}, {}
-    for model, loosest in ((ours, LADDER[0]), (peer, args.peer_tol)):
+    for model, loosest in ((ours, args.tol), (peer, args.peer_tol)):
         clone(model).fit(problem.X[:WARM_UP_ROWS], problem.y[:WARM_UP_ROWS])  # this starts scikit-learn's workers
         for tol in [model.tol] if args.defaults else [tol for tol in LADDER if tol <= 1.01 * loosest]:
             seconds[model] = [timed_fit(model.set_params(tol=tol), problem)]
