@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from reference import make_data, objective, violation, word_counts
+from reference import breach, excess, make_data, objective, violation, word_counts
 
 from logitkit import InputError, LogisticRegression, logistic_path
 from logitkit.solvers import compiled, path
@@ -57,6 +57,38 @@ def test_a_bad_cell_is_named_even_in_a_column_that_stays_out(l1_ratio, bad):
     X[5, 3] = bad
     with pytest.raises(InputError, match="column 3, row 5"):
         LogisticRegression(l1_ratio=l1_ratio).fit(X, y)
+
+
+@pytest.mark.parametrize("bad", [np.inf, -np.inf])
+@pytest.mark.parametrize("l1_ratio", [0, 1])
+def test_an_infinite_cell_is_named_after_a_warm_start(l1_ratio, bad):
+    X, y = make_data(2, 100, 4)
+    model = LogisticRegression(l1_ratio=l1_ratio, warm_start=True).fit(X, y)
+    X[5, np.abs(model.coef_).argmax()] = bad
+    with pytest.raises(InputError, match=r"infinity in column \d, row 5"):
+        model.fit(X, y)
+
+
+@pytest.mark.parametrize("wild", [1e10, 1e200, 1e308])
+@pytest.mark.parametrize("l1_ratio", [0, 1])
+def test_a_wild_warm_start_ends_at_the_same_optimum(l1_ratio, wild):
+    X, y = make_data(2, 100, 4)
+    model = LogisticRegression(l1_ratio=l1_ratio, warm_start=True).fit(X, y)
+    expected = model.coef_.copy()
+    model.coef_ = np.full_like(expected, wild)
+    assert model.fit(X, y).converged_
+    np.testing.assert_allclose(model.coef_, expected, atol=1e-10)
+
+
+@pytest.mark.filterwarnings("ignore:The fit stopped")
+@pytest.mark.parametrize("max_iter", [2, 4, 8, 1000])
+@pytest.mark.parametrize("l1_ratio", [0, 1])
+def test_the_gap_holds_after_a_long_move_down_the_tail(l1_ratio, max_iter):
+    """The offset separates the classes, so the intercept is far out and loses curvature at every move."""
+    X, y = make_data(0, 10, 1)
+    offset = 20.0 * (2 * y - 1) - 14
+    model = LogisticRegression(alpha=30, l1_ratio=l1_ratio, tol=0.1, max_iter=max_iter).fit(X, y, offset=offset)
+    assert breach(model, X, y, offset=offset, measure=excess) <= model.gap_ + 1e-12
 
 
 def test_a_path_solved_in_pairs_is_the_same_on_any_number_of_threads(monkeypatch):

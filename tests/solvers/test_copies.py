@@ -5,7 +5,7 @@ import pytest
 from reference import objective, violation, word_counts
 from scipy import sparse
 
-from logitkit import LogisticRegression
+from logitkit import InputError, LogisticRegression
 from logitkit.data.sparse import Sparse
 
 
@@ -33,6 +33,15 @@ def test_the_first_copy_takes_the_whole_coefficient(classes):
     model.coef_ = np.tile(model.coef_[:, :400] / 2, 2)
     assert model.fit(X, y).n_iter_[0] <= 1
     assert objective(X, y, model.coef_, model.intercept_, 1) == pytest.approx(best, rel=1e-8)
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_a_bad_cell_is_named_even_in_a_copy_and_a_row_of_no_weight(bad):
+    X, y = twice()
+    X = X.tolil()
+    X[5, 700] = bad
+    with pytest.raises(InputError, match="column 700, row 5"):
+        LogisticRegression(l1_ratio=1).fit(X.tocsr(), y, np.arange(len(y)) != 5)
 
 
 def test_an_elastic_net_still_shares_it():

@@ -53,6 +53,17 @@ def test_each_fit_is_its_own_optimum(classes, monkeypatch):
         assert together.value == pytest.approx(solve(member.problem, SETTINGS).value, rel=1e-11)
 
 
+def test_warm_fits_with_an_offset_do_not_wait_for_each_other_for_ever():
+    X, y = make_data(0, 500, 4)
+    members = [member._replace(start=np.ones((1, 5))) for member in members_on(X, y, None, X[:, 0])]
+    expected = [solve(member.problem, SETTINGS).value for member in members]
+    found = []
+    thread = threading.Thread(target=lambda: found.extend(solve_in_lockstep(members, SETTINGS)), daemon=True)
+    thread.start()
+    thread.join(300)
+    assert [solution.value for solution in found] == pytest.approx(expected, rel=1e-11)
+
+
 def test_an_error_in_a_fit_reaches_the_caller():
     X, y = make_data(0, 100, 3)
     X[7, 1] = np.nan

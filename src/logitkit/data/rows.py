@@ -168,10 +168,12 @@ class MemoryRows(Rows):
         return rows
 
     def sample(self, size: int) -> Sample:
-        if size not in self._samples:
+        sample = self._samples.get(size)  # read once, since a fit on another thread may replace it
+        if sample is None:
             block, inflation = self.whole.sample(self.sampling_rates(size), size % SEED_RANGE)
-            self._samples = {size: Sample(MemoryRows(block, len(self.class_weights), self.threads), inflation)}
-        return self._samples[size]
+            sample = Sample(MemoryRows(block, len(self.class_weights), self.threads), inflation)
+            self._samples = {size: sample}
+        return sample
 
     def fold(self, counts: Ints) -> Self:
         block = Block(self.whole.matrix, self.whole.targets.repeated(counts))

@@ -1,5 +1,7 @@
 """Finding the columns of a sparse matrix that are copies of each other."""
 
+import math
+
 import numpy as np
 
 from logitkit.arrays import Floats, Ints
@@ -20,13 +22,17 @@ def _scrambled(bits: np.uint64) -> np.uint64:
 
 @kernel
 def hash_columns(values: Values, indices: Ints, starts: Ints, weights: Floats, hashes: Ints) -> None:
-    """Add a 64-bit hash of each entry to its column's, leaving out the rows of no weight."""
+    """Add a 64-bit hash of each entry to its column's.
+
+    In a row of no weight only NaN and infinity count: their column has to stay, so that the fit comes upon them.
+    """
     for i in range(starts.size - 1):
-        if weights.size and weights[i] == 0.0:
-            continue
+        has_weight = weights.size == 0 or weights[i] != 0.0
         row = _scrambled(np.uint64(i + 1))
         for entry in range(starts[i], starts[i + 1]):
-            hashes[indices[entry]] += _scrambled(row ^ np.uint64(bits_of_float(entry_value(values, entry))))
+            value = entry_value(values, entry)
+            if has_weight or not math.isfinite(value):
+                hashes[indices[entry]] += _scrambled(row ^ np.uint64(bits_of_float(value)))
 
 
 @kernel

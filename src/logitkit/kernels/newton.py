@@ -160,19 +160,18 @@ def _set_roots(link: Link, scores: Floats, roots: Floats) -> float:
 
 @part
 def _aim(
-    columns: Ints, x: Floats, means: Floats, total_weight: float, imbalance: float, thetas: Floats, line: Floats
+    columns: Ints, x: Floats, means: Floats, total_weight: float, imbalance: float, thetas: Floats, all_means: Floats
 ) -> float:
-    """Put the model's minimum `x` in thetas[1], and its Hessian's intercept `line`. Returns the intercept's gain."""
-    last = line.size - 1
+    """Put the model's minimum `x` in thetas[1], and its `means` in `all_means`. Returns the intercept's gain."""
+    last = thetas.shape[1] - 1
     own_shift = -imbalance / total_weight if total_weight > 0.0 else 0.0
     for j in range(last):
-        line[j] = 0.0
-    line[last] = total_weight
+        all_means[j] = 0.0
     thetas[1, last] += own_shift
     for c in range(columns.size):
         thetas[1, columns[c]] = x[c]
         thetas[1, last] -= means[c] * (x[c] - thetas[0, columns[c]])
-        line[columns[c]] = means[c] * total_weight
+        all_means[columns[c]] = means[c]
     return -0.5 * own_shift * imbalance
 
 
@@ -198,8 +197,9 @@ def newton_moves(
     """Move from state[1] until a move gains less than `tol` of the objective. Returns the moves, the loss, and whether
     that was reached. It gives up if `history` is full, or where a better step is needed.
 
-    `state` gets the coefficients twice, the loss's gradient, and the intercept line of the last Hessian. `history` gets
-    the objective before each move, and the gain that the move promised. B has the type of `like_scaled`.
+    The four lines of `state` get the coefficients twice, the loss's gradient, and the columns' means by curvature with
+    the intercept's curvature last. `history` gets the objective before each move, and the gain that the move promised.
+    `like_scaled` gives the type in which `local_model` stores columns, and `scaled_rows` is room for their rows.
     Of `l1` and the two flags after it, only one is not None, and only that method is compiled.
     """
     n_rows, n_columns = link.labels.size, starts.size - 1
@@ -226,6 +226,8 @@ def newton_moves(
         value = sums[0, 1] + _penalty_along(l1, l2, columns, thetas, 1.0)[0]
         is_crawling = moves > _MOVES_TO_HALVE and gain > 0.5 * history[moves - 1 - _MOVES_TO_HALVE, 1]
         if gain <= tol * value or moves == len(history) or is_crawling or not goes_well:
+            # On the loss's tail one move can take most of the curvature, and the last model's would understate the gap.
+            state[3, n_columns] = _set_roots(link, scores[0], roots) * fit_intercept
             return moves, sums[0, 1], gain <= tol * value
 
         if l1 is not None:
@@ -247,6 +249,7 @@ def newton_moves(
                 scaled, scaled_rows, scaled_starts, terms, total_weight, images[0], precision, xs
             )
         gain += _aim(columns, xs[0], terms[4], total_weight, gradient[n_columns], thetas, state[3])
+        gain = abs(gain)  # below zero it is rounding or overflow, and the line search would accept a rise
         history[moves, 0], history[moves, 1] = value, gain
         moves += 1
 

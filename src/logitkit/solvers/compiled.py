@@ -3,6 +3,8 @@
 It ends on the same duality gap as any other fit. Where it cannot, the ordinary loop goes on from its last point.
 """
 
+import math
+
 import numpy as np
 
 from logitkit.arrays import Floats
@@ -11,6 +13,7 @@ from logitkit.kernels.local_model import COLUMNS_A_ROW, LARGEST_HESSIAN
 from logitkit.kernels.newton import newton_moves
 from logitkit.objective.losses import Binomial
 from logitkit.objective.penalties import Lasso, Penalty
+from logitkit.objective.penalties.quadratic import reciprocal
 from logitkit.objective.problem import Centring, Problem
 from logitkit.solvers.catalogue import sample_size
 from logitkit.solvers.newton import Minimum, relative_gap
@@ -73,7 +76,7 @@ def minimise_in_kernel(problem: Problem, settings: Settings, start: Floats) -> M
     # The sparse columns that wait to enter are short, so many of them cost little.
     least_room = max(SMALLEST_WORKING_SET, 0 if stored.rows is None else matrix.shape.rows // 2)
     state = np.repeat(start, 4, axis=0)
-    history = np.empty((min(_MOST_MOVES, settings.max_iter // 2), 2))
+    history = np.full((min(_MOST_MOVES, settings.max_iter // 2), 2), math.inf)
 
     # A lasso's duality gap falls only as the square root of the distance to the optimum.
     power = 1 if penalty.quadratic.is_definite else 2
@@ -89,12 +92,14 @@ def minimise_in_kernel(problem: Problem, settings: Settings, start: Floats) -> M
         point = problem.point(state[:1], loss, state[2:3])
         goal = settings.goal(point.value)
         last_gain = history[moves - 1, 1]
-        gap = problem.duality_gap(point, Centring.of(state[3:])) if settings.needs_proof else last_gain
+        centring = Centring(state[3:, :-1], reciprocal(state[3:, -1:]))
+        gap = problem.duality_gap(point, centring) if settings.needs_proof else last_gain
         if gap <= goal or not has_reached or moves == len(history) or not last_gain > ROUNDING * point.value:
             break
         tol = max(last_gain / point.value * (goal / gap) ** power, ROUNDING)
 
-    is_done = gap <= goal and (has_reached or not settings.polish)
+    # An infinite objective, from a bad cell or a wild start, has an infinite goal. The ordinary loop deals with both.
+    is_done = gap <= goal < math.inf and (has_reached or not settings.polish)
     # As in the ordinary loop, a last move with less than the goal to gain is a polish, and no iteration.
     iterations = moves - int(is_done and last_gain <= goal)
     if settings.progress:

@@ -54,8 +54,13 @@ class Member(NamedTuple):
 class _SteppedFit(Problem):
     """A problem that is solved on its own thread, one stretch between passes at a time."""
 
-    def __init__(self, member: Member, rows: Rows, settings: Settings, turns: threading.Semaphore) -> None:
+    def __init__(
+        self, member: Member, rows: Rows, null_value: float, settings: Settings, turns: threading.Semaphore
+    ) -> None:
         super().__init__(rows, member.problem.loss, member.problem.penalty, member.problem.fit_intercept)
+        # With an offset this takes a pass. Python 3.11 has one lock for a cached property of all instances, so a fit
+        # that waited for the pass there would keep the others from ever asking for it.
+        self.null_value = null_value
         self._turns = turns
         self.solution: Future[Solution] = Future()
         self.requests: SimpleQueue[Floats | None] = SimpleQueue()  # a theta, or None once the fit has ended
@@ -88,7 +93,7 @@ def solve_in_lockstep(members: Sequence[Member], settings: Settings) -> list[Sol
     own_rows, threads = (rows.on_one_thread, rows.threads) if isinstance(rows, MemoryRows) else (rows, 1)
     sample_of(first.on(own_rows))  # which the rows then keep for them all
     turns = threading.Semaphore(threads)
-    fits = [_SteppedFit(member, own_rows, settings, turns) for member in members]
+    fits = [_SteppedFit(member, own_rows, first.null_value, settings, turns) for member in members]
     try:
         for fit in fits:
             fit.thread.start()
