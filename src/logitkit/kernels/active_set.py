@@ -36,7 +36,7 @@ def append(
     for i in range(size):
         room[i] = matrix[entering, support[i]]
     solve_transposed(upper, size, room)
-    pivot = matrix[entering, entering] + damping
+    pivot: float = matrix[entering, entering] + damping
     for i in range(size):
         upper[i, size] = room[i]
         pivot -= room[i] * room[i]
