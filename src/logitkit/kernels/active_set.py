@@ -46,7 +46,9 @@ def append(
 
 
 @kernel
-def descend(upper: Floats, support: Ints, size: int, slope: Floats, edges: Floats, x: Floats, move: Floats) -> int:
+def move_to_minimum(
+    upper: Floats, support: Ints, size: int, slope: Floats, edges: Floats, x: Floats, move: Floats
+) -> int:
     """Move `x` to the minimiser within its `edges`, dropping each coefficient that reaches one on the way.
 
     `slope` includes the penalty's. Returns the new size, and leaves the last Newton step in move[:size].

@@ -1,6 +1,6 @@
 """What coordinate descent on stored columns needs under any penalty: products, and Anderson's extrapolation.
 
-The local model's Hessian is B'B - total_weight * means means' + diag(l2), where B holds the columns. `terms` has the
+The local model's Hessian is B'B - total_curvature * means means' + diag(l2), where B holds the columns. `terms` has the
 starting point, the slope there, l1, l2, the means and the Hessian's diagonal. The iterate is xs[0], and images[0] is
 B @ (xs[0] - start). Their other lines are room for the sweeps of one round, which ends in an extrapolation.
 """

@@ -141,7 +141,7 @@ def sweep_columns(
     squares: Floats,
     room: Floats,
     terms: Floats,
-    total_weight: float,
+    total_curvature: float,
     xs: Floats,
     images: Array,
     mean_change: float,
@@ -164,7 +164,7 @@ def sweep_columns(
                 continue
             for j in group:
                 dots[j] = column_dot(values, rows, starts[j], starts[j + 1], image)
-                here[j] = slope[j] + l2[j] * (x[j] - start[j]) - total_weight * means[j] * mean_change + dots[j]
+                here[j] = slope[j] + l2[j] * (x[j] - start[j]) - total_curvature * means[j] * mean_change + dots[j]
             while True:
                 _best_block(group, x, here, diagonal, stretch[g], l1, new)
                 assumed = _diagonal_curvature(group, x, new, diagonal)
@@ -177,7 +177,7 @@ def sweep_columns(
                     overlap = _dot_then_add(values, rows, starts[j], starts[j + 1], change, image) - dots[j]
                     curvature += change * (2.0 * overlap + (squares[j] + l2[j]) * change)
                     shift += means[j] * change
-                curvature -= total_weight * shift * shift
+                curvature -= total_curvature * shift * shift
                 # Rounding can show any curvature along a tiny move, but the true ratio is at most the group's size.
                 if not curvature > _TOLERATED * stretch[g] * assumed or stretch[g] >= group.size:
                     gained -= _first_order_change(group, x, new, here, l1) + 0.5 * curvature

@@ -83,7 +83,7 @@ def _sweep_columns(
     factors: SoftmaxFactors | None,
     limits: Floats | None,
     terms: Floats,
-    total_weight: float,
+    total_curvature: float,
     xs: Floats,
     images: Array,
     mean_change: float,
@@ -104,7 +104,7 @@ def _sweep_columns(
         for j in range(x.size):
             if x[j] == 0.0 and l1[j] > 0.0 and not visits_zeros:
                 continue
-            here = slope[j] + l2[j] * (x[j] - start[j]) - total_weight * means[j] * mean_change
+            here = slope[j] + l2[j] * (x[j] - start[j]) - total_curvature * means[j] * mean_change
             if factors is None:
                 here += column_dot(values, rows, starts[j], starts[j + 1], image)
             else:
@@ -131,7 +131,7 @@ def _sweep_columns(
 
 @part
 def _gain_at(
-    x: Floats, image: Array, coupled_from: int, limits: Floats | None, terms: Floats, total_weight: float
+    x: Floats, image: Array, coupled_from: int, limits: Floats | None, terms: Floats, total_curvature: float
 ) -> float:
     """What the local model gains at `x`, or minus infinity if that is out of bounds."""
     start, slope, l1, l2, means = terms[0], terms[1], terms[2], terms[3], terms[4]
@@ -143,7 +143,7 @@ def _gain_at(
         growth = math.copysign(1.0, x[j]) * change if x[j] * start[j] > 0.0 else abs(x[j]) - abs(start[j])
         gain -= (slope[j] + 0.5 * l2[j] * change) * change + l1[j] * growth
         mean_change += means[j] * change
-    curvature = -total_weight * mean_change * mean_change
+    curvature = -total_curvature * mean_change * mean_change
     for i in range(image.size):
         curvature += np.float64(image[i]) * (image[i] if i < coupled_from else -image[i])
     return gain - 0.5 * curvature
@@ -159,7 +159,7 @@ def descend_columns(
     factors: SoftmaxFactors | None,
     limits: Floats | None,
     terms: Floats,
-    total_weight: float,
+    total_curvature: float,
     xs: Floats,
     images: Array,
     coupled_from: int,
@@ -180,12 +180,12 @@ def descend_columns(
             mean_change += means[j] * (xs[0, j] - start[j])
         gain, is_settled = _sweep_columns(
             values, rows, starts, coupling, coupled_rows, factors, limits,
-            terms, total_weight, xs, images, mean_change, gain, precision,
+            terms, total_curvature, xs, images, mean_change, gain, precision,
         )  # fmt: skip
         if is_settled:
             return gain, rounds
         extrapolate(xs, images, terms[5], products)
-        mixed_gain = _gain_at(xs[1], images[1], coupled_from, limits, terms, total_weight)
+        mixed_gain = _gain_at(xs[1], images[1], coupled_from, limits, terms, total_curvature)
         if mixed_gain > gain:  # a mix that is NaN is dropped too
             gain = mixed_gain
             for j in range(start.size):

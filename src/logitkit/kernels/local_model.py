@@ -1,6 +1,6 @@
 """The local model of a compiled Newton step, and the ways to minimise it.
 
-Its arrays are those that `anderson` describes: the Hessian is B'B - total_weight * means means' + diag(l2), and B is
+Its arrays are those that `anderson` describes: the Hessian is B'B - total_curvature * means means' + diag(l2), and B is
 stored by column, with `rows` None where it is dense. The intercept is eliminated by centring.
 Each method leaves the minimiser in xs[0] and returns its gain. One that iterates also says whether an iteration came
 to add less than `precision` of that.
@@ -77,27 +77,29 @@ def set_terms(
     gradient: Floats,
     columns: Ints,
     moments: Floats,
-    total_weight: float,
+    total_curvature: float,
     terms: Floats,
 ) -> None:
     """Under L1 the model is damped as `CoordinateStep` explains."""
+    starts, slopes, kinks, ridges, means, diagonal = terms[0], terms[1], terms[2], terms[3], terms[4], terms[5]
+    sums, squares, entry_sizes = moments[0], moments[1], moments[2]
     for c in range(columns.size):
         j = columns[c]
-        mean = moments[0, c] / total_weight if total_weight > 0.0 else 0.0
-        variance = max(moments[1, c] - total_weight * mean * mean, 1e-10 * moments[1, c])
+        mean = sums[c] / total_curvature if total_curvature > 0.0 else 0.0
+        variance = max(squares[c] - total_curvature * mean * mean, 1e-10 * squares[c])
         slope = gradient[j] + l2[j] * theta[j]
         ridge = l2[j]
         kink = 0.0
         if l1 is not None:
             kink = l1[j]
             steepest = max(abs(slope) - kink, 0.0) if theta[j] == 0.0 else slope + math.copysign(kink, theta[j])
-            ridge += abs(steepest) * moments[2, c] / TRUSTED_MOVE
-        terms[0, c] = theta[j]
-        terms[1, c] = slope - mean * gradient[gradient.size - 1]
-        terms[2, c] = kink
-        terms[3, c] = ridge
-        terms[4, c] = mean
-        terms[5, c] = variance + ridge + 1e-300
+            ridge += abs(steepest) * entry_sizes[c] / TRUSTED_MOVE
+        starts[c] = theta[j]
+        slopes[c] = slope - mean * gradient[gradient.size - 1]
+        kinks[c] = kink
+        ridges[c] = ridge
+        means[c] = mean
+        diagonal[c] = variance + ridge + 1e-300
 
 
 @spliced_part
@@ -106,7 +108,7 @@ def minimise_by_sweeps(
     rows: Ints | None,
     starts: Ints,
     terms: Floats,
-    total_weight: float,
+    total_curvature: float,
     images: Array,
     xs: Floats,
     precision: float,
@@ -119,27 +121,27 @@ def minimise_by_sweeps(
             x, slope = xs[0], xs[1]
             for c in range(size):
                 x[c], slope[c] = terms[0, c], terms[1, c]
-            hessian = hessian_of(values, n_rows, terms, total_weight)
+            hessian = hessian_of(values, n_rows, terms, total_curvature)
             return sweep_gram(hessian, terms[2], None, x, slope, int(np.intp(_HESSIAN_SWEEPS)), _HESSIAN_PRECISION)
     products = np.empty((LINES - 1, LINES - 2))
     gain, rounds = descend_columns(
-        values, rows, starts, None, None, None, None, terms, total_weight,
+        values, rows, starts, None, None, None, None, terms, total_curvature,
         xs, images, n_rows, products, precision, most_rounds,
     )  # fmt: skip
     return gain, rounds < most_rounds
 
 
 @spliced_part
-def hessian_of(values: Array, n_rows: int, terms: Floats, total_weight: float) -> Floats:
+def hessian_of(values: Array, n_rows: int, terms: Floats, total_curvature: float) -> Floats:
     """For a dense B."""
     size = terms.shape[1]
     hessian = np.empty((size, size))
-    _set_hessian(values.reshape(size, n_rows), terms, total_weight, hessian)
+    _set_hessian(values.reshape(size, n_rows), terms, total_curvature, hessian)
     return hessian
 
 
 @part
-def _set_hessian(lines: Array, terms: Floats, total_weight: float, hessian: Floats) -> None:
+def _set_hessian(lines: Array, terms: Floats, total_curvature: float, hessian: Floats) -> None:
     size, n_rows = lines.shape
     means, diagonal = terms[4], terms[5]
     for place in range(hessian.size):
@@ -149,7 +151,7 @@ def _set_hessian(lines: Array, terms: Floats, total_weight: float, hessian: Floa
         dots(lines, (k - k, end, k - k, n_rows), None, None, lines[k:end], hessian[k:end], True)
     for j in range(size):
         for k in range(j):
-            hessian[j, k] = hessian[k, j] = hessian[j, k] - total_weight * means[j] * means[k]
+            hessian[j, k] = hessian[k, j] = hessian[j, k] - total_curvature * means[j] * means[k]
         hessian[j, j] = diagonal[j]
 
 
@@ -187,7 +189,7 @@ def minimise_by_conjugate_gradients(
     rows: Ints | None,
     starts: Ints,
     terms: Floats,
-    total_weight: float,
+    total_curvature: float,
     image: Floats,
     precision: float,
     xs: Floats,
@@ -202,7 +204,7 @@ def minimise_by_conjugate_gradients(
         size += residual[j] * search[j]
     total = 0.0
     for _ in range(_MOST_PRODUCTS):
-        curvature = _hessian_times(values, rows, starts, l2, means, total_weight, search, image, product)
+        curvature = _hessian_times(values, rows, starts, l2, means, total_curvature, search, image, product)
         if not curvature > 0.0:
             return total, size == 0.0
         length, last_size = size / curvature, size
@@ -226,7 +228,7 @@ def _hessian_times(
     starts: Ints,
     l2: Floats,
     means: Floats,
-    total_weight: float,
+    total_curvature: float,
     vector: Floats,
     image: Floats,
     out: Floats,
@@ -236,7 +238,7 @@ def _hessian_times(
         image[i] = 0.0
     for j in range(vector.size):
         add_column(values, rows, starts[j], starts[j + 1], vector[j], image)
-    shift = total_weight * _leading_dot(means, vector, vector.size)
+    shift = total_curvature * _leading_dot(means, vector, vector.size)
     for j in range(vector.size):
         out[j] = column_dot(values, rows, starts[j], starts[j + 1], image) - shift * means[j] + l2[j] * vector[j]
     return _leading_dot(out, vector, vector.size)

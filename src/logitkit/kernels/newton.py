@@ -2,7 +2,8 @@
 
 X is stored by column. Dense, it has a line of `values` for each, a `centre` and no `rows`. Sparse, it has `rows` and no
 `centre`. The scores are kept, so that a trial along a direction costs one loss a row and no product. Coefficients have
-the intercept last, and `l1` is None under a ridge.
+the intercept last, and `l1` is None under a ridge. A zero is passed on as `n - n`, since Numba would compile the
+callee again for a literal.
 """
 
 import math
@@ -160,11 +161,11 @@ def _set_roots(link: Link, scores: Floats, roots: Floats) -> float:
 
 @part
 def _aim(
-    columns: Ints, x: Floats, means: Floats, total_weight: float, imbalance: float, thetas: Floats, all_means: Floats
+    columns: Ints, x: Floats, means: Floats, total_curvature: float, imbalance: float, thetas: Floats, all_means: Floats
 ) -> float:
     """Put the model's minimum `x` in thetas[1], and its `means` in `all_means`. Returns the intercept's gain."""
     last = thetas.shape[1] - 1
-    own_shift = -imbalance / total_weight if total_weight > 0.0 else 0.0
+    own_shift = -imbalance / total_curvature if total_curvature > 0.0 else 0.0
     for j in range(last):
         all_means[j] = 0.0
     thetas[1, last] += own_shift
@@ -232,23 +233,23 @@ def newton_moves(
 
         if l1 is not None:
             columns = chosen[: _working_set(l1, thetas[0], gradient, least_room, pulls, chosen)]
-        total_weight = _set_roots(link, scores[0], roots) * fit_intercept
+        total_curvature = _set_roots(link, scores[0], roots) * fit_intercept
         moments, terms, xs = np.empty((3, columns.size)), np.empty((6, columns.size)), np.empty((LINES, columns.size))
         scaled = np.empty(columns.size * n_rows if rows is None else values.size, like_scaled.dtype)
         scale_columns(values, rows, starts, centre, columns, roots, scaled, scaled_rows, scaled_starts, moments)
-        set_terms(l1, l2, thetas[0], gradient, columns, moments, total_weight, terms)
+        set_terms(l1, l2, thetas[0], gradient, columns, moments, total_curvature, terms)
         precision = _PRECISION_WHEN_FAR if gain > _FAR * value else _PRECISION
         if l1 is not None:
             gain, goes_well = minimise_by_sweeps(
-                scaled, scaled_rows, scaled_starts, terms, total_weight, images, xs, precision
+                scaled, scaled_rows, scaled_starts, terms, total_curvature, images, xs, precision
             )
         if by_cholesky is not None:
-            gain = minimise_by_cholesky(hessian_of(scaled, n_rows, terms, total_weight), terms, xs[0])
+            gain = minimise_by_cholesky(hessian_of(scaled, n_rows, terms, total_curvature), terms, xs[0])
         if by_conjugate_gradients is not None:
             gain, goes_well = minimise_by_conjugate_gradients(
-                scaled, scaled_rows, scaled_starts, terms, total_weight, images[0], precision, xs
+                scaled, scaled_rows, scaled_starts, terms, total_curvature, images[0], precision, xs
             )
-        gain += _aim(columns, xs[0], terms[4], total_weight, gradient[n_columns], thetas, state[3])
+        gain += _aim(columns, xs[0], terms[4], total_curvature, gradient[n_columns], thetas, state[3])
         gain = abs(gain)  # below zero it is rounding or overflow, and the line search would accept a rise
         history[moves, 0], history[moves, 1] = value, gain
         moves += 1

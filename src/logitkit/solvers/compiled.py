@@ -76,6 +76,7 @@ def minimise_in_kernel(problem: Problem, settings: Settings, start: Floats) -> M
     # The sparse columns that wait to enter are short, so many of them cost little.
     least_room = max(SMALLEST_WORKING_SET, 0 if stored.rows is None else matrix.shape.rows // 2)
     state = np.repeat(start, 4, axis=0)
+    theta, _, gradient, means = state[:, None]  # views, which the kernel fills
     history = np.full((min(_MOST_MOVES, settings.max_iter // 2), 2), math.inf)
 
     # A lasso's duality gap falls only as the square root of the distance to the optimum.
@@ -89,10 +90,10 @@ def minimise_in_kernel(problem: Problem, settings: Settings, start: Floats) -> M
             least_room, tol, state, history[moves:],
         )  # fmt: skip
         moves += more
-        point = problem.point(state[:1], loss, state[2:3])
+        point = problem.point(theta, loss, gradient)
         goal = settings.goal(point.value)
         last_gain = history[moves - 1, 1]
-        centring = Centring(state[3:, :-1], reciprocal(state[3:, -1:]))
+        centring = Centring(means[:, :-1], reciprocal(means[:, -1:]))
         gap = problem.duality_gap(point, centring) if settings.needs_proof else last_gain
         if gap <= goal or not has_reached or moves == len(history) or not last_gain > ROUNDING * point.value:
             break

@@ -52,23 +52,23 @@ class CoordinateStep(Step):
         diagonal = floor_curvature(variances + l2, slope, point.value) + 1e-300
         return np.array([start, slope, self._local.l1, l2, means, diagonal])
 
-    def _descend(self, terms: Floats, total_weight: float) -> tuple[Floats, float]:
+    def _descend(self, terms: Floats, total_curvature: float) -> tuple[Floats, float]:
         """The change in the swept coefficients, and what it gains in the local model."""
         xs = np.empty((anderson.LINES, terms.shape[1]))
         # The two parts of a softmax's Hessian nearly cancel, which float32 could not follow.
         dtype = np.float64 if self._coupled_size else self._stored.values.dtype
         images = np.empty((anderson.LINES, self._image_size), dtype)
         products = np.empty((anderson.LINES - 1, anderson.LINES - 2))
-        gain = self._rounds(terms, total_weight, xs, images, products)
+        gain = self._rounds(terms, total_curvature, xs, images, products)
         return xs[0] - terms[0], gain
 
-    def _rounds(self, terms: Floats, total_weight: float, xs: Floats, images: Array, products: Floats) -> float:
+    def _rounds(self, terms: Floats, total_curvature: float, xs: Floats, images: Array, products: Floats) -> float:
         """Leave the local minimum in xs[0], and return its gain. These are a lasso's rounds."""
         assert isinstance(self._local, Lasso)
         limits = self._local.limits(slice(None))
         coupled_from = self._image_size - self._coupled_size
         gain, rounds = lasso.descend_columns(
-            *self._stored, *self._coupling, self._factors, limits, terms, total_weight,
+            *self._stored, *self._coupling, self._factors, limits, terms, total_curvature,
             xs, images, coupled_from, products, PRECISION, anderson.MOST_ROUNDS,
         )  # fmt: skip
         self.effort = max(rounds * anderson.SWEEPS_A_ROUND / USUAL_SWEEPS, 1)

@@ -90,7 +90,7 @@ class _SupportFactor:
             return None
         if not self._update(is_free):
             self._factor_anew(is_free)
-        self._size = active_set.descend(self._upper, self._support, self._size, slope, edges, x, self._room)
+        self._size = active_set.move_to_minimum(self._upper, self._support, self._size, slope, edges, x, self._room)
         return hidden_gain(self._damping, self._room[: self._size]) if self._damping else None
 
     def _update(self, is_free: Bools) -> bool:

@@ -29,7 +29,7 @@ class GroupCoordinateStep(BinaryCoordinateStep):
         super().__init__(problem, point, columns)
         self._stretches = np.ones((4, len(columns) + 1))
 
-    def _rounds(self, terms: Floats, total_weight: float, xs: Floats, images: Array, products: Floats) -> float:
+    def _rounds(self, terms: Floats, total_curvature: float, xs: Floats, images: Array, products: Floats) -> float:
         start, slope, _, l2, means, diagonal = terms
         groups = self._local.groups
         xs[0] = start
@@ -38,13 +38,13 @@ class GroupCoordinateStep(BinaryCoordinateStep):
         for _ in range(anderson.MOST_ROUNDS):
             gain, is_settled = kernels.sweep_columns(
                 *self._stored, groups.members, groups.starts, self._squares, self._stretches,
-                terms, total_weight, xs, images, float(means @ (xs[0] - start)), gain, PRECISION,
+                terms, total_curvature, xs, images, float(means @ (xs[0] - start)), gain, PRECISION,
             )  # fmt: skip
             if is_settled:
                 break
             anderson.extrapolate(xs, images, diagonal, products)
             change = xs[1] - start
-            curvature = float(images[1] @ images[1]) - total_weight * (means @ change) ** 2 + l2 @ change**2
+            curvature = float(images[1] @ images[1]) - total_curvature * (means @ change) ** 2 + l2 @ change**2
             mixed_gain = -(slope @ change) - 0.5 * curvature - self._local.nonsmooth_change(start[None], change[None])
             if mixed_gain > gain:  # a mix that is NaN is dropped too
                 xs[0], images[0] = xs[1], images[1]

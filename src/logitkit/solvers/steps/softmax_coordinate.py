@@ -76,7 +76,7 @@ class SoftmaxCoordinateStep(CoordinateStep):
             return Proposal(direction, 0.0)
         curvatures, entry_sizes = self._moments
         terms = self._terms(point, point.slope.take(self._places), np.zeros(len(curvatures)), curvatures, entry_sizes)
-        change, gain = self._descend(terms, total_weight=0.0)
+        change, gain = self._descend(terms, total_curvature=0.0)
         direction.put(self._places, change)
         return with_best_shift(self._penalty, point, Proposal(direction, max(gain, 0.0)))
 
