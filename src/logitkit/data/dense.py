@@ -93,7 +93,8 @@ class Dense(Matrix):
         if self._suits_blas(len(theta)):
             return None
         outputs, columns = len(theta), self.shape.columns
-        tile_rows = min(max(_TILE_CELLS // columns // 32 * 32, 32), 256) if self._by_row else 512
+        cells = _TILE_CELLS * min(outputs, 2)  # each output has a fixed cost for each tile
+        tile_rows = min(max(cells // columns // 32 * 32, 32), 256) if self._by_row else 512
         sums = np.zeros((outputs, columns + 2))
         room = np.empty((outputs + SCRATCH_LINES, tile_rows))
         dense.fused_pass(

@@ -14,7 +14,7 @@ from logitkit.solvers.steps.base import Proposal, floor_curvature, newton_bound
 from logitkit.solvers.steps.cholesky import Cholesky, equilibrate
 from logitkit.solvers.steps.quasi_newton import CurvaturePairs, Preconditioner, QuasiNewtonStep
 
-_NEAR = 0.12  # in scores, as a root mean square by curvature
+_NEAR = 0.2  # in scores, as a root mean square by curvature
 
 
 class SummedHessian(NamedTuple):
