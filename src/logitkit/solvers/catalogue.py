@@ -201,7 +201,7 @@ class StepCatalogue:
             return None
         sweep_seconds = costs.sweep_seconds(shape)
         if (outputs := problem.loss.outputs) > 1:
-            per_column = max(np.count_nonzero(point.theta) / len(columns), outputs**0.5)
+            per_column = max(np.count_nonzero(point.theta) / max(len(columns), 1), outputs**0.5)
             if problem.rows.shape.dense_width == problem.rows.shape.columns:
                 # A coefficient reads its column, two factors and two images.
                 swept = Shape(shape.rows, shape.columns, int(4 * per_column * shape.dense_width), outputs)

@@ -159,3 +159,13 @@ def test_one_move_of_a_softmax_under_l1_finds_the_best_common_shift(step):
     point = problem.at(np.full((5, 51), 3.0))
     end = point.theta + StepSelector(problem, None, point, first=step).step.propose(point, goal=1e-6).direction
     assert not np.median(end[:, :-1], axis=0).any()
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.parametrize("make", [make_data, word_counts])
+def test_a_softmax_that_no_column_wants_to_enter_is_the_null_model(make, fit_intercept):
+    X, y = make(6, 120, 400, 3)
+    y = np.arange(len(y)) % 3  # with equal classes the intercepts are zero too
+    model = LogisticRegression(alpha=1e4, l1_ratio=0.5, fit_intercept=fit_intercept).fit(X, y)
+    assert model.converged_
+    assert not model.coef_.any()
