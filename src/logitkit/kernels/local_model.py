@@ -20,7 +20,7 @@ from logitkit.kernels.simd import SUMS
 LEAST_PIVOT = 1e-12  # squared, as a share of the diagonal: just above a Gram's rounding
 _MOST_PRODUCTS = 100
 # A Hessian of dense columns is worth forming within both of these. Beyond them a few dozen products cost less.
-LARGEST_HESSIAN = 160
+MOST_HESSIAN_COLUMNS = 160
 COLUMNS_A_ROW = 2
 _HESSIAN_SWEEPS = 300
 _HESSIAN_PRECISION = 1e-5  # its sweeps cost so little that they can go much further
@@ -117,7 +117,7 @@ def minimise_by_sweeps(
     most_rounds = MOST_ROUNDS
     if rows is None:
         most_rounds = min(_FEW_ROUNDS + size // _COLUMNS_A_ROUND, MOST_ROUNDS)
-        if size <= min(LARGEST_HESSIAN, COLUMNS_A_ROW * n_rows):
+        if size <= min(MOST_HESSIAN_COLUMNS, COLUMNS_A_ROW * n_rows):
             x, slope = xs[0], xs[1]
             for c in range(size):
                 x[c], slope[c] = terms[0, c], terms[1, c]

@@ -9,7 +9,7 @@ import numpy as np
 
 from logitkit.arrays import Floats
 from logitkit.data.matrix import Shape
-from logitkit.kernels.local_model import COLUMNS_A_ROW, LARGEST_HESSIAN
+from logitkit.kernels.local_model import COLUMNS_A_ROW, MOST_HESSIAN_COLUMNS
 from logitkit.kernels.newton import newton_moves
 from logitkit.objective.losses import Binomial
 from logitkit.objective.penalties import Lasso, Penalty
@@ -68,7 +68,7 @@ def minimise_in_kernel(problem: Problem, settings: Settings, start: Floats) -> M
     centre = matrix.centre[None] if stored.rows is None else None
     scaled_rows = None if stored.rows is None else np.empty_like(stored.rows)
     l1 = penalty.l1 if isinstance(penalty, Lasso) else None
-    largest_hessian = min(LARGEST_HESSIAN, COLUMNS_A_ROW * matrix.shape.rows)
+    largest_hessian = min(MOST_HESSIAN_COLUMNS, COLUMNS_A_ROW * matrix.shape.rows)
     by_cholesky = l1 is None and stored.rows is None and matrix.shape.columns <= largest_hessian
     by_conjugate_gradients = l1 is None and not by_cholesky
     # Sweeps over dense columns take half the time in float32. A step needs only a few digits: its gradient is exact.

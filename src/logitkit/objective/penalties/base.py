@@ -84,10 +84,6 @@ class Penalty:
         """The nearest coefficients that it allows."""
         return theta
 
-    def allows(self, theta: Floats) -> bool:
-        feasible = self.feasible(theta)
-        return feasible is theta or bool(np.array_equal(feasible, theta))
-
     def moved(self, theta: Floats, direction: Floats) -> Floats:
         """theta + direction, where rounding must not leave a coefficient just beside an edge."""
         return theta + direction

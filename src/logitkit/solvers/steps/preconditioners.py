@@ -54,9 +54,6 @@ class CentredPreconditioner(Preconditioner):
         self._is_balanced = problem.loss.ignores_common_shift and bool(problem.penalty.balanced.all())
         self._groups = level_shares(problem)
 
-    def _solve_with(self, inverse: LinearMap, slope: Floats) -> Floats:
-        return self._without_shifts(self.centring.solve(inverse, slope))
-
     def _without_shifts(self, direction: Floats) -> Floats:
         centre_levels(direction, self._groups)
         if self._is_balanced:
@@ -85,6 +82,9 @@ class Diagonal(CentredPreconditioner):
     @cached_property
     def _smooth_inverse(self) -> LinearMap:
         return self._quadratic.inverse_with(self._diagonal)
+
+    def _solve_with(self, inverse: LinearMap, slope: Floats) -> Floats:
+        return self._without_shifts(self.centring.solve(inverse, slope))
 
     def _solve_diagonal(self, inverse: Floats, slope: Floats) -> Floats:
         out = np.empty(slope.shape)
