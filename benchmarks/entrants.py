@@ -46,7 +46,9 @@ def scikit_learn(solver):
         handles_l1 = solver in ("saga", "newton-cd", "newton-cd-gram")
         if handles_l1 != (problem.l1_ratio > 0):
             return None
-        if solver in ("newton-cholesky", "newton-cd-gram") and problem.X.shape[1] > 5000:
+        columns = problem.X.shape[1]
+        is_too_wide_for_hessian = columns > 5000 or columns * (problem.y.max() + 1) > 20_000
+        if solver in ("newton-cholesky", "newton-cd-gram") and is_too_wide_for_hessian:
             return None
         X = by_column(problem.X) if solver == "newton-cd" else problem.X
 

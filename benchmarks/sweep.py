@@ -19,6 +19,7 @@ from logitkit import LogisticRegression
 
 PEERS = [name for name in ENTRANTS if name.startswith("sklearn")] + ["liblinear"]
 MOST_WORK = 1e8  # entries times outputs
+SETTLING = 0.3  # seconds of repeats: a new process copies its pages, and the referee's BLAS threads spin for a while
 
 
 def draw(rng):
@@ -48,26 +49,31 @@ def draw(rng):
 
 
 def time_to_target(name, problem, optimum, report):
-    """Reports None after each run that falls short, and at last the time of the first tolerance that solves."""
+    """Reports None after each run, and at last the best time at the first tolerance that solves."""
     solve = ENTRANTS[name](problem)
     for tol in LADDER[::2] if solve else ():
         seconds, fits = timed(solve, tol)
-        if problem.objectives(fits)[0] <= optimum * (1 + problem.target):
-            report(None)
-            report(min([seconds] + [timed(solve, tol)[0] for _ in range(3 if seconds < 0.1 else 0)]))
-            return
+        is_solved = problem.objectives(fits)[0] <= optimum * (1 + problem.target)
         report(None)
+        if is_solved:
+            times = [seconds]
+            while sum(times) < SETTLING:
+                times.append(timed(solve, tol)[0])
+                report(None)
+            report(min(times))
+            return
 
 
-def peer_time(name, problem, optimum, limit):
-    """Infinity as soon as one run takes well over `limit`, since a tighter one would take longer still."""
+def entrant_time(name, problem, optimum, limit=None):
+    """In a process of its own. Infinity as soon as one run takes well over `limit`, as a tighter one would too."""
     context = multiprocessing.get_context("fork")
     ours, theirs = context.Pipe(duplex=False)
     process = context.Process(target=time_to_target, args=(name, problem, optimum, theirs.send))
     process.start()
     theirs.close()
     seconds = None
-    patience = 3 * min(limit, 0.1) + limit + 0.05 + (3e-8 * problem.X.size if name == "liblinear" else 0)
+    loading = 3e-8 * problem.X.size if name == "liblinear" else 0
+    patience = None if limit is None else 3 * min(limit, 0.1) + limit + 0.1 + loading
     try:
         while seconds is None and ours.poll(patience):
             seconds = ours.recv()
@@ -81,10 +87,9 @@ def peer_time(name, problem, optimum, limit):
 def is_cliff(problem, description):
     model = LogisticRegression(C=problem.Cs[0], l1_ratio=problem.l1_ratio).fit(problem.X, problem.y)
     default, _ = timed(ENTRANTS["logitkit"](problem), model.tol)
-    optimum, reports = problem.objectives([fitted(model)])[0], []
-    time_to_target("logitkit", problem, optimum, reports.append)
-    ours = reports[-1] or default
-    seconds, peer = min((peer_time(name, problem, optimum, ours), name) for name in PEERS)
+    optimum = problem.objectives([fitted(model)])[0]
+    ours = entrant_time("logitkit", problem, optimum)
+    seconds, peer = min((entrant_time(name, problem, optimum, limit=ours), name) for name in PEERS)
     fault = "NOT CONVERGED" if not model.converged_ else "SLOWER" if seconds < ours else ""
     rival = f"{peer} {seconds * 1e3:.1f} ms" if seconds < np.inf else "no peer near"
     times = f"{ours * 1e3:8.1f} ms, default {default * 1e3:8.1f}"
