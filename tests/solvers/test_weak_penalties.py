@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from reference import violation
+from reference import make_data, violation
 from starting import minimum_from
 
 from logitkit import LogisticRegression
@@ -64,3 +64,11 @@ def test_whitening_follows_the_curvature_as_it_falls_below_the_ridge():
     rows = prepare(X, np.arange(500) % 5).rows
     minimum = minimum_from("whitened-l-bfgs", Problem(rows, loss_for(rows), elastic_net(100, 0, np.ones(1200)), True))
     assert minimum.iterations < 200
+
+
+def test_the_polish_does_not_start_conjugate_gradients_after_a_long_fit():
+    """They would take longer than the fit did."""
+    X, y = make_data(0, 500, 60, 100, spread=4)
+    model = LogisticRegression(C=0.1, l1_ratio=0.5).fit(X * np.geomspace(0.1, 1000, 60), y)
+    assert model.converged_
+    assert "newton-cg" not in model.solver_

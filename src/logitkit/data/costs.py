@@ -34,6 +34,11 @@ def sweep_seconds(shape: Shape) -> float:
     return shape.rows * (shape.dense_width * _DENSE_ENTRY / 3 + shape.sparse_width * scattered)
 
 
+def softmax_sweep_seconds(shape: Shape, per_column: float, outputs: int) -> float:
+    """With this many coefficients in play in each column. Each also reads its class's curvatures."""
+    return 1.5 * per_column * sweep_seconds(shape) + shape.rows * outputs * _SPARSE_ENTRY
+
+
 def dual_epoch_seconds(shape: Shape) -> float:
     """One epoch of dual ascent, which visits the rows in a random order and takes a logarithm or two for each."""
     return shape.rows * (1.5 * shape.sparse_width * _SPARSE_ENTRY + 10 * _ROW)

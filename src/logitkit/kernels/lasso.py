@@ -11,7 +11,7 @@ import numpy as np
 from logitkit.arrays import Array, Floats, Ints
 from logitkit.kernels.anderson import SWEEPS_A_ROUND, add_column, column_dot, extrapolate, record_sweep
 from logitkit.kernels.compile import kernel, part
-from logitkit.kernels.softmax_columns import SoftmaxFactors, add_coefficient, coefficient_dot
+from logitkit.kernels.softmax_columns import ClassLayout, add_curved_column, enter_class, leave_class
 
 
 @part
@@ -78,60 +78,77 @@ def _sweep_columns(
     values: Array,
     rows: Ints | None,
     starts: Ints,
-    coupling: Array | None,
-    coupled_rows: Ints | None,
-    factors: SoftmaxFactors | None,
     limits: Floats | None,
     terms: Floats,
     total_curvature: float,
-    xs: Floats,
-    images: Array,
-    mean_change: float,
-    total: float,
-    precision: float,
-) -> tuple[float, bool]:
-    """One round of coordinate descent on stored columns, as `anderson` lays them out.
+    x: Floats,
+    image: Array,
+    visits_zeros: bool,
+) -> float:
+    """One sweep over stored columns, as `anderson` lays them out. Returns its gain."""
+    start, slope, l1, l2, means, diagonal = terms[0], terms[1], terms[2], terms[3], terms[4], terms[5]
+    gained, mean_change = 0.0, 0.0
+    for j in range(x.size):
+        mean_change += means[j] * (x[j] - start[j])
+    for j in range(x.size):
+        if x[j] == 0.0 and l1[j] > 0.0 and not visits_zeros:
+            continue
+        here = slope[j] + l2[j] * (x[j] - start[j]) - total_curvature * means[j] * mean_change
+        here += column_dot(values, rows, starts[j], starts[j + 1], image)
+        new, gain = _best_coordinate(x[j], here, diagonal[j], l1[j], limits, j)
+        if new != x[j]:
+            add_column(values, rows, starts[j], starts[j + 1], new - x[j], image)
+            mean_change += means[j] * (new - x[j])
+            gained += gain
+            x[j] = new
+    return gained
 
-    A softmax's Hessian is B'B - C'C, and `coupling` has C's entries, whose `coupled_rows` follow B's in the image.
-    For dense columns both are made on the way, from `factors`.
-    Returns the `total` gain so far, and whether a sweep came to add less than `precision` of it.
+
+@part
+def _sweep_classes(
+    values: Array,
+    rows: Ints | None,
+    starts: Ints,
+    layout: ClassLayout,
+    limits: Floats | None,
+    terms: Floats,
+    x: Floats,
+    image: Array,
+    visits_zeros: bool,
+) -> float:
+    """The same for a softmax. A class's intercept moves first, and then follows each coefficient to stay at its best.
+
+    That centres each column on the rows where the class is in doubt, which lie far from the mean of all the rows.
+    `terms` has those means, and the curvatures about them.
     """
     start, slope, l1, l2, means, diagonal = terms[0], terms[1], terms[2], terms[3], terms[4], terms[5]
-    x, image = xs[0], images[0]
-    for line in range(1, SWEEPS_A_ROUND + 1):
-        visits_zeros = line in (1, SWEEPS_A_ROUND)
-        gained = 0.0
-        for j in range(x.size):
+    residuals = layout.residuals[0]
+    gained = 0.0
+    for k in range(layout.starts.size - 1):
+        last, curvatures = layout.starts[k + 1] - 1, layout.curvatures[layout.pair_starts[k] :]
+        imbalance = slope[last] + l2[last] * (x[last] - start[last]) + enter_class(layout, k, image)
+        shift = -imbalance / diagonal[last] if layout.fit_intercept else 0.0
+        gained -= 0.5 * shift * imbalance
+        for j in range(layout.starts[k], last):
             if x[j] == 0.0 and l1[j] > 0.0 and not visits_zeros:
                 continue
-            here = slope[j] + l2[j] * (x[j] - start[j]) - total_curvature * means[j] * mean_change
-            if factors is None:
-                here += column_dot(values, rows, starts[j], starts[j + 1], image)
-            else:
-                here += coefficient_dot(values, factors, j, image)
-            if coupling is not None:
-                here -= column_dot(coupling, coupled_rows, starts[j], starts[j + 1], image)
+            first, end = starts[layout.columns[j]], starts[layout.columns[j] + 1]
+            here = slope[j] + l2[j] * (x[j] - start[j]) + shift * diagonal[last] * means[j]
+            here += column_dot(values, rows, first, end, residuals)
             new, gain = _best_coordinate(x[j], here, diagonal[j], l1[j], limits, j)
             if new != x[j]:
-                if factors is None:
-                    add_column(values, rows, starts[j], starts[j + 1], new - x[j], image)
-                else:
-                    add_coefficient(values, factors, j, new - x[j], image)
-                if coupling is not None:
-                    add_column(coupling, coupled_rows, starts[j], starts[j + 1], new - x[j], image)
-                mean_change += means[j] * (new - x[j])
+                add_curved_column(values, rows, first, end, new - x[j], curvatures, residuals)
+                shift -= means[j] * (new - x[j])
                 gained += gain
                 x[j] = new
-        total += gained
-        if gained <= precision * total:
-            return total, True
-        record_sweep(xs, images, line)
-    return total, False
+        x[last] += shift
+        leave_class(layout, k, shift, image)
+    return gained
 
 
 @part
 def _gain_at(
-    x: Floats, image: Array, coupled_from: int, limits: Floats | None, terms: Floats, total_curvature: float
+    x: Floats, image: Array, layout: ClassLayout | None, limits: Floats | None, terms: Floats, total_curvature: float
 ) -> float:
     """What the local model gains at `x`, or minus infinity if that is out of bounds."""
     start, slope, l1, l2, means = terms[0], terms[1], terms[2], terms[3], terms[4]
@@ -145,7 +162,7 @@ def _gain_at(
         mean_change += means[j] * change
     curvature = -total_curvature * mean_change * mean_change
     for i in range(image.size):
-        curvature += np.float64(image[i]) * (image[i] if i < coupled_from else -image[i])
+        curvature += np.float64(image[i]) * image[i] * (1.0 if layout is None else layout.image_weights[i])
     return gain - 0.5 * curvature
 
 
@@ -154,42 +171,42 @@ def descend_columns(
     values: Array,
     rows: Ints | None,
     starts: Ints,
-    coupling: Array | None,
-    coupled_rows: Ints | None,
-    factors: SoftmaxFactors | None,
+    layout: ClassLayout | None,
     limits: Floats | None,
     terms: Floats,
     total_curvature: float,
     xs: Floats,
     images: Array,
-    coupled_from: int,
     products: Floats,
     precision: float,
     most_rounds: int,
 ) -> tuple[float, int]:
-    """Rounds of sweeps from the start, each followed by an extrapolation. Returns the gain, and the whole rounds."""
-    start, means = terms[0], terms[4]
+    """Rounds of sweeps from the start, each followed by an extrapolation, until a sweep adds less than `precision` of
+    the gain. Returns the gain, and the whole rounds. Only a softmax has a `layout`.
+    """
+    start, x, image = terms[0], xs[0], images[0]
     for j in range(start.size):
-        xs[0, j] = start[j]
-    for i in range(images.shape[1]):
-        images[0, i] = 0.0
+        x[j] = start[j]
+    for i in range(image.size):
+        image[i] = 0.0
     gain = 0.0
     for rounds in range(most_rounds):
-        mean_change = 0.0
-        for j in range(start.size):
-            mean_change += means[j] * (xs[0, j] - start[j])
-        gain, is_settled = _sweep_columns(
-            values, rows, starts, coupling, coupled_rows, factors, limits,
-            terms, total_curvature, xs, images, mean_change, gain, precision,
-        )  # fmt: skip
-        if is_settled:
-            return gain, rounds
+        for line in range(1, SWEEPS_A_ROUND + 1):
+            visits_zeros = line in (1, SWEEPS_A_ROUND)
+            if layout is None:
+                gained = _sweep_columns(values, rows, starts, limits, terms, total_curvature, x, image, visits_zeros)
+            else:
+                gained = _sweep_classes(values, rows, starts, layout, limits, terms, x, image, visits_zeros)
+            gain += gained
+            if gained <= precision * gain:
+                return gain, rounds
+            record_sweep(xs, images, line)
         extrapolate(xs, images, terms[5], products)
-        mixed_gain = _gain_at(xs[1], images[1], coupled_from, limits, terms, total_curvature)
+        mixed_gain = _gain_at(xs[1], images[1], layout, limits, terms, total_curvature)
         if mixed_gain > gain:  # a mix that is NaN is dropped too
             gain = mixed_gain
             for j in range(start.size):
-                xs[0, j] = xs[1, j]
-            for i in range(images.shape[1]):
-                images[0, i] = images[1, i]
+                x[j] = xs[1, j]
+            for i in range(image.size):
+                image[i] = images[1, i]
     return gain, most_rounds

@@ -125,9 +125,8 @@ def minimise_by_sweeps(
             return sweep_gram(hessian, terms[2], None, x, slope, int(np.intp(_HESSIAN_SWEEPS)), _HESSIAN_PRECISION)
     products = np.empty((LINES - 1, LINES - 2))
     gain, rounds = descend_columns(
-        values, rows, starts, None, None, None, None, terms, total_curvature,
-        xs, images, n_rows, products, precision, most_rounds,
-    )  # fmt: skip
+        values, rows, starts, None, None, terms, total_curvature, xs, images, products, precision, most_rounds
+    )
     return gain, rounds < most_rounds
 
 

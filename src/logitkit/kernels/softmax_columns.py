@@ -1,88 +1,111 @@
-"""A softmax's Hessian as B'B - C'C, for coordinate descent. Each coefficient has a column of B and one of C.
+"""A softmax's local model, laid out for coordinate descent on one class at a time.
 
-A row's Hessian is w (diag(p) - pp'), so an entry x gives sqrt(w p) x in its class's rows of B, and sqrt(w) p x in C.
+A *pair* is a class and a row, and the pairs are listed class by class. When a row's scores change by u, the residual of
+each pair moves by w p (u - m), where m is the mean of u under the row's probabilities. So the image of a change in the
+coefficients is u for each pair, and then m for each row. While only one class moves, its residuals follow their own
+curvatures w p (1 - p), as they do with two classes, and the image can wait until that class is left.
 """
 
-import math
 from typing import NamedTuple
 
+import numpy as np
+
 from logitkit.arrays import Array, Floats, Ints
-from logitkit.kernels.compile import kernel, part
+from logitkit.kernels.compile import inlined_part, kernel, part
+
+_LEAST_PROBABILITY = 1e-15  # below this 1 - p has no digits, and p would soon bring float32's slow subnormal numbers
 
 
-class SoftmaxFactors(NamedTuple):
-    """For dense columns, which all the classes can then share."""
+class ClassLayout(NamedTuple):
+    """The coefficients too are listed class by class, each class's intercept last."""
 
-    columns: Ints  # of each coefficient
-    classes: Ints
-    own: Floats  # sqrt(w p): (classes, rows)
-    coupled: Floats  # sqrt(w) p
+    starts: Ints  # of each class's coefficients
+    columns: Ints  # each coefficient's stored column, whose rows count among its class's pairs
+    pair_starts: Ints
+    pair_rows: Ints
+    probabilities: Floats  # of each pair
+    curvatures: Array  # float32, as the residuals are: a step needs only a few digits
+    image_weights: Floats  # w p for each pair and -w for each row: with the squared image they give the curvature
+    residuals: Array  # room for one class's, twice
+    fit_intercept: bool
+
+
+@kernel
+def set_pairs(layout: ClassLayout, weights: Floats) -> None:
+    """Fill in the curvatures and the image's weights, for a layout that has every pair."""
+    for first in layout.pair_starts[:-1]:
+        probabilities, curvatures = layout.probabilities[first:], layout.curvatures[first:]
+        shares = layout.image_weights[first:]
+        for i in range(weights.size):
+            shares[i] = 0.0 if probabilities[i] < _LEAST_PROBABILITY else weights[i] * probabilities[i]
+            curvatures[i] = shares[i] * (1.0 - probabilities[i])
+    for i in range(weights.size):
+        layout.image_weights[layout.pair_rows.size + i] = -weights[i]
 
 
 @part
-def _lines(values: Array, factors: SoftmaxFactors, j: int, image: Array) -> tuple[Array, Floats, Floats, Array, Array]:
-    n_classes, n_rows = factors.own.shape
-    k, first = factors.classes[j], factors.columns[j] * n_rows
-    own_image, coupled_image = image[k * n_rows : (k + 1) * n_rows], image[n_classes * n_rows :]
-    return values[first : first + n_rows], factors.own[k], factors.coupled[k], own_image, coupled_image
-
-
-@part
-def coefficient_dot(values: Array, factors: SoftmaxFactors, j: int, image: Array) -> float:
-    column, own, coupled, own_image, coupled_image = _lines(values, factors, j, image)
+def enter_class(layout: ClassLayout, k: int, image: Floats) -> float:
+    """Put the changes in class k's residuals in both lines of `layout.residuals`. Returns their sum."""
+    first, means = np.uintp(layout.pair_starts[k]), image[layout.pair_rows.size :]
     total = 0.0
-    for i in range(column.size):
-        total += column[i] * (own[i] * own_image[i] - coupled[i] * coupled_image[i])
+    for i in range(np.uintp(layout.pair_starts[k + 1]) - first):
+        residual = layout.image_weights[first + i] * (image[first + i] - means[layout.pair_rows[first + i]])
+        layout.residuals[0, i] = layout.residuals[1, i] = residual
+        total += residual
     return total
 
 
 @part
-def add_coefficient(values: Array, factors: SoftmaxFactors, j: int, times: float, image: Array) -> None:
-    column, own, coupled, own_image, coupled_image = _lines(values, factors, j, image)
-    for i in range(column.size):
-        own_image[i] += times * column[i] * own[i]
-    for i in range(column.size):
-        coupled_image[i] += times * column[i] * coupled[i]
+def leave_class(layout: ClassLayout, k: int, shift: float, image: Floats) -> None:
+    """Bring the image up to date with the first line of `layout.residuals`, and with a `shift` in the intercept."""
+    first, means = np.uintp(layout.pair_starts[k]), image[layout.pair_rows.size :]
+    for i in range(np.uintp(layout.pair_starts[k + 1]) - first):
+        curvature = layout.curvatures[first + i]
+        change = shift + ((layout.residuals[0, i] - layout.residuals[1, i]) / curvature if curvature > 0.0 else 0.0)
+        image[first + i] += change
+        means[layout.pair_rows[first + i]] += layout.probabilities[first + i] * change
+
+
+@inlined_part
+def add_curved_column(
+    values: Array, rows: Ints | None, first: int, end: int, times: float, curvatures: Array, vector: Array
+) -> None:
+    times = vector.dtype.type(times)
+    if rows is not None:
+        for entry in range(np.uintp(first), np.uintp(end)):
+            vector[rows[entry]] += times * values[entry] * curvatures[rows[entry]]
+        return
+    for i in range(np.uintp(end - first)):
+        vector[i] += times * values[np.uintp(first) + i] * curvatures[i]
 
 
 @kernel
-def sparse_columns(
-    values: Array,
-    rows: Ints,
-    starts: Ints,
-    columns: Ints,
-    classes: Ints,
-    probabilities: Floats,
-    weights: Floats,
-    negligible: float,
-    out: Floats,
-    out_rows: Ints,
-    out_starts: Ints,
-    moments: Floats,
-) -> None:
-    """The columns of B and of C for each coefficient, given by its stored column and its class.
+def class_moments(values: Array, rows: Ints | None, starts: Ints, layout: ClassLayout, out: Floats) -> None:
+    """For each coefficient, the sums by curvature of its column's entries, of their squares, and of ones."""
+    for k in range(layout.starts.size - 1):
+        curvatures = layout.curvatures[layout.pair_starts[k] : layout.pair_starts[k + 1]]
+        intercept = layout.starts[k + 1] - 1
+        for j in range(layout.starts[k], intercept):
+            first, end = np.uintp(starts[layout.columns[j]]), np.uintp(starts[layout.columns[j] + 1])
+            total, squares, weight = 0.0, 0.0, 0.0
+            for i in range(end - first):
+                curvature = np.float64(curvatures[i] if rows is None else curvatures[rows[first + i]])
+                total += curvature * values[first + i]
+                squares += curvature * values[first + i] * values[first + i]
+                weight += curvature
+            out[0, j], out[1, j], out[2, j] = total, squares, weight
+        weight = 0.0
+        for i in range(curvatures.size):
+            weight += curvatures[i]
+        out[0, intercept] = out[1, intercept] = out[2, intercept] = weight
 
-    An entry with a `negligible` share of the column's mean curvature is left out of both, which keeps B'B - C'C
-    semi-definite. `moments` gets each coefficient's curvature, and a typical entry's size.
-    """
-    n_classes, n_rows = probabilities.shape
-    kept = 0
-    for c in range(columns.size):
-        first, end, p = starts[columns[c]], starts[columns[c] + 1], probabilities[classes[c]]
-        squares, weight = 0.0, 1e-300
-        for entry in range(first, end):
-            i = rows[entry]
-            curvature = weights[i] * p[i] * (1.0 - p[i])
-            squares += curvature * values[entry] ** 2
-            weight += curvature
-        moments[0, c], moments[1, c] = squares, math.sqrt(squares / weight)
-        least = negligible * squares / max(end - first, 1)
-        for entry in range(first, end):
-            i = rows[entry]
-            # A class that is all but certain has no curvature of its own, but its rivals' moves depend on it.
-            if weights[i] * p[i] * values[entry] ** 2 > least:
-                out[0, kept] = math.sqrt(weights[i] * p[i]) * values[entry]
-                out[1, kept] = math.sqrt(p[i]) * out[0, kept]
-                out_rows[0, kept], out_rows[1, kept] = classes[c] * n_rows + i, n_classes * n_rows + i
-                kept += 1
-        out_starts[c + 1] = kept
+
+@kernel
+def copy_pairs(lines: Array, columns: Ints, layout: ClassLayout, out_starts: Ints, out: Array) -> None:
+    """For each coefficient, its dense column in the rows of its class's pairs."""
+    for k in range(layout.starts.size - 1):
+        rows = layout.pair_rows[layout.pair_starts[k] : layout.pair_starts[k + 1]]
+        for j in range(layout.starts[k], layout.starts[k + 1] - 1):
+            line, copy = lines[columns[j]], out[out_starts[j] :]
+            for i in range(rows.size):
+                copy[i] = line[rows[i]]

@@ -37,7 +37,6 @@ _MUCH_DEARER = 1.5
 _BLOCKS_ARE_WORTH = 2.5  # times the price of whitening: on real images they halve the moves
 _THROUGH_THE_HOST = 10  # a device's class blocks need every score on the host, and a wait for each class
 _PASS_WORTH_WHITENING = 3e-4  # seconds
-_MOST_COPIED_ENTRIES = 2e7
 _CHEAP_GRAM_COLUMNS = 300  # of a sample or of sparse rows: fewer than this need no working set
 
 # For a penalty that is not smooth, the first of each kind that can solve it is offered.
@@ -202,15 +201,7 @@ class StepCatalogue:
         sweep_seconds = costs.sweep_seconds(shape)
         if (outputs := problem.loss.outputs) > 1:
             per_column = max(np.count_nonzero(point.theta) / max(len(columns), 1), outputs**0.5)
-            if problem.rows.shape.dense_width == problem.rows.shape.columns:
-                # A coefficient reads its column, two factors and two images.
-                swept = Shape(shape.rows, shape.columns, int(4 * per_column * shape.dense_width), outputs)
-            else:  # each has its own copy of its column, with an index and a twin
-                width = 2 * per_column * (shape.dense_width + shape.sparse_width) + outputs
-                swept = Shape(shape.rows, shape.columns, 0, width)
-            if swept.rows * swept.sparse_width > max(_MOST_COPIED_ENTRIES, 2 * problem.rows.shape.entries):
-                return None
-            sweep_seconds = costs.sweep_seconds(swept)
+            sweep_seconds = costs.softmax_sweep_seconds(shape, per_column, outputs)
         passes = 1 + USUAL_SWEEPS * sweep_seconds / self.pass_seconds
         return StepOption(
             "coordinate-descent", passes, lambda at: kinds[0](problem, at, columns), is_reusable=False, builds=6

@@ -68,9 +68,11 @@ class StepSelector:
         """Whether waiting for the duality gap to close has already cost as much as an exact step."""
         self._refresh_options(point)
         exact = next(option for option in self.options if option.is_exact)
-        # Conjugate gradients have to find again all that this step has learned, and at two passes a product.
-        price = exact.passes if exact.is_reusable else max(exact.passes, _WORTH_WAITING * self._passes_spent)
-        return moves_waited * self._passes_a_move >= price
+        return moves_waited * self._passes_a_move >= self._price_of_exact(exact)
+
+    def _price_of_exact(self, exact: StepOption) -> float:
+        """Conjugate gradients have to find again all that this step has learned, and at two passes a product."""
+        return exact.passes if exact.is_reusable else max(exact.passes, _WORTH_WAITING * self._passes_spent)
 
     def advance(self, before: Point, point: Point, gain: float, goal: float, hurry: bool) -> None:
         """After a move that promised `gain`: keep the step, rebuild it, or change to another."""
@@ -148,7 +150,7 @@ class StepSelector:
 
     def _build_exact(self, lowest_place: int, point: Point, most_seconds: float) -> bool:
         option = next((option for option in self.options[lowest_place:] if option.is_exact), None)
-        if option is None or option.passes * self._catalogue.pass_seconds > most_seconds:
+        if option is None or self._price_of_exact(option) * self._catalogue.pass_seconds > most_seconds:
             return False
         self._build(option, point)
         return True

@@ -14,6 +14,7 @@ from logitkit.objective.problem import Problem
 from logitkit.solvers.path import PathSolver
 from logitkit.solvers.selection import StepSelector
 from logitkit.solvers.solve import settings_for
+from logitkit.solvers.steps.softmax_coordinate import SoftmaxCoordinateStep
 
 
 def lower_bound(X, y, coef, intercept, l1, l2):
@@ -169,3 +170,29 @@ def test_a_softmax_that_no_column_wants_to_enter_is_the_null_model(make, fit_int
     model = LogisticRegression(alpha=1e4, l1_ratio=0.5, fit_intercept=fit_intercept).fit(X, y)
     assert model.converged_
     assert not model.coef_.any()
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.parametrize("make", [make_data, word_counts])
+def test_softmax_sweeps_take_the_newton_step(monkeypatch, make, fit_intercept):
+    """Near the optimum, where the damping has vanished, one closely solved step leaves almost nothing to gain."""
+    monkeypatch.setattr("logitkit.solvers.steps.coordinate.PRECISION", 1e-8)
+    X, y = make(0, 300, 60, 4)
+    rows = prepare(X, y, np.arange(300) % 3, fit_intercept=fit_intercept).rows
+    problem = Problem(rows, loss_for(rows), elastic_net(2, 0.5, np.ones(60)), fit_intercept)
+    best = minimum_from("newton", problem, tol=1e-14)
+    point = problem.at(best.theta * np.random.default_rng(0).uniform(0.999, 1.001, best.theta.shape))
+    direction, gain = SoftmaxCoordinateStep(problem, point, np.arange(60)).propose(point, 0.0)
+    assert gain == pytest.approx(point.value - best.value, rel=0.01)
+    assert problem.at(point.theta + direction).value - best.value < 1e-3 * gain
+
+
+def test_many_separable_classes_are_swept_only_in_the_rows_where_they_are_in_doubt():
+    X, y = make_data(0, 400, 60, 80, spread=8, correlation=0)
+    rows = prepare(X, y).rows
+    problem = Problem(rows, loss_for(rows), elastic_net(0.01, 1, np.ones(60)), True)
+    minimum = minimum_from("coordinate-descent", problem)
+    assert minimum.iterations < 30
+    assert violation(X, y, *uncentred(minimum.theta, rows.centre), l1=0.01) < 1e-6
+    step = SoftmaxCoordinateStep(problem, problem.at(minimum.theta), np.arange(60))
+    assert len(step._layout.pair_rows) < 400 * 80 / 2

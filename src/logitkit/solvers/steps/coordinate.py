@@ -7,7 +7,7 @@ from logitkit.data.matrix import Columns
 from logitkit.data.rows import Block
 from logitkit.kernels import anderson, lasso
 from logitkit.kernels.local_model import TRUSTED_MOVE
-from logitkit.kernels.softmax_columns import SoftmaxFactors
+from logitkit.kernels.softmax_columns import ClassLayout
 from logitkit.objective.penalties.lasso import Lasso, SparsePenalty
 from logitkit.objective.problem import Centring, Point, Problem, finite
 from logitkit.solvers.steps.base import Proposal, Step, floor_curvature
@@ -25,9 +25,7 @@ class CoordinateStep(Step):
     _places: Ints  # theirs, in theta.ravel()
     _stored: Columns
     _image_size: int
-    _coupling: tuple[Floats | None, Ints | None] = (None, None)
-    _factors: SoftmaxFactors | None = None
-    _coupled_size = 0  # of the image's end
+    _layout: ClassLayout | None = None
 
     @staticmethod
     def can_solve(problem: Problem) -> bool:
@@ -56,7 +54,7 @@ class CoordinateStep(Step):
         """The change in the swept coefficients, and what it gains in the local model."""
         xs = np.empty((anderson.LINES, terms.shape[1]))
         # The two parts of a softmax's Hessian nearly cancel, which float32 could not follow.
-        dtype = np.float64 if self._coupled_size else self._stored.values.dtype
+        dtype = self._stored.values.dtype if self._layout is None else np.float64
         images = np.empty((anderson.LINES, self._image_size), dtype)
         products = np.empty((anderson.LINES - 1, anderson.LINES - 2))
         gain = self._rounds(terms, total_curvature, xs, images, products)
@@ -66,10 +64,9 @@ class CoordinateStep(Step):
         """Leave the local minimum in xs[0], and return its gain. These are a lasso's rounds."""
         assert isinstance(self._local, Lasso)
         limits = self._local.limits(slice(None))
-        coupled_from = self._image_size - self._coupled_size
         gain, rounds = lasso.descend_columns(
-            *self._stored, *self._coupling, self._factors, limits, terms, total_curvature,
-            xs, images, coupled_from, products, PRECISION, anderson.MOST_ROUNDS,
+            *self._stored, self._layout, limits, terms, total_curvature,
+            xs, images, products, PRECISION, anderson.MOST_ROUNDS,
         )  # fmt: skip
         self.effort = max(rounds * anderson.SWEEPS_A_ROUND / USUAL_SWEEPS, 1)
         return gain

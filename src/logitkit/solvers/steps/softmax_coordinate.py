@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from logitkit.arrays import Floats, Ints
+from logitkit.arrays import Bools, Floats, Ints
 from logitkit.data.matrix import Columns
-from logitkit.kernels.softmax_columns import SoftmaxFactors, sparse_columns
+from logitkit.kernels.softmax_columns import ClassLayout, class_moments, copy_pairs, set_pairs
 from logitkit.objective.losses import Multinomial
 from logitkit.objective.penalties import Lasso
 from logitkit.objective.problem import Centring, Point, Problem, finite
@@ -12,11 +12,14 @@ from logitkit.solvers.steps.base import Proposal, with_best_shift
 from logitkit.solvers.steps.coordinate import CoordinateStep
 from logitkit.solvers.working_set import coefficients_in_play
 
-_NEGLIGIBLE = 0.01  # of a column's mean curvature: most rows are in no doubt about most classes
+_NEGLIGIBLE = 0.01  # of a class's mean curvature: most rows are in no doubt about most classes
+_WORTH_COPYING = 0.5  # of the entries that a sweep would read
+_MOST_COPIED = 4e6  # entries, or as many as X has
 
 
 class SoftmaxCoordinateStep(CoordinateStep):
     _local: Lasso
+    _layout: ClassLayout
 
     @staticmethod
     def can_solve(problem: Problem) -> bool:
@@ -30,68 +33,88 @@ class SoftmaxCoordinateStep(CoordinateStep):
         assert isinstance(penalty, Lasso)
         kept = np.append(columns, matrix.shape.columns)
         in_play = coefficients_in_play(point, penalty, kept)
-        in_play[:, -1] = problem.fit_intercept
-        own_columns, classes = np.nonzero(in_play.T)  # a column's classes together, while its entries are in cache
+        in_play[:, -1] = True
+        classes, own_columns = np.divmod(np.flatnonzero(in_play), len(kept))
         self._places = classes * point.theta.shape[1] + kept[own_columns]
         self._local = penalty.take_coefficients(kept[own_columns])
+        self._counts = np.count_nonzero(in_play, axis=1)
 
-        n_rows = matrix.shape.rows
+        ones = np.ones(matrix.shape.rows)
         probabilities = Multinomial.probabilities(matrix.scores(point.theta, targets.offset))
-        weights = targets.weighted(np.ones(n_rows))
-        curvatures = weights * probabilities * (1 - probabilities)
-        plain = matrix.scaled_columns(columns, np.ones(n_rows))
-        places = own_columns.copy(), classes.copy()
-        if plain.rows is None:
-            self._share_dense(plain, *places, probabilities, weights)
-            squares = problem.curvature_moments(point.theta)[1].take(self._places)
-            self._moments = np.array([squares, np.sqrt(squares / (curvatures.sum(axis=1)[classes] + 1e-300))])
-        else:
-            self._copy_sparse(plain, *places, probabilities, weights)
-        self._image_size = probabilities.size + n_rows
-        self._coupled_size = n_rows
-        self.centring = _centring(problem, curvatures)
+        self._stored = matrix.scaled_columns(columns, ones)
+        self._layout = self._every_pair(own_columns, probabilities, targets.weighted(ones), problem.fit_intercept)
+        self._whole_moments = self._moments = self._sum_moments()
+        curvatures = self._layout.curvatures.reshape(probabilities.shape)
+        totals = self._whole_moments[2, self._layout.starts[1:] - 1, None]
+        self.centring = _centring(problem, curvatures.sum(axis=0, keepdims=True).astype(np.float64), totals)
+        if self._stored.rows is None:
+            # A class that is all but certain has no curvature of its own, but its rivals' moves depend on it.
+            shares = self._layout.image_weights[: curvatures.size].reshape(curvatures.shape)
+            self._narrow(shares > _NEGLIGIBLE * totals / len(ones), max(_MOST_COPIED, matrix.shape.entries))
+        self._image_size = len(self._layout.image_weights)
 
-    def _share_dense(self, plain: Columns, columns: Ints, classes: Ints, p: Floats, weights: Floats) -> None:
-        self._stored = plain._replace(values=np.append(plain.values, np.ones(len(weights), plain.values.dtype)))
-        self._factors = SoftmaxFactors(columns, classes, np.sqrt(weights * p), np.sqrt(weights) * p)
+    def _every_pair(self, columns: Ints, probabilities: Floats, weights: Floats, fit_intercept: bool) -> ClassLayout:
+        n_classes, n_rows = probabilities.shape
+        layout = ClassLayout(
+            starts=np.append(0, np.cumsum(self._counts)),
+            columns=columns,
+            pair_starts=np.arange(n_classes + 1) * n_rows,
+            pair_rows=np.tile(np.arange(n_rows, dtype=np.uint32), n_classes),
+            probabilities=probabilities.ravel(),
+            curvatures=np.empty(probabilities.size, np.float32),
+            image_weights=np.empty(probabilities.size + n_rows),
+            residuals=np.empty((2, n_rows), np.float32),
+            fit_intercept=fit_intercept,
+        )
+        set_pairs(layout, weights)
+        return layout
 
-    def _copy_sparse(self, plain: Columns, columns: Ints, classes: Ints, p: Floats, weights: Floats) -> None:
-        values, rows, starts = _with_ones(plain, len(weights))
-        entries = int(np.diff(starts)[columns].sum())
-        stored = np.empty((2, entries))
-        stored_rows = np.empty((2, entries), np.uint32)
-        stored_starts = np.zeros(len(classes) + 1, np.intp)
-        self._moments = np.empty((2, len(classes)))
-        sparse_columns(
-            values, rows, starts, columns, classes, p, weights, _NEGLIGIBLE,
-            stored, stored_rows, stored_starts, self._moments,
-        )  # fmt: skip
-        finite(self._moments)
-        self._stored = Columns(stored[0], stored_rows[0], stored_starts)
-        self._coupling = stored[1], stored_rows[1]
+    def _sum_moments(self) -> Floats:
+        moments = np.empty((3, len(self._places)))
+        class_moments(*self._stored, self._layout, moments)
+        return finite(moments)
+
+    def _narrow(self, matters: Bools, most_entries: float) -> None:
+        """Where it pays, give each coefficient its own copy of its dense column, in only the pairs that matter."""
+        whole, n_rows = self._layout, matters.shape[1]
+        pair_counts = np.count_nonzero(matters, axis=1)
+        starts = np.append(0, np.cumsum(pair_counts.repeat(self._counts)))
+        if starts[-1] > min(_WORTH_COPYING * n_rows * len(self._places), most_entries):
+            return
+        pairs = np.flatnonzero(matters)
+        self._layout = whole._replace(
+            columns=np.arange(len(self._places)),
+            pair_starts=np.append(0, np.cumsum(pair_counts)),
+            pair_rows=whole.pair_rows[pairs],
+            probabilities=whole.probabilities[pairs],
+            curvatures=whole.curvatures[pairs],
+            image_weights=np.append(whole.image_weights[pairs], whole.image_weights[-n_rows:]),
+        )
+        values = np.empty(starts[-1], self._stored.values.dtype)
+        copy_pairs(self._stored.values.reshape(-1, n_rows), whole.columns, self._layout, starts, values)
+        self._stored = Columns(values, None, starts)
+        self._moments = self._sum_moments()
 
     def propose(self, point: Point, goal: float) -> Proposal:
-        direction = np.zeros(point.theta.shape)
-        if not len(self._places):
-            return Proposal(direction, 0.0)
-        curvatures, entry_sizes = self._moments
-        terms = self._terms(point, point.slope.take(self._places), np.zeros(len(curvatures)), curvatures, entry_sizes)
+        sums, squares, _ = self._moments
+        _, whole_squares, weights = self._whole_moments
+        entry_sizes = np.sqrt(whole_squares / (weights + 1e-300))
+        terms = self._terms(point, point.slope.take(self._places), np.zeros(len(sums)), whole_squares, entry_sizes)
+        _, _, _, l2, means, diagonal = terms
+        l2 += np.maximum(whole_squares - squares, 0)  # the pairs that were left out keep their diagonal
+        if self._layout.fit_intercept:
+            intercepts = self._layout.starts[1:] - 1
+            means[:] = sums / diagonal[intercepts].repeat(self._counts)
+            means[intercepts] = 0
+            diagonal -= np.minimum(means * sums, (1 - 1e-6) * squares)
         change, gain = self._descend(terms, total_curvature=0.0)
+        direction = np.zeros(point.theta.shape)
         direction.put(self._places, change)
         return with_best_shift(self._penalty, point, Proposal(direction, max(gain, 0.0)))
 
 
-def _with_ones(columns: Columns, n_rows: int) -> tuple[Floats, Ints, Ints]:
-    """With a last column for the intercepts."""
-    values, rows, starts = columns
-    assert rows is not None
-    rows = np.append(rows, np.arange(n_rows, dtype=np.uint32))
-    return np.append(values, np.ones(n_rows)), rows, np.append(starts, starts[-1] + n_rows)
-
-
-def _centring(problem: Problem, curvatures: Floats) -> Centring:
-    """All the classes share one set of means, which is all that the duality gap uses."""
+def _centring(problem: Problem, by_row: Floats, by_class: Floats) -> Centring:
+    """From the curvatures' totals. All the classes share one set of means, which is all that the duality gap uses."""
     assert problem.rows.whole is not None
-    by_row = curvatures.sum(axis=0, keepdims=True)
     means = problem.rows.whole.matrix.transposed(by_row) / max(float(by_row.sum()), 1e-300)
-    return Centring(means, Centring.of(curvatures.sum(axis=1, keepdims=True) * problem.fit_intercept).inverse_weights)
+    return Centring(means, Centring.of(by_class * problem.fit_intercept).inverse_weights)
