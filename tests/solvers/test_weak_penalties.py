@@ -72,3 +72,12 @@ def test_the_polish_does_not_start_conjugate_gradients_after_a_long_fit():
     model = LogisticRegression(C=0.1, l1_ratio=0.5).fit(X * np.geomspace(0.1, 1000, 60), y)
     assert model.converged_
     assert "newton-cg" not in model.solver_
+
+
+def test_no_move_leaves_a_shift_that_is_common_to_all_classes():
+    """Rounding starts one when a class of almost no weight is thrown far out, and Newton's proof would not see it."""
+    problem = wide_problem(10, 1.0)
+    point = problem.at(problem.null_theta)
+    direction = solve(problem, Settings(1e-8, 100)).theta - point.theta
+    moved = line_search(problem, point, direction + 0.01)
+    np.testing.assert_allclose(moved.theta.mean(axis=0), 0, atol=1e-15)

@@ -113,6 +113,18 @@ class Problem:
         theta[:, -1] = self.null_theta[:, -1]
         return self.at(theta).loss
 
+    def moved(self, theta: Floats, direction: Floats) -> Floats:
+        return self.balanced(self.penalty.moved(theta, direction))
+
+    def balanced(self, theta: Floats) -> Floats:
+        """`theta`, changed in place to have no shift that is common to all the classes and only adds to the penalty.
+
+        The steps, and their proofs, assume that there is none. Rounding in a very long move can start one.
+        """
+        if self.loss.ignores_common_shift:
+            theta -= theta.sum(axis=0) * self.penalty.balanced / len(theta)
+        return theta
+
     def _pin_intercept(self, sums: Floats) -> Floats:
         if not self.fit_intercept:
             sums[..., -1] = 0

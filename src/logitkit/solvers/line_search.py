@@ -29,7 +29,7 @@ def line_search(problem: Problem, point: Point, direction: Floats, may_stretch: 
     length = min(1.0, 2 * point.value / -promised)
     rounding = _FLOAT32_ROUNDING if point.is_rough else VALUE_ROUNDING
     for _ in range(_MOST_FLOAT32_TRIALS if point.is_rough else _MOST_TRIALS):
-        trial = problem.at(penalty.moved(point.theta, length * direction))
+        trial = problem.at(problem.moved(point.theta, length * direction))
         change = trial.value - point.value
         if abs(change) <= rounding * point.value:
             # Values no longer tell points apart, but slopes still do: by the trapezium rule the mean of the two end
@@ -56,7 +56,7 @@ def _stretched(problem: Problem, point: Point, direction: Floats, best: Point, p
         distance_by_secant = (length - last_length) * slope / (last_slope - slope)
         last_length, last_slope = length, slope
         length = min(length + 2 * distance_by_secant, 3 * length)
-        trial = problem.at(point.theta + length * direction)
+        trial = problem.at(problem.moved(point.theta, length * direction))
         if not trial.value < best.value:
             break
         best = trial

@@ -24,7 +24,7 @@ def polish(problem: Problem, point: Point, selector: StepSelector, proposal: Pro
         return _down_to_rounding(problem, point, selector, proposal)
     if selector.is_fresh_and_exact and selector.step.holds_hessian and settings.needs_proof:
         # The proof showed that no row's curvature changes much along this step, so it gains without being checked.
-        theta = problem.penalty.moved(point.theta, proposal.direction)
+        theta = problem.moved(point.theta, proposal.direction)
         return point._replace(theta=theta, value=point.value - proposal.gain)
     if settings.tol <= DEFAULT_TOL and problem.pass_seconds < _UNNOTICED_PASS:
         return line_search(problem, point, proposal.direction) or point

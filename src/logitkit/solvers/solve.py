@@ -136,9 +136,7 @@ def _first_point(problem: Problem, start: Floats | None) -> Point:
 
 def _normalised(problem: Problem, start: Floats) -> Floats:
     """With no shift common to all classes, or to all levels of a category, since no step takes one out."""
-    start = np.array(start, np.float64, order="C")
-    if problem.loss.ignores_common_shift:
-        start -= start.mean(axis=0) * problem.penalty.balanced
+    start = problem.balanced(np.array(start, np.float64, order="C"))
     if not problem.fit_intercept:
         start[:, -1] = 0
     centre_levels(start, level_shares(problem))

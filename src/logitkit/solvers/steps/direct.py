@@ -83,7 +83,6 @@ class FactoredHessian(Preconditioner):
 
     def _solve(self, slope: Floats) -> Floats:
         solution = (self.scales * self.factor.solve(self.scales * slope.ravel())).reshape(slope.shape)
-        # Rounding must not start a shift common to all classes: this matrix would never see the need to take it out.
         return solution - solution.mean(axis=0) if self._source.loss.ignores_common_shift else solution
 
     def bound(self, point: Point, newton: Proposal, goal: float) -> float:
