@@ -15,6 +15,7 @@ from logitkit.kernels.simd import WIDTH
 _MANY_OUTPUTS = 24
 _LARGEST_GRAM_IN_CACHE = 480  # columns: beyond it BLAS, which works block by block, is the quicker
 _WORTH_A_LIBRARY_CALL = 2e6  # multiplications
+_ODD_TENTHS = np.arange(1, 10, 2)
 _TILE_CELLS = 8192  # a tile of X stays in the nearest caches between the scores and the gradient
 
 
@@ -22,13 +23,15 @@ def typical_rows(n_rows: int, weights: Floats) -> Ints:
     """Five rows, evenly spread among those that count."""
     if weights.size and not weights.all():
         counted = np.flatnonzero(weights)
-        return counted[np.arange(1, 10, 2) * len(counted) // 10]
-    return np.arange(1, 10, 2) * n_rows // 10
+        return counted[_ODD_TENTHS * len(counted) // 10]
+    return _ODD_TENTHS * n_rows // 10
 
 
 def centre_of(X: Array, weights: Floats) -> Floats:
     """A median of a few rows: no pass is spent on it, an outlier does not move it, and a constant becomes zero."""
-    return np.asarray(np.sort(X[typical_rows(len(X), weights)], axis=0)[2], np.float64)
+    typical = X[typical_rows(len(X), weights)]
+    typical.sort(axis=0)
+    return np.asarray(typical[2], np.float64)
 
 
 class Dense(Matrix):

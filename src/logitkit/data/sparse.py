@@ -77,7 +77,7 @@ class Sparse(Matrix):
         sparse.count_columns(self._indices, self._starts, places, starts)
         starts = np.cumsum(starts) - starts[0]
         values, rows = np.zeros(starts[-1]), np.zeros(starts[-1], np.uint32)
-        sparse.by_column(*self.stored, places, scales, np.tile(starts, (2, 1)), values, rows)
+        sparse.by_column(*self.stored, places, scales, np.array([starts, starts]), values, rows)
         return Columns(values, rows, starts)
 
     @cached_property
@@ -153,11 +153,14 @@ def _room_for_row(outputs: int) -> Floats | None:
 def sparse_centre_of(X: Any, weights: Floats) -> Floats:
     """Zero, but for full columns (times, years) whose values share so many digits that products would lose the rest."""
     centre = np.zeros(X.shape[1])
-    spans = [slice(X.indptr[row], X.indptr[row + 1]) for row in typical_rows(X.shape[0], weights)]
-    common, first, last = np.intersect1d(X.indices[spans[0]], X.indices[spans[-1]], return_indices=True)
-    values, others = X.data[spans[0]][first], X.data[spans[-1]][last]
+    typical = typical_rows(X.shape[0], weights)
+    first, last = (slice(X.indptr[row], X.indptr[row + 1]) for row in (typical[0], typical[-1]))
+    last_row = np.zeros(X.shape[1])
+    last_row[X.indices[last]] = X.data[last]
+    common, values = X.indices[first], X.data[first]
+    others = last_row[common]
     far = (np.abs(values - others) < 1e-2 * np.abs(values)) & ((values != others) | (np.abs(values) > 100))
-    if far.any():
+    if np.count_nonzero(far):
         suspects = X[:, common[far]].tocsc()
         entries = np.diff(suspects.indptr)
         suspects.sum_duplicates()

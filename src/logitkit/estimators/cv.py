@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 from sklearn.utils.validation import check_is_fitted
 
+from logitkit.data.threads import serial_blas
 from logitkit.errors import InputError
 from logitkit.estimators.cv_plan import plan_folds, states_requests
 from logitkit.estimators.exact import ExactClassifier, solve_tasks
@@ -171,7 +172,7 @@ class LogisticRegressionCV(ExactClassifier):
             self._tuned_thresholds = {self.threshold: 0.5}
             return self
         folds, scoring = plan_folds(self, options, data, X, y, groups, params)
-        with data.naming_bad_cells():
+        with data.naming_bad_cells(), serial_blas:
             terms = terms.scaled_for(data.rows)
             validation = CrossValidation(folds, scoring, l1_ratios, options, terms, verbose)
             tuning = validation.tune(asked, self.rule)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from logitkit.arrays import Array, Bools, Floats
+from logitkit.data.threads import serial_blas
 from logitkit.estimators.pickles import Records, plain_state, restored_state
 from logitkit.inputs import parameters
 from logitkit.inputs.layout import Layout
@@ -126,7 +127,7 @@ def logistic_path(
     data = options.prepare(X, y, sample_weight, offset)
     data.require_two_classes()
     terms = options.penalty_terms(data.layout, [l1_ratio])
-    with data.naming_bad_cells():
+    with data.naming_bad_cells(), serial_blas:
         terms = terms.scaled_for(data.rows)
         unit = terms.penalty(l1_ratio)
         grid = asked if isinstance(asked, Grid) else grid_from_data(data, terms, [l1_ratio], fit_intercept, asked)

@@ -10,6 +10,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from logitkit.arrays import Floats
+from logitkit.data.threads import serial_blas
 from logitkit.errors import InputError
 from logitkit.estimators.base import LinearClassifier
 from logitkit.estimators.chunks import prepare_chunk
@@ -146,7 +147,7 @@ class SGDLogisticRegression(LinearClassifier):
         if len(data.classes) == 1:
             self._store_only_class(data)
             return self
-        with data.naming_bad_cells():
+        with data.naming_bad_cells(), serial_blas:
             runner = self._runner(data, method, self._fresh_start(data), share=1.0)
             first_rate = runner.rate
             descent = self._descent(runner, epochs_done=0)
@@ -193,7 +194,7 @@ class SGDLogisticRegression(LinearClassifier):
         if before is None:
             raise InputError("A class had no weight in fit, so the descent cannot go on from there. Start a new model.")
         weight = float(data.rows.class_weights.sum())
-        with data.naming_bad_cells():
+        with data.naming_bad_cells(), serial_blas:
             runner = self._runner(data, method, before, weight / (total_rows or before.weight + weight))
             descent = self._descent(runner, 0 if is_first else self.n_iter_)
             outcome = descent.one_epoch()

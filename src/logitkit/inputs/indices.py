@@ -40,7 +40,7 @@ def _is_sound_compressed(X: Any) -> bool:
     rows, columns = X.shape[0] // block_rows, X.shape[1] // block_columns
     lines, places = (columns, rows) if X.format == "csc" else (rows, columns)
     starts = X.indptr
-    if len(starts) != lines + 1 or starts[0] != 0 or (starts[1:] < starts[:-1]).any():
+    if len(starts) != lines + 1 or starts[0] != 0 or np.count_nonzero(starts[1:] < starts[:-1]):
         return False
     return starts[-1] <= min(len(X.indices), len(X.data)) and all_within(X.indices[: starts[-1]], places)
 

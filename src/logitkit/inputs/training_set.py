@@ -9,7 +9,7 @@ import numpy as np
 
 from logitkit.arrays import Array, Bools, Floats
 from logitkit.data.rows import MemoryRows, Rows
-from logitkit.data.threads import serial_blas, thread_count
+from logitkit.data.threads import thread_count
 from logitkit.errors import InputError
 from logitkit.inputs import parameters
 from logitkit.inputs.convergence import warn_unless_converged
@@ -102,7 +102,7 @@ class TrainingSet:
     @contextmanager
     def naming_bad_cells(self) -> Iterator[None]:
         try:
-            with serial_blas, np.errstate(all="ignore"):
+            with np.errstate(all="ignore"):
                 yield
         except NonFiniteError:
             self.source.refuse_bad_cell()

@@ -75,7 +75,7 @@ def minimise_in_kernel(problem: Problem, settings: Settings, start: Floats) -> M
     like_scaled = np.empty(0, np.float32 if l1 is not None and stored.rows is None else np.float64)
     # The sparse columns that wait to enter are short, so many of them cost little.
     least_room = max(SMALLEST_WORKING_SET, 0 if stored.rows is None else matrix.shape.rows // 2)
-    state = np.repeat(start, 4, axis=0)
+    state = start.repeat(4, axis=0)
     theta, _, gradient, means = state[:, None]  # views, which the kernel fills
     history = np.full((min(_MOST_MOVES, settings.max_iter // 2), 2), math.inf)
 

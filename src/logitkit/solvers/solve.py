@@ -1,5 +1,6 @@
 """From a problem to its solution: a good start, the Newton loop, and whether the classes are separated."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,6 +23,7 @@ from logitkit.solvers.steps.preconditioners import centre_levels, level_shares
 from logitkit.solvers.termination import ProgressReport, Settings, Status
 
 _POLISH_CELLS = 120_000
+_SHORT_VECTOR = 5000
 _SAMPLE_ITERATIONS = 30
 _ROW_SPACE_ITERATIONS = 100
 
@@ -49,17 +51,25 @@ def settings_for(rows: Rows, tol: float, max_iter: int, progress: ProgressReport
 
 def solve(problem: Problem, settings: Settings, start: Floats | None = None, hints: Hints | None = None) -> Solution:
     # Overflow and NaN are caught where they matter, as a sum that is not finite or a trial that is no better.
-    with serial_blas, np.errstate(all="ignore"):
+    with np.errstate(all="ignore"):
         may_run_away = problem.penalty.may_run_away
         result = descend(problem, settings, start, may_run_away, hints)
         separation = None
-        if may_run_away and may_be_separated(problem, result):
-            is_decided, separation = search_for_separation(problem, result.theta)
-            if is_decided and separation is None and result.status is Status.RUNAWAY:
-                result = _resume(problem, settings, result)
+        if may_run_away:
+            with serial_blas:
+                result, separation = _with_separation(problem, settings, result)
     status = Status.RUNAWAY if separation else result.status
     gap = np.inf if status is Status.RUNAWAY else result.gap
     return Solution(result.theta, result.value, status, gap, result.iterations, result.solver, separation)
+
+
+def _with_separation(problem: Problem, settings: Settings, result: Minimum) -> tuple[Minimum, Separation | None]:
+    if not may_be_separated(problem, result):
+        return result, None
+    is_decided, separation = search_for_separation(problem, result.theta)
+    if is_decided and separation is None and result.status is Status.RUNAWAY:
+        return _resume(problem, settings, result), None
+    return result, separation
 
 
 def descend(
@@ -69,14 +79,18 @@ def descend(
     if merged := MergedCopies.of(problem):
         minimum = descend(merged.problem, settings, None if start is None else merged.narrow(start), may_run_away)
         return minimum._replace(theta=merged.widen(minimum.theta))
-    if not suits_kernel(problem, settings, has_start=start is not None):
-        return _descend_by_steps(problem, settings, start, may_run_away, hints)
-    first = minimise_in_kernel(problem, settings, problem.null_theta if start is None else _normalised(problem, start))
-    if first.status is Status.CONVERGED:
-        return first
-    return _joined(
-        first, _descend_by_steps(problem, settings.after(first.iterations), first.theta, may_run_away, hints)
-    )
+    first = None
+    if suits_kernel(problem, settings, has_start=start is not None):
+        # Holding BLAS to one thread would be a seventh of a tiny fit, whose vectors it would not share out anyway.
+        with serial_blas if problem.null_theta.size > _SHORT_VECTOR else nullcontext():
+            start = problem.null_theta if start is None else _normalised(problem, start)
+            first = minimise_in_kernel(problem, settings, start)
+        if first.status is Status.CONVERGED:
+            return first
+        settings, start = settings.after(first.iterations), first.theta
+    with serial_blas:
+        then = _descend_by_steps(problem, settings, start, may_run_away, hints)
+    return _joined(first, then) if first else then
 
 
 def _joined(first: Minimum, then: Minimum) -> Minimum:
