@@ -1,6 +1,7 @@
 """A Cholesky factor that follows the coefficients in use, as they enter and leave one at a time.
 
-With U = upper[:size, :size], U'U is the matrix on support[:size].
+With U = upper[:size, :size], U'U is the matrix on support[:size]. `edges` has how low and how high each coefficient can
+go before it meets a kink or a limit, and both are its own value if it is at one.
 """
 
 import math
@@ -8,12 +9,19 @@ import math
 import numpy as np
 
 from logitkit.arrays import Floats, Ints
-from logitkit.kernels.compile import kernel
+from logitkit.kernels.compile import kernel, part
+from logitkit.kernels.dense import centred
+from logitkit.kernels.lasso import sweep_gram
+from logitkit.kernels.local_model import LEAST_PIVOT, leading_dot
 from logitkit.kernels.triangular import solve, solve_transposed
 
+_SWEEPS_TO_ENTER = 3
+_ROUNDING = 1e-13  # of a kink's slope
+_NO_GAIN = 1e-14  # of the gain so far
 
-@kernel
-def drop(upper: Floats, support: Ints, size: int, place: int) -> None:
+
+@part
+def _drop(upper: Floats, support: Ints, size: int, place: int) -> None:
     """Take out the variable at this place, by Givens rotations."""
     for i in range(size):
         line = upper[i, max(place, i - 1) : size]
@@ -28,8 +36,8 @@ def drop(upper: Floats, support: Ints, size: int, place: int) -> None:
             above[j], below[j] = cos * above[j] + sin * below[j], cos * below[j] - sin * above[j]
 
 
-@kernel
-def append(
+@part
+def _append(
     upper: Floats, support: Ints, size: int, matrix: Floats, entering: int, damping: float, room: Floats
 ) -> float:
     """Put a variable last. Returns its squared pivot: if that is only rounding, the factor is of no use."""
@@ -45,8 +53,8 @@ def append(
     return pivot
 
 
-@kernel
-def move_to_minimum(
+@part
+def _move_to_minimum(
     upper: Floats, support: Ints, size: int, slope: Floats, edges: Floats, x: Floats, move: Floats
 ) -> int:
     """Move `x` to the minimiser within its `edges`, dropping each coefficient that reaches one on the way.
@@ -70,7 +78,89 @@ def move_to_minimum(
         if first < 0:
             break
         x[support[first]] = edges[np.intp(move[first] > 0.0), support[first]]
-        drop(upper, support, size, first)
+        _drop(upper, support, size, first)
         size -= 1
         remaining *= 1.0 - share
     return size
+
+
+@kernel
+def set_edges(x: Floats, l1: Floats, limits: Floats | None, edges: Floats) -> bool:
+    """Returns whether any has changed."""
+    has_changed = False
+    for j in range(x.size):
+        low = 0.0 if l1[j] > 0.0 and x[j] >= 0.0 else -np.inf
+        high = 0.0 if l1[j] > 0.0 and x[j] <= 0.0 else np.inf
+        if limits is not None:
+            is_at_limit = x[j] <= limits[0, j] or x[j] >= limits[1, j]
+            low = x[j] if is_at_limit else max(low, limits[0, j])
+            high = x[j] if is_at_limit else min(high, limits[1, j])
+        has_changed |= low != edges[0, j] or high != edges[1, j]
+        edges[0, j], edges[1, j] = low, high
+    return has_changed
+
+
+@kernel
+def follow(
+    upper: Floats, support: Ints, size: int, matrix: Floats, damping: float, edges: Floats, most: float, room: Floats
+) -> int:
+    """Update the factor to the coefficients that can move, and return its size. Or -1, if that takes over `most`
+    updates or meets a pivot that is only rounding. `room` has two lines.
+    """
+    changes = room[1]  # 1 to enter, and -1 to leave
+    for j in range(changes.size):
+        changes[j] = edges[0, j] < edges[1, j]
+    for i in range(size):
+        changes[support[i]] -= 1.0
+    count = 0.0
+    for change in changes:
+        count += abs(change)
+    if count > most:
+        return -1
+    for place in range(size - 1, -1, -1):
+        if changes[support[place]] < 0.0:
+            _drop(upper, support, size, place)
+            size -= 1
+    for j in range(changes.size):
+        if changes[j] > 0.0:
+            if not _append(upper, support, size, matrix, j, damping, room[0]) >= (damping / 2 or LEAST_PIVOT):
+                return -1
+            size += 1
+    return size
+
+
+@kernel
+def solve_on_support(
+    upper: Floats,
+    support: Ints,
+    size: int,
+    matrix: Floats,
+    limits: Floats | None,
+    terms: Floats,
+    edges: Floats,
+    x: Floats,
+    here: Floats,
+    room: Floats,
+) -> tuple[int, float, bool]:
+    """Move to the minimiser within the `edges`, then sweep to let other coefficients in, and set the edges again.
+
+    `terms` has the start, the quadratic's slope there, and l1. `here` is that slope at `x`. Returns the new size, the
+    gain over the start, and whether this is the minimum. The last Newton step is left in room[0, :size].
+    """
+    start, slope, l1 = terms[0], terms[1], terms[2]
+    for j in range(x.size):
+        room[1, j] = here[j] + (math.copysign(l1[j], x[j]) if x[j] else 0.0)
+    size = _move_to_minimum(upper, support, size, room[1], edges, x, room[0])
+    change = room[1]
+    for j in range(x.size):
+        change[j] = x[j] - start[j]
+    total, may_go_on = 0.0, limits is not None
+    for j in range(x.size):
+        here[j] = slope[j] + leading_dot(matrix[j], change, x.size)
+        total -= 0.5 * (slope[j] + here[j]) * change[j] + l1[j] * centred(abs(x[j]), abs(start[j]))
+        may_go_on |= x[j] == 0.0 and abs(here[j]) > l1[j] * (1 + _ROUNDING)
+    if not may_go_on:
+        return size, total, True
+    set_edges(x, l1, limits, edges)
+    gain, _ = sweep_gram(matrix, l1, limits, x, here, int(np.intp(_SWEEPS_TO_ENTER)), 0.0)
+    return size, total, gain <= _NO_GAIN * total or not set_edges(x, l1, limits, edges)

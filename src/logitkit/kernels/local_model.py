@@ -155,7 +155,7 @@ def _set_hessian(lines: Array, terms: Floats, total_curvature: float, hessian: F
 
 
 @part
-def _leading_dot(left: Floats, right: Floats, count: int) -> float:
+def leading_dot(left: Floats, right: Floats, count: int) -> float:
     total = 0.0
     for k in range(count):
         total += left[k] * right[k]
@@ -170,9 +170,9 @@ def minimise_by_cholesky(hessian: Floats, terms: Floats, x: Floats) -> float:
     for j in range(x.size):
         line = hessian[j]
         for k in range(j):
-            line[k] = (line[k] - _leading_dot(line, hessian[k], k)) / hessian[k, k]
-        line[j] = math.sqrt(max(line[j] - _leading_dot(line, line, j), LEAST_PIVOT * line[j]))
-        x[j] = (-slope[j] - _leading_dot(line, x, j)) / line[j]
+            line[k] = (line[k] - leading_dot(line, hessian[k], k)) / hessian[k, k]
+        line[j] = math.sqrt(max(line[j] - leading_dot(line, line, j), LEAST_PIVOT * line[j]))
+        x[j] = (-slope[j] - leading_dot(line, x, j)) / line[j]
         gain += 0.5 * x[j] * x[j]
     for j in range(x.size - 1, -1, -1):
         change = x[j] / hessian[j, j]
@@ -237,7 +237,7 @@ def _hessian_times(
         image[i] = 0.0
     for j in range(vector.size):
         add_column(values, rows, starts[j], starts[j + 1], vector[j], image)
-    shift = total_curvature * _leading_dot(means, vector, vector.size)
+    shift = total_curvature * leading_dot(means, vector, vector.size)
     for j in range(vector.size):
         out[j] = column_dot(values, rows, starts[j], starts[j + 1], image) - shift * means[j] + l2[j] * vector[j]
-    return _leading_dot(out, vector, vector.size)
+    return leading_dot(out, vector, vector.size)

@@ -1,9 +1,11 @@
 """A softmax's probabilities and Hessian products. Arrays are (classes, rows), and loops run along the rows."""
 
+import numpy as np
+
 from logitkit.arrays import Floats
 from logitkit.kernels.compile import kernel
 from logitkit.kernels.dense import centred
-from logitkit.kernels.link import exp
+from logitkit.kernels.link import LOWEST_EXPONENT, exp
 
 
 @kernel
@@ -46,3 +48,26 @@ def residual_changes(p: Floats, changes: Floats, room: Floats) -> None:
     for k in range(classes):
         for i in range(rows):
             p[k, i] *= centred(centred(changes[k, i], leading[i]), mean[i])
+
+
+@kernel
+def reach(scores: Floats, changes: Floats, room: Floats) -> float:
+    """The widest spread of a row's changes, among classes with curvature before or after. `room` has four lines."""
+    top, moved_top, highest, lowest = room[0], room[1], room[2], room[3]
+    classes, rows = scores.shape
+    for i in range(rows):
+        top[i] = moved_top[i] = highest[i] = -np.inf
+        lowest[i] = np.inf
+    for k in range(classes):
+        for i in range(rows):
+            top[i] = max(top[i], scores[k, i])
+            moved_top[i] = max(moved_top[i], scores[k, i] + changes[k, i])
+    for k in range(classes):
+        for i in range(rows):
+            behind = max(scores[k, i] - top[i], scores[k, i] + changes[k, i] - moved_top[i])
+            highest[i] = max(highest[i], changes[k, i] if behind > LOWEST_EXPONENT else -np.inf)
+            lowest[i] = min(lowest[i], changes[k, i] if behind > LOWEST_EXPONENT else np.inf)
+    widest = 0.0
+    for i in range(rows):
+        widest = max(widest, highest[i] - lowest[i])
+    return widest

@@ -131,10 +131,21 @@ def hessian_times(block: Block, loss: Loss, theta: Floats, direction: Floats) ->
 
 def reaches(block: Block, loss: Loss, theta: Floats, directions: list[Floats]) -> Floats:
     """How far each direction moves any row's log-odds from those at `theta`. Combine these by their maximum."""
-    weights = block.targets.weights
-    counted = weights > 0 if weights.size and not weights.all() else slice(None)
-    scores = _scores(block, theta)[:, counted]
-    return np.array([loss.reach(scores, block.matrix.scores(direction)[:, counted]) for direction in directions])
+    lines = np.concatenate([theta, *directions])  # one read of X serves them all
+
+    def within(part: Block) -> Floats:
+        weights, offset = part.targets.weights, part.targets.offset
+        scores = part.matrix.scores(lines)
+        if offset.size:
+            scores[: len(theta)] += offset.T
+        if weights.size and not weights.all():
+            scores = scores[:, weights > 0]
+        if not np.isfinite(scores.sum()):
+            return np.full(len(directions), np.inf)
+        before, *changes = scores.reshape(1 + len(directions), len(theta), -1)
+        return np.array([loss.reach(before, own) for own in changes])
+
+    return reduce(np.maximum, map(within, _windows(block, lines)))
 
 
 def largest_score(block: Block, loss: Loss, theta: Floats) -> float:

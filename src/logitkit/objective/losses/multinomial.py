@@ -8,7 +8,7 @@ from logitkit.arrays import Floats
 from logitkit.data.matrix import Matrix
 from logitkit.data.targets import Targets
 from logitkit.kernels import softmax
-from logitkit.kernels.link import LOWEST_EXPONENT, Link, MultinomialLink
+from logitkit.kernels.link import Link, MultinomialLink
 from logitkit.objective.losses.base import Loss
 
 
@@ -59,8 +59,6 @@ class Multinomial(Loss):
         return blocks.reshape(self.outputs * size, -1)
 
     def reach(self, scores: Floats, changes: Floats) -> float:
-        moved = scores + changes
-        may_curve = np.maximum(scores - scores.max(axis=0), moved - moved.max(axis=0)) > LOWEST_EXPONENT
-        highest = changes.max(axis=0, initial=-np.inf, where=may_curve)
-        lowest = changes.min(axis=0, initial=np.inf, where=may_curve)
-        return float((highest - lowest).max(initial=0))
+        return softmax.reach(
+            np.ascontiguousarray(scores), np.ascontiguousarray(changes), np.empty((4, scores.shape[1]))
+        )

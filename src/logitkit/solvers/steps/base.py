@@ -72,6 +72,8 @@ def with_best_shift(penalty: Penalty, point: Point, proposal: Proposal) -> Propo
     """A shift common to all classes meets only the penalty, whose curvature may be lost beside the loss's."""
     end = point.theta + proposal.direction
     shift = penalty.best_shift(end)
+    if not np.count_nonzero(shift):
+        return proposal
     back = np.broadcast_to(-shift, end.shape)
     smooth_change = float(np.vdot(penalty.quadratic.gradient(end + back / 2), back))
     gain = proposal.gain - smooth_change - penalty.nonsmooth_change(end, back)
