@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from reference import make_data, objective
 from scipy import sparse
+from scipy.special import log_softmax
 
 from logitkit import LogisticRegression
 from logitkit.inputs.training_set import prepare, uncentred
@@ -191,3 +192,20 @@ def test_the_loss_keeps_its_digits_at_any_score(size, classes):
         problem = Problem(rows, loss_for(rows), elastic_net(0, 0, np.ones(1)), True)
         expected = np.logaddexp.reduce(signed - signed[np.arange(60), y][:, None], axis=1).sum()
         assert problem.at(np.zeros_like(problem.null_theta)).loss == pytest.approx(expected, rel=1e-13, abs=0)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize(("columns", "classes"), [(3, 70), (16, 13), (100, 4), (101, 5), (530, 30)])
+def test_a_pass_by_panels_equals_numpy(columns, classes, dtype):
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(100, 110, (2500, columns)).astype(dtype), np.arange(2500) % classes
+    rows = prepare(X, y, rng.random(2500), rng.normal(size=(2500, classes))).rows
+    matrix, targets = rows.whole.window(7, 2298)
+    assert matrix._suits_panels(classes)
+    theta = 0.1 * rng.normal(size=(classes, columns + 1))
+    bordered = np.column_stack([X[7:2298] - matrix.centre, np.ones(2291)])
+    log_p = log_softmax(bordered @ theta.T + targets.offset, axis=1)
+    own = np.eye(classes)[targets.labels]
+    sums = matrix.loss_and_gradient(theta, targets, loss_for(rows))
+    np.testing.assert_allclose(sums[:, :-1], (np.exp(log_p) - own).T * targets.weights @ bordered, atol=1e-9)
+    assert sums[0, -1] == pytest.approx(-targets.weights @ (own * log_p).sum(axis=1), rel=1e-13)

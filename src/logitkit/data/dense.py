@@ -8,13 +8,20 @@ from logitkit.arrays import Array, Floats, Ints
 from logitkit.data.matrix import Columns, Matrix, RowFunction, Shape, read_only
 from logitkit.data.targets import Targets
 from logitkit.data.tiled import TiledMatrix
-from logitkit.kernels import dense
+from logitkit.kernels import dense, panels
 from logitkit.kernels.link import SCRATCH_LINES, Link
-from logitkit.kernels.simd import WIDTH
+from logitkit.kernels.simd import LINES, SUMS, WIDTH
 
 _MANY_OUTPUTS = 24
 _LARGEST_GRAM_IN_CACHE = 480  # columns: beyond it BLAS, which works block by block, is the quicker
 _WORTH_A_LIBRARY_CALL = 2e6  # multiplications
+_OUTPUTS_FOR_PANELS = 4
+_WORTH_A_PANEL = 3e5  # multiplications
+_PANEL_COLUMNS_AN_OUTPUT = 80  # beyond these, copying a panel out of the nearest cache costs more than it saves
+_PANEL_CELLS = 16_384
+_MOST_PANEL_ROWS = 128
+_CELLS_IN_CACHE = 40_000
+_CACHE_LINE = 8  # cells
 _ODD_TENTHS = np.arange(1, 10, 2)
 _TILE_CELLS = 8192  # a tile of X stays in the nearest caches between the scores and the gradient
 
@@ -32,6 +39,21 @@ def centre_of(X: Array, weights: Floats) -> Floats:
     typical = X[typical_rows(len(X), weights)]
     typical.sort(axis=0)
     return np.asarray(typical[2], np.float64)
+
+
+def _round_up(count: int, multiple: int) -> int:
+    return -(-count // multiple) * multiple
+
+
+def _vector_lines(lines: int, length: int) -> Floats:
+    """Zeros, in lines that start with a cache line and hold whole vectors.
+
+    One more cache line in the width keeps them from all falling on the same cache sets.
+    """
+    width = _round_up(length, WIDTH) + _CACHE_LINE
+    cells = np.zeros(lines * width + _CACHE_LINE)
+    skipped = -cells.ctypes.data // cells.itemsize % _CACHE_LINE
+    return cells[skipped : skipped + lines * width].reshape(lines, width)
 
 
 class Dense(Matrix):
@@ -69,6 +91,13 @@ class Dense(Matrix):
         """With many outputs the time goes to arithmetic and not to reading X, and BLAS does that faster."""
         return outputs >= _MANY_OUTPUTS and self.shape.rows * self.shape.columns * outputs > _WORTH_A_LIBRARY_CALL
 
+    def _suits_panels(self, outputs: int) -> bool:
+        columns = self.shape.columns
+        if not self._by_row or outputs < _OUTPUTS_FOR_PANELS or self.shape.entries * outputs < _WORTH_A_PANEL:
+            return False
+        fits_in_cache = outputs * (columns + _MOST_PANEL_ROWS) <= _CELLS_IN_CACHE
+        return fits_in_cache and columns <= _PANEL_COLUMNS_AN_OUTPUT * outputs
+
     def rough(self) -> Matrix:
         return self._tiled().rough()
 
@@ -93,6 +122,8 @@ class Dense(Matrix):
         return super().sums_by_score(theta, targets, of_scores)
 
     def fused_pass(self, theta: Floats, link: Link) -> Floats | None:
+        if self._suits_panels(len(theta)):
+            return self._pass_by_panels(theta, link)
         if self._suits_blas(len(theta)):
             return None
         outputs, columns = len(theta), self.shape.columns
@@ -104,6 +135,21 @@ class Dense(Matrix):
             self._lines, self._first, self._end, *self._centres, outputs > 1 or None,
             theta, link, room[:outputs], room[outputs:], sums,
         )  # fmt: skip
+        return sums
+
+    def _pass_by_panels(self, theta: Floats, link: Link) -> Floats:
+        outputs, columns = len(theta), self.shape.columns
+        rows = _round_up(min(max(_PANEL_CELLS // columns, 16), _MOST_PANEL_ROWS), LINES)
+        lines = _round_up(outputs, SUMS)
+        panel, coef, gradient = np.split(_vector_lines(rows + 2 * lines, columns), [rows, rows + lines])
+        coef[:outputs, :columns] = theta[:, :-1]
+        room = _vector_lines(lines + SCRATCH_LINES, rows)
+        sums = np.zeros((outputs, columns + 2))
+        panels.fused_pass(
+            self._lines, self._first, self._end, self.centre[None], theta, link,
+            panel, coef, room[:lines], room[lines:], gradient, sums,
+        )  # fmt: skip
+        sums[:, :columns] = gradient[:outputs, :columns]
         return sums
 
     def moments(self, weights: Floats) -> Floats:
@@ -118,8 +164,7 @@ class Dense(Matrix):
         size = self.shape.columns + 1
         if size > _LARGEST_GRAM_IN_CACHE:
             return self._tiled().gram(weights)
-        # The odd cache line in the width keeps a tile's rows from all falling on the same cache sets.
-        tile = np.zeros((64, -(-size // WIDTH) * WIDTH + 8))
+        tile = _vector_lines(64, size)
         out = np.zeros((size, size))
         dense.gram(self._lines, self._first, *self._centres, weights, tile, out)
         return out

@@ -54,7 +54,7 @@ def _centred_lines(A: Array, i: int, last: int, j: int, stop: int, along: Centre
 
 
 @part
-def _centred_run(A: Array, i: int, j: int, stop: int, along: Centre, across: Centre) -> Any:
+def centred_run(A: Array, i: int, j: int, stop: int, along: Centre, across: Centre) -> Any:
     x = load(A, i, j, stop)
     if along is not None:
         x = subtract(x, load(along, 0, j, stop))
@@ -102,7 +102,7 @@ def _combine_run(
         kb, kc, kd = min(k + 1, last), min(k + 2, last), min(k + 3, last)
         a, b, c, d = load(out, k, j, stop), load(out, kb, j, stop), load(out, kc, j, stop), load(out, kd, j, stop)
         for i in range(first, end):
-            x = _centred_run(A, i, left, right, along, across)
+            x = centred_run(A, i, left, right, along, across)
             a = multiply_add(x, splat(U[at(k), at(i - top)]), a)
             b = multiply_add(x, splat(U[at(kb), at(i - top)]), b)
             if SUMS > 2:
@@ -137,7 +137,7 @@ def _combine(
                     if not (skips and U[0, at(min(i + group, bottom - 1) - top)] == 0.0):
                         prefetch(A, i + ahead, left + j)
                     if not (skips and U[0, at(i - top)] == 0.0):
-                        x = _centred_run(A, i, left + j, right, along, across)
+                        x = centred_run(A, i, left + j, right, along, across)
                         sums = multiply_add(x, splat(U[0, at(i - top)]), sums)
                 store(out, 0, j, length, sums)
             if many is not None:
@@ -274,7 +274,7 @@ def gram(A: Array, first: int, along: Centre, across: Centre, weights: Floats, t
                 root = math.sqrt(weights[row])
                 for j in range(0, last, WIDTH if across is None else 1):
                     if along is not None:
-                        x = _centred_run(A, first + row, j, last, along, across)
+                        x = centred_run(A, first + row, j, last, along, across)
                         store(tile, count, j, j + WIDTH, multiply_add(x, splat(root), splat(0.0)))
                     if across is not None:
                         tile[at(count), at(j)] = centred(A[at(j), at(first + row)], across[0, at(j)]) * root

@@ -49,9 +49,10 @@ def exp(x: float) -> float:
     k = np.int32(clamped * (1 / _LN2) - 0.5)
     r = clamped - k * _LN2
     c = _EXP_SERIES
-    high = (((((c[0] * r + c[1]) * r + c[2]) * r + c[3]) * r + c[4]) * r + c[5]) * r + c[6]
-    series = ((((((high * r + c[7]) * r + c[8]) * r + c[9]) * r + c[10]) * r + c[11]) * r + c[12]) * r + c[13]
-    value: float = series * float_from_bits((np.int64(k) + 1023) << 52)
+    t = r * r  # the odd and the even terms make two chains of products, which run side by side
+    odd = (((((c[0] * t + c[2]) * t + c[4]) * t + c[6]) * t + c[8]) * t + c[10]) * t + c[12]
+    even = (((((c[1] * t + c[3]) * t + c[5]) * t + c[7]) * t + c[9]) * t + c[11]) * t + c[13]
+    value: float = (odd * r + even) * float_from_bits((np.int64(k) + 1023) << 52)
     return value if x > LOWEST_EXPONENT else 0.0
 
 
@@ -73,25 +74,38 @@ def _exp_as_stored(x: Any) -> Any:
 
 
 @part
+def _twice_atanh(s: float) -> float:
+    """For |s| <= 3 - 2 sqrt(2)."""
+    t = s * s
+    c = _ATANH_SERIES
+    high = ((((c[0] * t + c[1]) * t + c[2]) * t + c[3]) * t + c[4]) * t + c[5]
+    return s * (((((high * t + c[6]) * t + c[7]) * t + c[8]) * t + c[9]) * t + c[10])
+
+
+@part
 def _log1p(x: float) -> float:
     """log(1 + x) for x >= 0. With 1 + x = 2^k * (1 + f), it is k ln(2) + 2 atanh(f / (2 + f))."""
     k = (bits_of_float((1.0 + x) * math.sqrt(2.0)) >> 52) - 1023
     f: float = x if k == 0 else (1.0 + x) * float_from_bits((1023 - k) << 52) - 1.0
-    s = f / (2.0 + f)
-    t = s * s
-    c = _ATANH_SERIES
-    high = ((((c[0] * t + c[1]) * t + c[2]) * t + c[3]) * t + c[4]) * t + c[5]
-    return float(np.int32(k)) * _LN2 + s * (((((high * t + c[6]) * t + c[7]) * t + c[8]) * t + c[9]) * t + c[10])
+    return float(np.int32(k)) * _LN2 + _twice_atanh(f / (2.0 + f))
 
 
 @part
 def _binomial(scores: Floats, count: int, labels: Ints, scratch: Floats) -> None:
+    """In three loops: in one, the chain of products would be too long for the processor to overlap two turns."""
+    for i in range(count):
+        scratch[1, i] = exp(-abs(scores[0, i]))
     for i in range(count):
         sign = 1.0 if labels[i] == 1 else -1.0
-        margin = sign * scores[0, i]
-        e = exp(-abs(margin))
-        scratch[0, i] = _log1p(e) + (0.0 if margin > 0.0 else -margin)
+        margin, e = sign * scores[0, i], scratch[1, i]
         scores[0, i] = -sign * (e if margin > 0.0 else 1.0) / (1.0 + e)
+        # This is `_log1p` of e, whose k can only be 0 or 1.
+        is_halved = e > math.sqrt(2.0) - 1.0
+        f = 0.5 * e - 0.5 if is_halved else e
+        scratch[0, i] = (_LN2 if is_halved else 0.0) + (0.0 if margin > 0.0 else -margin)
+        scratch[1, i] = f / (2.0 + f)
+    for i in range(count):
+        scratch[0, i] += _twice_atanh(scratch[1, i])
 
 
 @part

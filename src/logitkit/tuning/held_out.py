@@ -46,7 +46,9 @@ def _scores_by_run(block: Block, thetas: Floats) -> Iterator[tuple[Targets, Floa
     for first in range(0, len(counted), step):
         run = counted[first : first + step]
         own = targets.take(run)
-        scores = finite(matrix.take_rows(run).scores(lines)).reshape(*thetas.shape[:2], -1)
+        is_unbroken = run[-1] - run[0] < len(run)
+        part = matrix.window(int(run[0]), int(run[-1]) + 1) if is_unbroken else matrix.take_rows(run)
+        scores = finite(part.scores(lines)).reshape(*thetas.shape[:2], -1)
         yield own, scores + own.offset.T if own.offset.size else scores
 
 
