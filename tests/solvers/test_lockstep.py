@@ -92,7 +92,7 @@ def test_tuning_a_tall_matrix_gives_the_scores_of_a_plain_loop(batches):
     X, y = make_data(1, 40_000, 70)
     Cs = np.geomspace(1e-4, 1, 16)
     model = LogisticRegressionCV(Cs=Cs, l1_ratios=[0.5], cv=KFold(2), tol=1e-12).fit(X, y)
-    assert batches == [4, 12, 4, 12]
+    assert batches == [4, 16, 4, 16]
     for scores, (train, test) in zip(model.scores_[:, 0], KFold(2).split(X), strict=True):
         for place in (1, 15):
             fit = LogisticRegression(C=Cs[place], l1_ratio=0.5, tol=1e-12).fit(X[train], y[train])

@@ -10,7 +10,6 @@ import threading
 from collections.abc import Sequence
 from concurrent.futures import CancelledError, Future
 from copy import copy
-from itertools import pairwise
 from queue import SimpleQueue
 from typing import NamedTuple
 
@@ -19,12 +18,12 @@ import numpy as np
 from logitkit.arrays import Floats
 from logitkit.data import costs
 from logitkit.data.rows import Block, MemoryRows, Rows
-from logitkit.data.targets import NO_OFFSET, Targets
+from logitkit.data.targets import Targets
 from logitkit.objective.losses import Loss
 from logitkit.objective.problem import Point, Problem
 from logitkit.solvers.catalogue import sample_size
 from logitkit.solvers.hints import Hints
-from logitkit.solvers.solve import Solution, sample_of, solve
+from logitkit.solvers.solve import Solution, sample_of, solve, start_settings
 from logitkit.solvers.termination import Settings
 
 MOST_FITS = 24
@@ -33,6 +32,7 @@ _SHORTEST_PASS = 1e-3  # seconds: below this a fit's time goes to its steps
 _LEAST_SAVING = 2.5  # a fit that cannot start from its neighbour's result takes more passes
 _ROWS_AT_ONCE = 8192
 _FITS_A_LEADER = 4
+_LEADERS_CLOSENESS = 0.01
 
 
 def suits_lockstep(problem: Problem, count: int) -> bool:
@@ -113,24 +113,24 @@ def solve_in_lockstep(members: Sequence[Member], settings: Settings) -> list[Sol
 def solve_in_two_waves(members: Sequence[Member], settings: Settings) -> list[Solution]:
     """For members in order of strength, whose starts lie on a similar path.
 
-    A start's error changes slowly along the path. So a few fits go first, and the others correct their starts by what
-    their neighbours found. They then need fewer passes, and can often use a neighbour's Hessian.
+    A start's error changes slowly along the path. So a few fits go first, roughly, and all correct their starts by what
+    those found. They then need fewer passes, and can often use a leader's Hessian.
     """
     starts = [member.start for member in members if member.start is not None]
     if len(starts) < max(len(members), 2 * _FITS_A_LEADER):
         return solve_in_lockstep(members, settings)
-    leaders = np.linspace(0, len(members) - 1, len(members) // _FITS_A_LEADER).round().astype(int).tolist()
-    solutions = dict(zip(leaders, solve_in_lockstep([members[place] for place in leaders], settings), strict=True))
-    errors = {place: solution.theta - starts[place] for place, solution in solutions.items()}
-    followers = {}
-    for before, after in pairwise(leaders):
-        for place in range(before + 1, after):
-            share = (place - before) / (after - before)
-            start = starts[place] + (1 - share) * errors[before] + share * errors[after]
-            nearest = members[before if share < 0.5 else after]
-            followers[place] = Member(members[place].problem, start, copy(nearest.hints))
-    solutions.update(zip(followers, solve_in_lockstep(list(followers.values()), settings), strict=True))
-    return [solutions[place] for place in range(len(members))]
+    leaders = np.linspace(0, len(members) - 1, len(members) // _FITS_A_LEADER).round().astype(int)
+    roughly = start_settings(members[0].problem, members[0].problem.rows, _LEADERS_CLOSENESS)
+    found = solve_in_lockstep([members[place] for place in leaders], roughly)
+    errors = np.array(
+        [(each.theta - starts[place]) * each.converged for place, each in zip(leaders, found, strict=True)]
+    )
+    corrected = []
+    for place, (member, start) in enumerate(zip(members, starts, strict=True)):
+        shares = np.array([np.interp(place, leaders, one) for one in np.eye(len(leaders))])
+        nearest = members[leaders[shares.argmax()]]
+        corrected.append(Member(member.problem, start + np.tensordot(shares, errors, 1), copy(nearest.hints)))
+    return solve_in_lockstep(corrected, settings)
 
 
 def _losses_and_gradients(block: Block, loss: Loss, thetas: Floats) -> Floats:
@@ -143,12 +143,9 @@ def _losses_and_gradients(block: Block, loss: Loss, thetas: Floats) -> Floats:
     losses = np.zeros(models)
 
     def evaluate_all(scores: Floats, targets: Targets) -> tuple[Floats, Floats]:
-        """As one model on a copy of the rows for each, since twenty short calls would keep other threads waiting."""
-        side_by_side = scores.reshape(models, outputs, -1).swapaxes(0, 1).reshape(outputs, -1)
-        copies = Targets.joined([targets._replace(offset=NO_OFFSET)] * models)
-        row_losses, residuals = loss.evaluate(side_by_side, copies)
-        losses[:] += row_losses.reshape(models, -1).sum(axis=1)
-        return row_losses[:0], residuals.reshape(outputs, models, -1).swapaxes(0, 1).reshape(scores.shape)
+        row_losses, residuals = loss.evaluate_several(scores.reshape(models, outputs, -1), targets)
+        losses[:] += row_losses.sum(axis=1)
+        return np.zeros(0), residuals.reshape(scores.shape)
 
     totals = np.zeros((models, outputs, size + 1))
     for span, matrix in block.matrix.windows(_ROWS_AT_ONCE):

@@ -19,7 +19,7 @@ from logitkit.objective.problem import Problem, finite
 from logitkit.solvers.compiled import suits_kernel
 from logitkit.solvers.hints import Hints
 from logitkit.solvers.lockstep import MOST_FITS, Member, solve_in_lockstep, solve_in_two_waves, suits_lockstep
-from logitkit.solvers.solve import Solution, sample_of, sample_settings, solve
+from logitkit.solvers.solve import Solution, sample_of, solve, start_settings
 from logitkit.solvers.termination import Settings
 from logitkit.solvers.working_set import columns_in_use, with_steepest
 
@@ -100,7 +100,9 @@ class PathSolver:
         sample = sample_of(unit)
         if sample is None:
             return [None] * len(alphas)
-        solver = PathSolver(sample.rows, unit.penalty, unit.fit_intercept, sample_settings(unit, sample), self._recent)
+        solver = PathSolver(
+            sample.rows, unit.penalty, unit.fit_intercept, start_settings(unit, sample.rows), self._recent
+        )
         return [solution.theta if solution.converged else None for solution in solver.solve(alphas)]
 
     def _problem(self, alpha: float) -> Problem:

@@ -22,8 +22,9 @@ def polish(problem: Problem, point: Point, selector: StepSelector, proposal: Pro
     """`proposal` is the step that was proposed at `point`, and not yet taken."""
     if settings.polish:
         return _down_to_rounding(problem, point, selector, proposal)
-    if selector.is_fresh_and_exact and selector.step.holds_hessian and settings.needs_proof:
-        # The proof showed that no row's curvature changes much along this step, so it gains without being checked.
+    # The proof showed that no row's curvature changes much along this step, so it gains without being checked.
+    is_sure_to_gain = selector.is_fresh_and_exact and settings.needs_proof
+    if selector.step.holds_hessian and (is_sure_to_gain or settings.is_start):
         theta = problem.moved(point.theta, proposal.direction)
         return point._replace(theta=theta, value=point.value - proposal.gain)
     if settings.tol <= DEFAULT_TOL and problem.pass_seconds < _UNNOTICED_PASS:

@@ -127,14 +127,15 @@ def sample_of(problem: Problem) -> Sample | None:
     return sample if sample and sample.rows.class_weights.all() else None
 
 
-def sample_settings(problem: Problem, sample: Sample) -> Settings:
-    """A sample is solved only as closely as it can stand for the whole: chance puts it about parameters / rows away."""
-    tol = problem.null_theta.size / sample.rows.shape.rows / 5
-    return Settings(tol, _SAMPLE_ITERATIONS, needs_proof=False)
+def start_settings(problem: Problem, rows: Rows, closeness: float = 0.2) -> Settings:
+    """For a start from other `rows`. Chance puts their optimum about parameters / rows away, and the fit goes only to
+    a share of that."""
+    tol = closeness * problem.null_theta.size / rows.shape.rows
+    return Settings(tol, _SAMPLE_ITERATIONS, needs_proof=False, is_start=True)
 
 
 def _optimum_of_sample(problem: Problem, sample: Sample, may_run_away: bool) -> Floats | None:
-    result = descend(problem.on(sample.rows), sample_settings(problem, sample), None, may_run_away)
+    result = descend(problem.on(sample.rows), start_settings(problem, sample.rows), None, may_run_away)
     return result.theta if result.status is Status.CONVERGED else None
 
 

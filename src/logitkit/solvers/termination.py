@@ -35,7 +35,8 @@ class Settings:
     tol: float
     max_iter: int
     polish: bool = False
-    needs_proof: bool = True  # a start for another fit does not
+    needs_proof: bool = True
+    is_start: bool = False  # for another fit, which will check it
     progress: ProgressReport | None = None
     iterations_done: int = 0  # by an earlier stage of the same fit
 

@@ -8,7 +8,7 @@ import numpy as np
 from logitkit.arrays import Floats
 from logitkit.data import costs
 from logitkit.data.rows import Block, Rows
-from logitkit.data.targets import NO_OFFSET, NO_WEIGHTS, Targets
+from logitkit.data.targets import NO_WEIGHTS, Targets
 from logitkit.objective.losses import Loss, loss_for
 from logitkit.objective.problem import finite
 from logitkit.tuning.search import Candidate, Judge
@@ -59,8 +59,7 @@ def _listed_scores(block: Block, theta: Floats) -> list[Floats]:
 def _summed_log_losses(block: Block, loss: Loss, thetas: Floats) -> Floats:
     totals = np.zeros(len(thetas))
     for targets, scores in _scores_by_run(block, thetas):
-        unweighted = targets._replace(weights=NO_WEIGHTS, offset=NO_OFFSET)
-        for fit, own_scores in enumerate(scores):
-            losses, _ = loss.evaluate(own_scores, unweighted)
-            totals[fit] += targets.weighted(np.minimum(losses, _WORST_LOSS)).sum()
+        unweighted = targets._replace(weights=NO_WEIGHTS)
+        losses, _ = loss.evaluate_several(scores, unweighted)
+        totals += targets.weighted(np.minimum(losses, _WORST_LOSS)).sum(axis=1)
     return totals

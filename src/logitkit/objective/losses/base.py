@@ -9,7 +9,7 @@ from array_api_compat import array_namespace, device
 
 from logitkit.arrays import Floats, Ints
 from logitkit.data.matrix import Matrix
-from logitkit.data.targets import Targets
+from logitkit.data.targets import NO_OFFSET, Targets
 from logitkit.kernels import link
 from logitkit.kernels.link import LOWEST_EXPONENT, SCRATCH_LINES, Link
 
@@ -40,6 +40,16 @@ class Loss(ABC):
             return losses, residuals
         weights = xp.astype(targets.weights, scores.dtype, copy=False)
         return losses * weights, residuals * weights
+
+    def evaluate_several(self, scores: Floats, targets: Targets) -> tuple[Floats, Floats]:
+        """For several models, whose scores are (models, outputs, rows) and already hold any offset.
+
+        They count as one model on a copy of the rows for each, since many short calls would keep other threads waiting.
+        """
+        models = len(scores)
+        copies = Targets.joined([targets._replace(offset=NO_OFFSET)] * models)
+        losses, residuals = self.evaluate(scores.swapaxes(0, 1).reshape(self.outputs, -1), copies)
+        return losses.reshape(models, -1), residuals.reshape(self.outputs, models, -1).swapaxes(0, 1)
 
     def rough_curvatures(self, scores: Any, targets: Targets) -> tuple[Any, Any]:
         """`evaluate`, with curvatures in place of the residuals: as quick, and as portable, but with fewer digits."""
