@@ -70,6 +70,7 @@ class Rows(ABC):
     latency: float = costs.CALL  # seconds that any sum over the rows costs, beyond its arithmetic
     whole: Block | None = None  # every row as one block, where they are in this process
     largest_sample: float = math.inf  # rows
+    threads = 1  # that this process may use
     is_on_device = False
     widening_is_dear = False  # whether float64 products cost far more than float32 ones, even for one output
 

@@ -116,7 +116,7 @@ class TiledMatrix(Matrix):
         products, sums = self._zeros(columns, columns), self._zeros(columns)
         counted = None if weights.all() else np.flatnonzero(weights)
         counted_weights = weights if counted is None else weights[counted]
-        for span, tile in self._tiles(only=counted):
+        for span, tile in self._tiles(outputs=columns, only=counted):
             roots = self._xp.sqrt(self.upload(counted_weights[span], self._dtype))
             scaled = tile * roots[:, None]
             products += scaled.T @ scaled

@@ -1,6 +1,8 @@
 """Solving with a Cholesky factor U = upper[:size, :size], in place."""
 
-from logitkit.arrays import Floats
+import numpy as np
+
+from logitkit.arrays import Array, Floats
 from logitkit.kernels.compile import kernel, part
 
 
@@ -24,13 +26,28 @@ def solve(upper: Floats, size: int, vector: Floats) -> None:
 
 
 @kernel
-def solve_each(uppers: Floats, scales: Floats, lines: Floats) -> None:
-    """Each line with its own matrix, whose factor was taken after these `scales` had given it a unit diagonal."""
-    size = lines.shape[1]
+def solve_each(packed: Array, scales: Floats, lines: Floats) -> None:
+    """Each line with its own matrix, whose factor was taken after these `scales` had given it a unit diagonal.
+
+    A `packed` factor has each row of U from the diagonal on, one after another.
+    """
+    size, at = np.uintp(lines.shape[1]), np.uintp
     for k in range(len(lines)):
+        factor, vector = packed[k], lines[k]
         for j in range(size):
-            lines[k, j] *= scales[k, j]
-        solve_transposed(uppers[k], size, lines[k])
-        solve(uppers[k], size, lines[k])
+            vector[j] *= scales[k, j]
+        place = at(0)
+        for i in range(size):
+            value = vector[i] / factor[place]
+            for j in range(size - i):
+                vector[i + j] -= value * factor[place + j]
+            vector[i] = value
+            place += size - i
+        for length in range(at(1), size + at(1)):
+            row, place = size - length, place - length
+            value = vector[row]
+            for j in range(at(1), length):
+                value -= factor[place + j] * vector[row + j]
+            vector[row] = value / factor[place]
         for j in range(size):
-            lines[k, j] *= scales[k, j]
+            vector[j] *= scales[k, j]

@@ -1,11 +1,13 @@
 """What one block of rows adds to each sum that a solver asks for. Only coefficient-sized results leave a block."""
 
+import math
 from collections.abc import Callable, Iterator
 from functools import reduce
 from typing import Any
 
 import numpy as np
 from array_api_compat import array_namespace
+from scipy.linalg import lapack
 
 from logitkit.arrays import Floats, Ints
 from logitkit.data.rows import Block
@@ -98,15 +100,18 @@ def curvature_moments(block: Block, loss: Loss, theta: Floats) -> Floats:
 
 
 def class_grams(block: Block, loss: Loss, theta: Floats, classes: slice, share: float) -> Floats:
-    """The Hessian's blocks for these classes, from about `share` of the rows, drawn in proportion to curvature."""
+    """The Hessian's blocks for these classes, from about `share` of the rows, drawn in proportion to curvature.
+
+    Each is packed as LAPACK packs a lower triangle.
+    """
     curvatures = loss.rough_curvatures(_scores(block, theta), block.targets)[1][classes]
     if share < 1:
         chances = np.minimum(curvatures * (share / (curvatures.mean(axis=1, keepdims=True) + 1e-300)), 1)
         drawn = np.random.default_rng(0).random(curvatures.shape[1]) < chances
         curvatures = np.divide(curvatures, chances, out=np.zeros_like(curvatures), where=drawn)
-    grams = np.empty((len(curvatures), theta.shape[1], theta.shape[1]))
+    grams = np.empty((len(curvatures), math.comb(theta.shape[1] + 1, 2)))
     for gram, weights in zip(grams, curvatures, strict=True):
-        gram[:] = block.matrix.gram(weights)
+        gram[:], _ = lapack.dtrttp(block.matrix.gram(weights).T, uplo="L")
     return grams
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +23,7 @@ from logitkit.solvers.steps.dual import EPOCHS, DualStep
 from logitkit.solvers.steps.gram import GramStep
 from logitkit.solvers.steps.gram_lasso import GramLassoStep
 from logitkit.solvers.steps.group_lasso import GramGroupStep, GroupCoordinateStep
-from logitkit.solvers.steps.preconditioners import ClassBlocks, Diagonal
+from logitkit.solvers.steps.preconditioners import ClassBlocks, Diagonal, shared_variance
 from logitkit.solvers.steps.quasi_newton import CurvaturePairs, Preconditioner, QuasiNewtonStep
 from logitkit.solvers.steps.softmax_coordinate import SoftmaxCoordinateStep
 from logitkit.solvers.steps.trust import Trust
@@ -35,6 +36,7 @@ _ROWS_PER_PARAMETER = 40  # with these in a sample, each pass over all the rows 
 _FEWEST_SAMPLE_ROWS = 1000
 _MUCH_DEARER = 1.5
 _BLOCKS_ARE_WORTH = 2.5  # times the price of whitening: on real images they halve the moves
+_LITTLE_SHARED = 1.0  # 0.7 if neighbouring columns have a correlation of 0.5, and over 30 in pixels
 _THROUGH_THE_HOST = 10  # a device's class blocks need every score on the host, and a wait for each class
 _PASS_WORTH_WHITENING = 3e-4  # seconds
 _CHEAP_GRAM_COLUMNS = 300  # of a sample or of sparse rows: fewer than this need no working set
@@ -175,6 +177,11 @@ class StepCatalogue:
         allowance = 3.0 * AFFORDABLE
         if self._may_whiten:  # a start that is nearly as good
             allowance = min(allowance, max(AFFORDABLE, _BLOCKS_ARE_WORTH * self._whitening_passes))
+        passes = (summing + factoring) / self.pass_seconds
+        if problem.rows.is_on_device:
+            passes *= _THROUGH_THE_HOST
+        if AFFORDABLE < passes <= allowance and self._is_nearly_diagonal:
+            allowance = AFFORDABLE
 
         def build(point: Point) -> Step:
             distance = self._distance(point)
@@ -182,10 +189,22 @@ class StepCatalogue:
             self._best_preconditioner = ClassBlocks(problem, point, share, summing, distance)
             return self._quasi_newton(self._best_preconditioner)
 
-        passes = (summing + factoring) / self.pass_seconds
-        if problem.rows.is_on_device:
-            passes *= _THROUGH_THE_HOST
-        return StepOption("block-l-bfgs", passes, build, allowance=allowance, drifts=True)
+        return StepOption(
+            "block-l-bfgs",
+            passes,
+            build,
+            allowance=allowance,
+            drifts=True,
+            builds=float(__import__("os").environ.get("B", 1)),
+        )
+
+    @cached_property
+    def _is_nearly_diagonal(self) -> bool:
+        """Whether dense columns are so little correlated, as principal components are, that a diagonal may well do."""
+        block = self._problem.rows.whole
+        if block is None or block.matrix.shape.dense_width < block.matrix.shape.columns:
+            return False
+        return shared_variance(block.matrix) < _LITTLE_SHARED
 
     def _distance(self, point: Point) -> float:
         """What the last preconditioner leaves to gain, as a share of the objective."""

@@ -90,9 +90,9 @@ def solve_in_lockstep(members: Sequence[Member], settings: Settings) -> list[Sol
     first = members[0].problem
     rows, loss = first.rows, first.loss
     # In memory the threads go to the fits, whose own sums between passes are too short to share out well.
-    own_rows, threads = (rows.on_one_thread, rows.threads) if isinstance(rows, MemoryRows) else (rows, 1)
+    own_rows = rows.on_one_thread if isinstance(rows, MemoryRows) else rows
     sample_of(first.on(own_rows))  # which the rows then keep for them all
-    turns = threading.Semaphore(threads)
+    turns = threading.Semaphore(rows.threads)
     fits = [_SteppedFit(member, own_rows, first.null_value, settings, turns) for member in members]
     try:
         for fit in fits:

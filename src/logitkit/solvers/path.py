@@ -114,14 +114,13 @@ class PathSolver:
         rows = self._unit.rows
         is_long = self._unit.pass_seconds > _PASS_WORTH_PAIRING
         may_pair = is_long and suits_kernel(self._unit, self._settings, has_start=True)
-        threads = rows.threads if isinstance(rows, MemoryRows) else 1
         done = 0
         while done < len(alphas):
             batch = alphas[done : done + 2]
             if not (may_pair and len(self._recent) == 2 and _CLOSE * self._recent[0].alpha < batch[-1]):
                 batch = batch[:1]
             hints = self._hints if len(batch) == 1 else None
-            solutions = fold(partial(self._solve_from_forecast, hints=hints), batch, operator.add, threads)
+            solutions = fold(partial(self._solve_from_forecast, hints=hints), batch, operator.add, rows.threads)
             for alpha, solution in zip(batch, solutions, strict=True):
                 self._remember(alpha, solution.theta)
             done += len(batch)

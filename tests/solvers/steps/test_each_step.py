@@ -14,6 +14,7 @@ from logitkit.objective.problem import Problem
 from logitkit.solvers.path import PathSolver
 from logitkit.solvers.selection import StepSelector
 from logitkit.solvers.solve import settings_for
+from logitkit.solvers.steps.preconditioners import shared_variance
 from logitkit.solvers.steps.softmax_coordinate import SoftmaxCoordinateStep
 
 
@@ -196,3 +197,10 @@ def test_many_separable_classes_are_swept_only_in_the_rows_where_they_are_in_dou
     assert violation(X, y, *uncentred(minimum.theta, rows.centre), l1=0.01) < 1e-6
     step = SoftmaxCoordinateStep(problem, problem.at(minimum.theta), np.arange(60))
     assert len(step._layout.pair_rows) < 400 * 80 / 2
+
+
+@pytest.mark.parametrize(("correlation", "expected"), [(0, 0), (0.1, 0.01 * 399), (0.5, 0.25 * 399)])
+def test_a_few_rows_show_how_correlated_the_columns_are(correlation, expected):
+    X, y = make_data(0, 3000, 400, correlation=correlation)
+    matrix = prepare(X * np.geomspace(1e-3, 1e3, 400) + 5, y).rows.whole.matrix
+    assert shared_variance(matrix) == pytest.approx(expected, rel=0.5, abs=0.1)

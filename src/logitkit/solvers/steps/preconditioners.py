@@ -5,8 +5,11 @@ from functools import cached_property, partial
 
 import numpy as np
 from array_api_compat import array_namespace
+from scipy.linalg import lapack
 
 from logitkit.arrays import Floats
+from logitkit.data.matrix import Matrix
+from logitkit.data.threads import fold
 from logitkit.kernels.quasi_newton import solve_centred
 from logitkit.kernels.triangular import solve_each
 from logitkit.objective import sums
@@ -17,7 +20,8 @@ from logitkit.solvers.steps.base import floor_curvature
 from logitkit.solvers.steps.cholesky import Cholesky, equilibrate
 from logitkit.solvers.steps.quasi_newton import Preconditioner
 
-_CELLS_AT_ONCE = 1 << 21  # each thread holds two copies of the blocks that it is summing
+_CELLS_AT_ONCE = 1 << 20  # each thread holds two copies of the blocks that it is summing
+_FEW_ROWS = 64
 _MOST_BATCHES = 5  # each works out the scores again
 _SHARED_CURVATURE = 0.003  # of the classes' mean block, at most: near the optimum it would only slow those classes
 
@@ -42,6 +46,19 @@ def centre_levels(theta: Floats, groups: list[tuple[slice, Floats]]) -> None:
         common = theta[:, group] @ shares
         theta[:, group] -= common[:, None]
         theta[:, -1] += common
+
+
+def shared_variance(matrix: Matrix) -> float:
+    """Roughly, a dense column's squared correlations with all the others, summed, as a mean over the columns.
+
+    With C their correlations, two standardised rows have a product whose mean square is the sum of C's squares.
+    """
+    rows, columns = matrix.shape[:2]
+    few = matrix.take_rows(np.unique(np.arange(_FEW_ROWS) * rows // _FEW_ROWS)).to_host()
+    few -= few.mean(axis=0)
+    few *= reciprocal(np.sqrt((few**2).mean(axis=0)))
+    products = (few @ few.T)[np.triu_indices(len(few), 1)]
+    return float(products.var() / columns - 1)
 
 
 class CentredPreconditioner(Preconditioner):
@@ -106,33 +123,42 @@ class ClassBlocks(Preconditioner):
     def __init__(self, problem: Problem, point: Point, share: float, seconds: float, distance: float) -> None:
         """`distance` is roughly what is left to gain, as a share of the objective."""
         outputs, size = point.theta.shape
-        grams = np.empty((outputs, size, size))
+        grams = np.empty((outputs, math.comb(size + 1, 2)))
         at_once = math.ceil(outputs / min(math.ceil(grams.size / _CELLS_AT_ONCE), _MOST_BATCHES))
         for first in range(0, outputs, at_once):
             classes = slice(first, first + at_once)
             grams[classes] = problem.rows.reduce(
                 sums.class_grams, problem.loss, point.theta, classes, share, seconds=seconds * at_once / outputs
             )
-        finite(grams.diagonal(axis1=1, axis2=2))
+        on_diagonal = np.append(0, np.cumsum(np.arange(size, 1, -1)))
+        with_intercept = np.append(on_diagonal[1:] - 1, -1)
+        finite(grams[:, on_diagonal])
         if not problem.fit_intercept:
-            grams[:, -1] = grams[:, :, -1] = 0
-        self.centring = Centring.of(grams[:, -1])
+            grams[:, with_intercept] = 0
+        self.centring = Centring.of(grams[:, with_intercept])
         # A class with a row or two has almost no curvature in most directions, until its first move finds some.
         grams += min(_SHARED_CURVATURE, distance) * grams.mean(axis=0)
-        self._factors = grams  # each in its Gram's place
+        self._factors = np.empty(grams.shape, np.float32)  # a solve's time goes to reading them
         self._scales = np.empty(point.slope.shape)
+        threads = min(problem.rows.threads, outputs, math.ceil(grams.size / _CELLS_AT_ONCE))
+        self._shares = [slice(outputs * part // threads, outputs * (part + 1) // threads) for part in range(threads)]
         quadratic = problem.penalty.quadratic
-        diagonals = floor_curvature(grams.diagonal(axis1=1, axis2=2) + quadratic.diagonal, point.slope, point.value)
-        for gram, diagonal, scales in zip(grams, diagonals, self._scales, strict=True):
+        diagonals = floor_curvature(grams[:, on_diagonal] + quadratic.diagonal, point.slope, point.value)
+        for packed, diagonal, scales, factor in zip(grams, diagonals, self._scales, self._factors, strict=True):
+            gram = lapack.dtpttr(size, packed, uplo="L")[0].T
             quadratic.add_off_diagonal(gram, slice(None))
             scales[:] = equilibrate(gram, diagonal)
-            gram[:] = Cholesky(gram).lower.T
+            factor[:], _ = lapack.dtrttp(Cholesky(gram).lower, uplo="L")
 
     def inverse_on(self, face: Face) -> LinearMap:
         return self._solve
 
     def _solve(self, slope: Floats) -> Floats:
         out: Floats = slope - slope.mean(axis=0)
-        solve_each(self._factors, self._scales, out)
+
+        def solve_some(classes: slice) -> None:
+            solve_each(self._factors[classes], self._scales[classes], out[classes])
+
+        fold(solve_some, self._shares, lambda *_: None, len(self._shares))
         out -= out.mean(axis=0)
         return out
