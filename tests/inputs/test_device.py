@@ -4,15 +4,18 @@ import numpy as np
 import pytest
 from optimality import Objective
 from reference import make_data, objective
+from sklearn.exceptions import ConvergenceWarning
 
-from logitkit import LogisticRegression, SeparationWarning
+from logitkit import LogisticRegression, LogisticRegressionCV, SeparationWarning
 from logitkit.data import device, tiled
 from logitkit.data.dense import Dense
+from logitkit.data.device_rows import DeviceRows
 from logitkit.data.targets import Targets
 from logitkit.errors import InputError
 from logitkit.inputs import features
 from logitkit.objective.losses import Binomial, Multinomial
-from logitkit.solvers.steps import device_quasi_newton, quasi_newton, whitening
+from logitkit.solvers import on_device
+from logitkit.solvers.steps import quasi_newton, whitening
 
 strict = pytest.importorskip("array_api_strict")
 
@@ -140,21 +143,75 @@ def test_a_device_without_float64_is_refused():
         LogisticRegression().fit(X, [0, 1])
 
 
-@pytest.mark.parametrize("fit_intercept", [True, False])
-def test_the_many_class_step_on_the_device_retraces_the_hosts(upload, monkeypatch, fit_intercept):
+@pytest.fixture
+def probe(monkeypatch):
+    """Embeddings of many classes, which count as large enough to keep their vectors on the device."""
     monkeypatch.setattr(device, "_TILE_CELLS", 1 << 20)
-    X, y = make_data(4, 2500, 150, 40)
-    on_device = upload(X.astype(np.float32))
-    options = {"C": 0.1, "fit_intercept": fit_intercept}
-    monkeypatch.setattr(quasi_newton, "_MOST_PAIRS", quasi_newton.FEWEST_PAIRS)
-    expected = LogisticRegression(**options).fit(on_device, y)
-
-    fetched = []
     monkeypatch.setattr(whitening, "_WORTH_A_DEVICE", 0)
-    monkeypatch.setattr(whitening, "on_host", None)
-    monkeypatch.setattr(device_quasi_newton, "on_host", lambda array: fetched.append(array) or tiled.on_host(array))
-    model = LogisticRegression(**options).fit(on_device, y)
+    X, y = make_data(4, 3000, 150, 40)
+    return X.astype(np.float32), y
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_the_many_class_descent_on_the_device_retraces_the_hosts(upload, probe, monkeypatch, fit_intercept):
+    X, y = probe
+    model = LogisticRegression(C=0.1, fit_intercept=fit_intercept).fit(upload(X), y)
+    monkeypatch.setattr(quasi_newton, "_MOST_PAIRS", quasi_newton.FEWEST_PAIRS)
+    monkeypatch.setattr(whitening, "_WORTH_A_DEVICE", np.inf)
+    expected = LogisticRegression(C=0.1, fit_intercept=fit_intercept).fit(upload(X), y)
     assert (model.solver_, model.converged_) == ("whitened-l-bfgs", True)
     assert abs(model.n_iter_[0] - expected.n_iter_[0]) <= 1
     np.testing.assert_allclose(model.coef_, expected.coef_, atol=1e-4)
-    assert [array.device for array in fetched] == [on_device.device] * (model.n_iter_[0] + 1)
+
+
+def test_a_pass_waits_once_and_moves_no_large_array(upload, probe, monkeypatch):
+    """Between the start and the proof. A strong penalty never has its whitening built again."""
+    X, y = probe
+    X[:, 0] += 1000  # so that tiles are centred
+    events = []
+
+    def record(owner, name, describe):
+        original = getattr(owner, name)
+        monkeypatch.setattr(owner, name, lambda *args: events.append(describe(args)) or original(*args))
+
+    for module in (tiled, whitening, on_device):
+        record(module, "on_host", lambda args: f"fetch {np.prod(args[0].shape)}")
+    record(tiled.TiledMatrix, "upload", lambda _: "upload")
+    record(DeviceRows, "loss_and_gradient_on_device", lambda args: "float32" if args[-1] else "float64")
+    X = upload(X)
+    for read in ("__bool__", "__float__", "__int__"):
+        record(type(X), read, lambda _: "read")
+    model = LogisticRegression(C=0.01).fit(X, y)
+    moves = events[events.index("float32") :]
+    rough, exact = moves.count("float32"), moves.count("float64")
+    assert model.converged_
+    assert rough > 3 * exact > 0
+    assert (
+        moves == ["float32", "fetch 4"] * rough + ["float64", "fetch 4"] * exact + ["fetch 6080"] + ["fetch 6040"] * 2
+    )
+
+
+@pytest.mark.parametrize(("C", "tol"), [(1, 1e-3), (1e4, 1e-8), (1, 0)])
+def test_the_device_keeps_the_proof(upload, probe, C, tol):
+    X, y = (part[:1000] for part in probe)
+    weights, offset = np.arange(1000) % 4, np.random.default_rng(0).normal(size=(1000, 40))
+    model, best = (LogisticRegression(C=C, tol=tol).fit(upload(X), y, weights, offset), LogisticRegression(C=C, tol=0))
+    best.fit(X, y, weights, offset)
+    found, least = (
+        objective(X.astype(float), y, f.coef_, f.intercept_, 0, 1 / C, weights, offset) for f in (model, best)
+    )
+    assert model.converged_
+    assert found / least - 1 <= model.gap_ + 1e-13 <= tol + 1e-12
+
+
+def test_a_descent_on_the_device_that_is_cut_short_says_so(upload, probe):
+    with pytest.warns(ConvergenceWarning, match="max_iter=3"):
+        model = LogisticRegression(max_iter=3).fit(upload(probe[0]), probe[1])
+    assert (model.converged_, model.n_iter_[0]) == (False, 3)
+
+
+@pytest.mark.filterwarnings("ignore:The best score is at the edge")
+def test_tuning_descends_on_the_device_too(upload, probe):
+    X, y = probe
+    found, expected = (LogisticRegressionCV(Cs=[0.01, 0.03, 0.1], cv=2).fit(rows, y) for rows in (upload(X), X))
+    np.testing.assert_allclose(found.scores_, expected.scores_, rtol=1e-5)

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from logitkit.arrays import Floats, Ints
 from logitkit.data.device import DeviceMatrix
+from logitkit.data.matrix import RowLoss
 from logitkit.data.rows import SEED_RANGE, Block, Result, Rows, Sample, TargetChange
 
 _SAMPLE_CELLS = 1 << 25
@@ -34,6 +35,10 @@ class DeviceRows(Rows):
         self, function: Callable[..., Result], *args: Any, seconds: float, combine: Callable[..., Any] = operator.add
     ) -> Result:
         return function(self._block, *args)
+
+    def loss_and_gradient_on_device(self, loss: RowLoss, theta: Any, is_rough: bool) -> Any:
+        matrix = self._matrix.rough() if is_rough else self._matrix
+        return matrix.sums_in_place(theta, self._block.targets, loss.evaluate)
 
     def upload(self, values: Floats) -> Any:
         return self._matrix.upload(values)

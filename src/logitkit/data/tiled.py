@@ -33,6 +33,7 @@ class TiledMatrix(Matrix):
         self._is_rough = is_rough
         self._xp = array_namespace(X)
         self.shape = Shape(X.shape[0], len(centre), len(centre), 0.0)
+        self._own_centre = self.upload(centre) if centre.any() else None
         self._uploaded: list[Targets] = []  # the last targets, as given and on the device
 
     @property
@@ -62,7 +63,7 @@ class TiledMatrix(Matrix):
         columns = None if self._columns is None else self.upload(self._columns.astype(np.int64))
         # The centre is one of each column's values, so float32 holds it exactly unless X has more digits than that.
         centring_type = xp.float64 if self._X.dtype == xp.float64 else self._dtype
-        shift = self.upload(self.centre, centring_type) if self.centre.any() else None
+        shift = None if self._own_centre is None else xp.astype(self._own_centre, centring_type, copy=False)
         for first in range(0, count, rows):
             span = slice(first, min(first + rows, count))
             tile = self._X[span, :] if only is None else self._rows_at(only[span])
@@ -137,8 +138,12 @@ class TiledMatrix(Matrix):
         return self._uploaded[1]
 
     def sums_by_score(self, theta: Floats, targets: Targets, of_scores: RowFunction) -> Floats:
-        xp, outputs = self._xp, len(theta)
-        coef, intercepts = self.upload(theta[:, :-1], self._dtype), self.upload(theta[:, -1:], self._dtype)
+        return np.array(on_host(self.sums_in_place(self.upload(theta), targets, of_scores)))
+
+    def sums_in_place(self, theta: Any, targets: Targets, of_scores: RowFunction) -> Any:
+        """`sums_by_score`, where `theta` and the result are beside X. It does not wait for a device."""
+        xp, outputs = self._xp, theta.shape[0]
+        coef, intercepts = xp.astype(theta[:, :-1], self._dtype), xp.astype(theta[:, -1:], self._dtype)
         all_targets = self._targets(targets)
         total = self._zeros(outputs, self.shape.columns + 2)
         for span, tile in self._tiles(outputs):
@@ -151,4 +156,4 @@ class TiledMatrix(Matrix):
             total[:, :-2] += factors @ tile
             total[:, -2] += xp.sum(factors, axis=1)
             total[0, -1] += xp.sum(values, dtype=xp.float64)
-        return np.array(on_host(total))  # the pass's one wait for the device
+        return total

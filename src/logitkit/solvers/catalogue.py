@@ -17,7 +17,6 @@ from logitkit.solvers.hints import Hints
 from logitkit.solvers.steps.base import Step
 from logitkit.solvers.steps.conjugate import ConjugateStep
 from logitkit.solvers.steps.coordinate import USUAL_SWEEPS, CoordinateStep, LassoCoordinateStep
-from logitkit.solvers.steps.device_quasi_newton import DeviceQuasiNewtonStep
 from logitkit.solvers.steps.direct import CholeskyStep, FactoredHessian, SummedHessian
 from logitkit.solvers.steps.dual import EPOCHS, DualStep
 from logitkit.solvers.steps.gram import GramStep
@@ -27,7 +26,7 @@ from logitkit.solvers.steps.preconditioners import ClassBlocks, Diagonal, shared
 from logitkit.solvers.steps.quasi_newton import CurvaturePairs, Preconditioner, QuasiNewtonStep
 from logitkit.solvers.steps.softmax_coordinate import SoftmaxCoordinateStep
 from logitkit.solvers.steps.trust import Trust
-from logitkit.solvers.steps.whitening import Whitening, is_for_device, whitening_seconds
+from logitkit.solvers.steps.whitening import MOVES_TO_REBUILD, STALENESS, WHITENED, Whitening, whitening_seconds
 from logitkit.solvers.working_set import SMALLEST_WORKING_SET, working_set
 
 AFFORDABLE = 10  # passes that a first step may cost
@@ -93,7 +92,6 @@ class StepCatalogue:
         self._pairs = CurvaturePairs()
         self._is_whitened = False
         self._dual_step: DualStep | None = None
-        self._device_step: DeviceQuasiNewtonStep | None = None
         self._best_preconditioner: Preconditioner | None = None
 
     def at(self, point: Point, is_first: bool = False) -> list[StepOption]:
@@ -144,14 +142,11 @@ class StepCatalogue:
             if self._is_whitened:  # the curvature has changed too much for the older ones to hold
                 self._pairs.keep_newest()
             self._is_whitened = True
-            self._best_preconditioner = whitening = Whitening(problem, point, self._hints.covariance)
+            self._best_preconditioner = whitening = Whitening(problem, point.theta, self._hints.covariance)
             self._hints.covariance = whitening.covariance
-            if not is_for_device(problem):
-                return self._quasi_newton(whitening)
-            self._device_step = DeviceQuasiNewtonStep(problem.rows, whitening, self._device_step)
-            return self._device_step
+            return self._quasi_newton(whitening)
 
-        return [StepOption("whitened-l-bfgs", passes, build, rebuilding_passes=2, staleness=1.5)]
+        return [StepOption(WHITENED, passes, build, rebuilding_passes=MOVES_TO_REBUILD, staleness=STALENESS)]
 
     def _dual_ascent(self) -> StepOption | None:
         problem, shape = self._problem, self._problem.rows.shape

@@ -1,6 +1,8 @@
 """How far to go along a direction."""
 
 import math
+from collections.abc import Callable
+from typing import Protocol, TypeVar
 
 import numpy as np
 
@@ -13,6 +15,14 @@ _FLOAT32_ROUNDING = 1e-6
 _MOST_FLOAT32_TRIALS = 5
 
 
+class HasValue(Protocol):
+    @property
+    def value(self) -> float: ...
+
+
+Trial = TypeVar("Trial", bound=HasValue)
+
+
 def line_search(problem: Problem, point: Point, direction: Floats, may_stretch: bool = False) -> Point | None:
     """A better point along `direction`, nearly always the first tried, or None if rounding leaves none to find."""
     penalty = problem.penalty
@@ -22,23 +32,43 @@ def line_search(problem: Problem, point: Point, direction: Floats, may_stretch: 
         return float(np.vdot(at.slope, direction)) + mean_kink_slope
 
     promised = slope_at(point, 1.0)
+    found = backtrack(
+        point.value,
+        promised,
+        point.is_rough,
+        trial_at=lambda length: problem.at(problem.moved(point.theta, length * direction)),
+        mean_slope=lambda trial, length: 0.5 * (slope_at(point, length) + slope_at(trial, length)),
+    )
+    if found is None:
+        return None
+    trial, length = found
+    if may_stretch and length == 1 and penalty.is_smooth:
+        return _stretched(problem, point, direction, trial, promised)
+    return trial
+
+
+def backtrack(
+    value: float,
+    promised: float,
+    is_rough: bool,
+    trial_at: Callable[[float], Trial],
+    mean_slope: Callable[[Trial, float], float],
+) -> tuple[Trial, float] | None:
+    """The first trial that gains enough of the `promised` slope, and its length. `mean_slope` is that of its ends."""
     if not promised < 0:
         return None
     # A quadratic gains half of what its slope promises, and no move can gain more than the objective's value. One that
     # claims to can still descend, by making every score huge, and the penalty then takes many moves to undo that.
-    length = min(1.0, 2 * point.value / -promised)
-    rounding = _FLOAT32_ROUNDING if point.is_rough else VALUE_ROUNDING
-    for _ in range(_MOST_FLOAT32_TRIALS if point.is_rough else _MOST_TRIALS):
-        trial = problem.at(problem.moved(point.theta, length * direction))
-        change = trial.value - point.value
-        if abs(change) <= rounding * point.value:
-            # Values no longer tell points apart, but slopes still do: by the trapezium rule the mean of the two end
-            # slopes is the change.
-            change = 0.5 * length * (slope_at(point, length) + slope_at(trial, length))
+    length = min(1.0, 2 * value / -promised)
+    rounding = _FLOAT32_ROUNDING if is_rough else VALUE_ROUNDING
+    for _ in range(_MOST_FLOAT32_TRIALS if is_rough else _MOST_TRIALS):
+        trial = trial_at(length)
+        change = trial.value - value
+        if abs(change) <= rounding * value:
+            # Values no longer tell points apart, but slopes still do, by the trapezium rule.
+            change = length * mean_slope(trial, length)
         if change <= SUFFICIENT * length * promised:
-            if may_stretch and length == 1 and penalty.is_smooth:
-                return _stretched(problem, point, direction, trial, promised)
-            return trial
+            return trial, length
         lowest_on_parabola = 0.5 * promised * length / (promised * length - change) if math.isfinite(change) else 0.0
         length *= min(max(lowest_on_parabola, 0.1), 0.5)
     return None

@@ -14,6 +14,7 @@ from logitkit.solvers.compiled import minimise_in_kernel, suits_kernel
 from logitkit.solvers.copies import MergedCopies
 from logitkit.solvers.hints import Hints
 from logitkit.solvers.newton import Minimum, minimise
+from logitkit.solvers.on_device import minimise_on_device, suits_device
 from logitkit.solvers.polish import DEFAULT_TOL
 from logitkit.solvers.row_space import RowSpace
 from logitkit.solvers.runaway import may_be_separated, search_for_separation
@@ -79,18 +80,27 @@ def descend(
     if merged := MergedCopies.of(problem):
         minimum = descend(merged.problem, settings, None if start is None else merged.narrow(start), may_run_away)
         return minimum._replace(theta=merged.widen(minimum.theta))
-    first = None
-    if suits_kernel(problem, settings, has_start=start is not None):
-        # Holding BLAS to one thread would be a seventh of a tiny fit, whose vectors it would not share out anyway.
-        with serial_blas if problem.null_theta.size > _SHORT_VECTOR else nullcontext():
-            start = problem.null_theta if start is None else _normalised(problem, start)
-            first = minimise_in_kernel(problem, settings, start)
-        if first.status is Status.CONVERGED:
-            return first
+    first = _without_steps(problem, settings, start, hints)
+    if first and first.status is Status.CONVERGED:
+        return first
+    if first:
         settings, start = settings.after(first.iterations), first.theta
     with serial_blas:
         then = _descend_by_steps(problem, settings, start, may_run_away, hints)
     return _joined(first, then) if first else then
+
+
+def _without_steps(problem: Problem, settings: Settings, start: Floats | None, hints: Hints | None) -> Minimum | None:
+    """As far as a kernel or a device gets by itself, where one suits the problem."""
+    if suits_kernel(problem, settings, has_start=start is not None):
+        # Holding BLAS to one thread would be a seventh of a tiny fit, whose vectors it would not share out anyway.
+        with serial_blas if problem.null_theta.size > _SHORT_VECTOR else nullcontext():
+            start = problem.null_theta if start is None else _normalised(problem, start)
+            return minimise_in_kernel(problem, settings, start)
+    if suits_device(problem):
+        with serial_blas:
+            return minimise_on_device(problem, _first_point(problem, start), settings, hints)
+    return None
 
 
 def _joined(first: Minimum, then: Minimum) -> Minimum:
@@ -107,10 +117,7 @@ def _descend_by_steps(
     if start is None and (space := RowSpace.of(problem)):
         closely = Settings(settings.tol * 1e-4, _ROW_SPACE_ITERATIONS)
         start = space.widen(descend(space.problem, closely, space.start(), may_run_away=False).theta)
-    point = _first_point(problem.rough, start)
-    if point.is_rough and not np.isfinite(point.gradient).all():  # X may only be too large for float32
-        point = _first_point(problem, start)
-    finite(point.gradient)
+    point = _first_point(problem, start)
     return minimise(problem, point, StepSelector(problem, sample, point, hints), settings, may_run_away)
 
 
@@ -140,7 +147,15 @@ def _optimum_of_sample(problem: Problem, sample: Sample, may_run_away: bool) -> 
 
 
 def _first_point(problem: Problem, start: Floats | None) -> Point:
-    """`start`, unless the null model is better."""
+    point = _start_or_null(problem.rough, start)
+    if point.is_rough and not np.isfinite(point.gradient).all():  # X may only be too large for float32
+        point = _start_or_null(problem, start)
+    finite(point.gradient)
+    return point
+
+
+def _start_or_null(problem: Problem, start: Floats | None) -> Point:
+    """Whichever is better."""
     point = None if start is None else problem.at(_normalised(problem, start))
     if point is None or not point.value <= problem.null_value:
         null_point = problem.at(problem.null_theta)

@@ -11,7 +11,7 @@ from logitkit.solvers.steps.base import Proposal
 
 _FINEST_TOL = 1e-15  # no gap is promised below the objective's rounding
 _LOOSEST_DECREMENT = 1e-3  # further from the optimum than this, a Newton decrement seldom proves anything
-_PATIENCE = 1e-4  # how far below the goal a rough step's estimate may fall before an exact step is paid for
+PATIENCE = 1e-4  # how far below the goal a rough step's estimate may fall before an exact step is paid for
 _LEVELLED_OFF = 1e-6  # a gain of this share of the objective is as good as none
 _SEPARATED = 1e-7  # of the null model's loss: every row is classified with near certainty
 _UNPROVEN_TO_RUN_AWAY = 2
@@ -57,14 +57,28 @@ def is_separated(problem: Problem, value: float) -> bool:
     return value < _SEPARATED * problem.null_value
 
 
+class Float32Limit:
+    """Watches a fit for the moment when float32 passes have no more to give."""
+
+    def __init__(self) -> None:
+        self._least_gain = math.inf
+        self._iteration_of_least_gain = 0
+
+    def is_reached(self, iteration: int, value: float, gain: float, gap: float, goal: float) -> bool:
+        if gain < self._least_gain:
+            self._least_gain = gain
+            self._iteration_of_least_gain = iteration
+        is_stuck = iteration - self._iteration_of_least_gain >= _ROUGH_MOVES_WITHOUT_GAIN
+        return is_stuck or gap <= _ONE_MOVE_SHORT * goal or gain <= _FLOAT32_FLOOR * value
+
+
 class Termination:
     def __init__(
         self, problem: Problem, selector: StepSelector, settings: Settings, may_run_away: bool, is_rough: bool
     ) -> None:
         self._problem = problem
         self.objective = problem.rough if is_rough else problem  # what the next points are to come from
-        self._least_gain = math.inf
-        self._iteration_of_least_gain = 0
+        self._float32_limit = Float32Limit()
         self._selector = selector
         self._settings = settings
         self._may_run_away = may_run_away
@@ -112,14 +126,10 @@ class Termination:
         return None
 
     def _has_outgrown_float32(self, point: Point, proposal: Proposal, goal: float) -> bool:
-        if proposal.gain < self._least_gain:
-            self._least_gain = proposal.gain
-            self._iteration_of_least_gain = self.iterations
-        is_stuck = self.iterations - self._iteration_of_least_gain >= _ROUGH_MOVES_WITHOUT_GAIN
         has_looked_for_proof = self._settings.needs_proof and proposal.gain <= goal
-        is_about_to_end = has_looked_for_proof and self.gap <= _ONE_MOVE_SHORT * goal
-        needs_digits = self._selector.option.is_exact or proposal.gain <= _FLOAT32_FLOOR * point.value
-        return is_stuck or is_about_to_end or needs_digits or self.is_running_out
+        gap = self.gap if has_looked_for_proof else math.inf
+        is_at_limit = self._float32_limit.is_reached(self.iterations, point.value, proposal.gain, gap, goal)
+        return is_at_limit or self._selector.option.is_exact or self.is_running_out
 
     def in_full_precision(self, point: Point) -> Point:
         self.objective = self._problem
@@ -131,7 +141,7 @@ class Termination:
             return True
         if self._selector.is_fresh_and_exact:
             return False
-        negligible = goal if self._selector.option.is_exact else goal * _PATIENCE
+        negligible = goal if self._selector.option.is_exact else goal * PATIENCE
         if not proposal.gain <= negligible:
             return False
         return self.gap == math.inf or self._selector.is_worth_proving(point, self._moves_awaiting_proof)

@@ -18,10 +18,13 @@ from logitkit.data.tiled import on_host
 from logitkit.objective import sums
 from logitkit.objective.penalties.base import Face
 from logitkit.objective.penalties.quadratic import LinearMap, reciprocal
-from logitkit.objective.problem import Centring, Point, Problem
+from logitkit.objective.problem import Centring, Problem
 from logitkit.solvers.steps.cholesky import Cholesky, equilibrate
 from logitkit.solvers.steps.preconditioners import CentredPreconditioner
 
+WHITENED = "whitened-l-bfgs"
+STALENESS = 1.5  # it is built again once the objective has fallen by this factor
+MOVES_TO_REBUILD = 2
 _MOST_DIRECTIONS = 256
 _ROWS_PER_DIRECTION = 32  # so that applying the directions costs a small part of a pass
 _MOST_COLUMNS_IN_FULL = 1024
@@ -63,15 +66,15 @@ class SharedCovariance:
     The axes are orthonormal, and `scale` is the root of the Hessian's diagonal part, so that the two invert together.
     """
 
-    def __init__(self, problem: Problem, point: Point) -> None:
+    def __init__(self, problem: Problem, theta: Floats) -> None:
         size = _rows_needed(problem)
         rows = problem.rows if size == problem.rows.shape.rows else problem.rows.sample(size).rows
         self._l2 = problem.penalty.quadratic.diagonal[:-1]
         seconds = whitening_seconds(problem)
         if _rank(problem) == rows.shape.columns:
-            self._decompose_in_full(problem, rows.reduce(sums.pooled_gram, problem.loss, point.theta, seconds=seconds))
+            self._decompose_in_full(problem, rows.reduce(sums.pooled_gram, problem.loss, theta, seconds=seconds))
         else:
-            self._sketch(problem, rows, point, seconds)
+            self._sketch(problem, rows, theta, seconds)
 
     def _decompose_in_full(self, problem: Problem, gram: Floats) -> None:
         weight = max(float(gram[-1, -1]), 1e-300)
@@ -82,12 +85,12 @@ class SharedCovariance:
         covariance *= np.outer(self.inverse_scale, self.inverse_scale)
         self.spectrum, self.axes = linalg.eigh(covariance, driver="evd", check_finite=False)
 
-    def _sketch(self, problem: Problem, rows: Rows, point: Point, seconds: float) -> None:
+    def _sketch(self, problem: Problem, rows: Rows, theta: Floats, seconds: float) -> None:
         """Nystrom's approximation, from products with a few vectors. Mixes of rows already lean the right way."""
         few = rows.sample(2 * _rank(problem)).rows
         mixes = np.nan_to_num(few.reduce(sums.random_mixes, _rank(problem), seconds=seconds / 20), posinf=0, neginf=0)
         vectors = np.pad(mixes * reciprocal((mixes**2).mean(axis=0)), ((0, 0), (0, 1)))
-        totals = rows.reduce(sums.pooled_gram_times, problem.loss, point.theta, vectors, seconds=seconds)
+        totals = rows.reduce(sums.pooled_gram_times, problem.loss, theta, vectors, seconds=seconds)
         weight = max(float(totals[0, -1]), 1e-300)
         totals = np.nan_to_num(totals / weight, posinf=0, neginf=0)
         self.means = means = totals[0, :-1] * problem.fit_intercept
@@ -130,12 +133,12 @@ class Whitening(CentredPreconditioner):
         is_dense = shape.dense_width == shape.columns and shape.rows >= 4 * _ROWS_PER_DIRECTION
         return is_dense and penalty.is_smooth and penalty.quadratic.is_diagonal
 
-    def __init__(self, problem: Problem, point: Point, earlier: SharedCovariance | None) -> None:
+    def __init__(self, problem: Problem, theta: Floats, earlier: SharedCovariance | None) -> None:
         """It keeps the `earlier` covariance while that suits every column."""
-        covariance = earlier or SharedCovariance(problem, point)
-        lines = self._intercept_lines(problem, point, covariance)
+        covariance = earlier or SharedCovariance(problem, theta)
+        lines = self._intercept_lines(problem, theta, covariance)
         if earlier:
-            covariance = earlier.under(problem, float(lines[:, -1].mean())) or SharedCovariance(problem, point)
+            covariance = earlier.under(problem, float(lines[:, -1].mean())) or SharedCovariance(problem, theta)
         self.covariance = covariance
         super().__init__(problem, lines * problem.fit_intercept)
         curvatures = lines[:, -1:]
@@ -150,13 +153,13 @@ class Whitening(CentredPreconditioner):
         self._own_centring = Centring(*map(upload, self.centring))
 
     @staticmethod
-    def _intercept_lines(problem: Problem, point: Point, covariance: SharedCovariance) -> Floats:
+    def _intercept_lines(problem: Problem, theta: Floats, covariance: SharedCovariance) -> Floats:
         """With an intercept or without, since they also give each output's total curvature."""
-        if problem.rows.has_offset or point.theta[:, :-1].any():
-            return Problem(problem.rows, problem.loss, problem.penalty, fit_intercept=True).intercept_lines(point.theta)
+        if problem.rows.has_offset or theta[:, :-1].any():
+            return Problem(problem.rows, problem.loss, problem.penalty, fit_intercept=True).intercept_lines(theta)
         # Every row has the same scores, so one row with all the weight has the same curvatures, and no pass is needed.
         as_one_row = Targets(np.zeros(1, np.int32), problem.rows.class_weights.sum(keepdims=True))
-        curvatures = problem.loss.curvatures(point.theta[:, -1:].copy(), as_one_row)
+        curvatures = problem.loss.curvatures(theta[:, -1:].copy(), as_one_row)
         return np.asarray(curvatures * np.append(covariance.means, 1))
 
     def inverse_on(self, face: Face) -> LinearMap:
