@@ -8,25 +8,18 @@ B @ (xs[0] - start). Their other lines are room for the sweeps of one round, whi
 import numpy as np
 
 from logitkit.arrays import Array, Floats, Ints
-from logitkit.kernels.compile import inlined_part, kernel, ordered_part, part
+from logitkit.kernels.compile import inlined_part, kernel, part
+from logitkit.kernels.sparse import row_dot
 
 SWEEPS_A_ROUND = 5
 LINES = SWEEPS_A_ROUND + 1
 MOST_ROUNDS = 40
 
 
-@ordered_part
-def _sparse_dot(values: Array, rows: Ints, first: int, end: int, vector: Array) -> float:
-    total = vector.dtype.type(0)
-    for entry in range(np.uintp(first), np.uintp(end)):
-        total += values[entry] * vector[rows[entry]]
-    return float(total)
-
-
 @inlined_part
 def column_dot(values: Array, rows: Ints | None, first: int, end: int, vector: Array) -> float:
     if rows is not None:
-        return _sparse_dot(values, rows, first, end, vector)
+        return row_dot(values, rows, np.uintp(first), np.uintp(end), vector)
     total = vector.dtype.type(0)
     for i in range(np.uintp(end - first)):
         total += values[np.uintp(first) + i] * vector[i]
