@@ -177,11 +177,7 @@ class Dense(Matrix):
 
     def scaled_columns(self, columns: Ints, scales: Floats) -> Columns:
         out = np.empty((len(columns), self.shape.rows), np.float32)
-        if self._by_row or self.shape.rows < len(self._X):
-            taken = np.ascontiguousarray(self._X[self._first : self._end].take(columns, axis=1).T)
-            dense.scaled_columns(read_only(taken), np.arange(len(columns)), self.centre[columns], scales, out)
-        else:
-            dense.scaled_columns(self._lines, columns, self.centre, scales, out)
+        dense.scaled_columns(self._lines, self._first, *self._centres, columns, scales, out)
         return Columns(out.reshape(-1), None, np.arange(len(columns) + 1) * self.shape.rows)
 
     def to_host(self) -> Floats:

@@ -31,6 +31,7 @@ from logitkit.kernels.simd import (
 )
 
 _LARGEST_SINGLE = 3e38
+_ROWS_TO_TURN = 16  # at once: they fill a cache line of a column
 
 Centre = Floats | None
 Window = tuple[int, int, int, int]  # first line, end line, first place along the line, end place
@@ -287,14 +288,27 @@ def gram(A: Array, first: int, along: Centre, across: Centre, weights: Floats, t
             out[j, k] = out[k, j]
 
 
+@part
+def _scaled_single(value: float, centre: float, scale: float) -> float:
+    scaled = centred(value, centre) * scale
+    return _LARGEST_SINGLE if scaled > _LARGEST_SINGLE else max(scaled, -_LARGEST_SINGLE)
+
+
 @kernel
-def scaled_columns(X: Array, columns: Ints, centre: Floats, scales: Floats, out: Array) -> None:
-    """out[c] = (X[columns[c]] - centre[columns[c]]) * scales, where each line of X is a column of the data.
+def scaled_columns(
+    A: Array, first: int, along: Centre, across: Centre, columns: Ints, scales: Floats, out: Array
+) -> None:
+    """out[c] = the centred column columns[c] times `scales`, for the rows from `first` on.
 
     `out` is float32, which halves the time of a sweep. A step needs only a few digits: its gradient is exact.
     """
-    for c in range(columns.size):
-        line, middle = X[columns[c]], centre[columns[c]]
-        for i in range(scales.size):
-            value = centred(line[i], middle) * scales[i]
-            out[c, i] = _LARGEST_SINGLE if value > _LARGEST_SINGLE else max(value, -_LARGEST_SINGLE)
+    at = np.uintp
+    run = scales.size if along is None else _ROWS_TO_TURN
+    for start in range(0, scales.size, run):
+        for c in range(columns.size):
+            j = at(columns[c])
+            for i in range(at(start), at(min(start + run, scales.size))):
+                if along is not None:
+                    out[c, i] = _scaled_single(A[at(first) + i, j], along[0, j], scales[i])
+                if across is not None:
+                    out[c, i] = _scaled_single(A[j, at(first) + i], across[0, j], scales[i])

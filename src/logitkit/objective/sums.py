@@ -104,13 +104,18 @@ def class_grams(block: Block, loss: Loss, theta: Floats, classes: slice, share: 
 
     Each is packed as LAPACK packs a lower triangle.
     """
-    curvatures = loss.rough_curvatures(_scores(block, theta), block.targets)[1][classes]
-    if share < 1:
-        chances = np.minimum(curvatures * (share / (curvatures.mean(axis=1, keepdims=True) + 1e-300)), 1)
-        drawn = np.random.default_rng(0).random(curvatures.shape[1]) < chances
-        curvatures = np.divide(curvatures, chances, out=np.zeros_like(curvatures), where=drawn)
+    curvatures = np.empty((len(theta[classes]), block.matrix.shape.rows))
+    done = 0
+    for part in _windows(block, theta):
+        end = done + part.matrix.shape.rows
+        curvatures[:, done:end] = loss.rough_curvatures(_scores(part, theta), part.targets)[1][classes]
+        done = end
+    draws = np.random.default_rng(0).random(done)
     grams = np.empty((len(curvatures), math.comb(theta.shape[1] + 1, 2)))
-    for gram, weights in zip(grams, curvatures, strict=True):
+    for gram, weights, mean in zip(grams, curvatures, curvatures.mean(axis=1), strict=True):
+        if share < 1:  # a row's chance is its weight over `least`, or one, and it is weighted up to match
+            least = mean / share
+            weights = np.where(weights > draws * least, np.maximum(weights, least), 0)
         gram[:], _ = lapack.dtrttp(block.matrix.gram(weights).T, uplo="L")
     return grams
 
