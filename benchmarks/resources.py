@@ -1,7 +1,7 @@
 """What a fit at the default tolerance takes: `python resources.py [WORKLOAD ...]`, or `--growth`.
 
 Time is the best of several warm fits. The floor is one read of X at the bandwidth that BLAS reaches here. Memory is the
-peak of what NumPy and Python allocate during a fit, which is all of it, since the kernels allocate nothing.
+peak of what NumPy and Python allocate during a fit, which is all of it but the room that a compiled small fit takes.
 """
 
 import argparse
