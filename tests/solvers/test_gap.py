@@ -147,3 +147,12 @@ def test_one_huge_row_on_its_own_side_changes_nothing(size):
 def test_one_huge_cell_among_three_classes(seed, parameters):
     X, y = trapped(outlier, 150, 3, seed=seed)
     assert_honest(LogisticRegression(**parameters).fit(X, y), X, y)
+
+
+@pytest.mark.parametrize("seed", [1, 2, 5, 21])
+def test_a_column_outside_the_working_set_may_want_in_only_after_the_step(without_kernel, seed):
+    X, y = make_data(seed, 400, 60, correlation=0.999)
+    best, loose = (LogisticRegression(l1_ratio=1, C=3, tol=tol).fit(X, y) for tol in (1e-12, 1e-4))
+    least, found = (objective(X, y, model.coef_, model.intercept_, l1=1 / 3) for model in (best, loose))
+    assert loose.converged_
+    assert found / least - 1 <= loose.gap_ + ROUNDING

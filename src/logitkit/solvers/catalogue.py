@@ -184,14 +184,7 @@ class StepCatalogue:
             self._best_preconditioner = ClassBlocks(problem, point, share, summing, distance)
             return self._quasi_newton(self._best_preconditioner)
 
-        return StepOption(
-            "block-l-bfgs",
-            passes,
-            build,
-            allowance=allowance,
-            drifts=True,
-            builds=float(__import__("os").environ.get("B", 1)),
-        )
+        return StepOption("block-l-bfgs", passes, build, allowance=allowance, drifts=True, builds=2)
 
     @cached_property
     def _is_nearly_diagonal(self) -> bool:

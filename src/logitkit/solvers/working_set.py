@@ -38,7 +38,15 @@ def with_steepest(penalty: Penalty, chosen: Bools, pull: Floats, *, least_pull: 
     return np.flatnonzero(penalty.with_companions(chosen))
 
 
-def wants_other_columns(point: Point, penalty: Penalty, columns: Ints, least_pull: float = 1.0) -> bool:
-    wanted = penalty.pull(point.slope[:, :-1]) > least_pull
+def wants_other_columns(point: Point, penalty: Penalty, columns: Ints) -> bool:
+    wanted = penalty.pull(point.slope[:, :-1]) > 1
     wanted[columns] = False
     return bool(wanted.any())
+
+
+def gap_outside(penalty: Penalty, left_out_slope: Floats, value: float) -> float:
+    """What the coefficients that a Newton step left at zero add to its bound, given their slope after that step.
+
+    The step's dual point has to shrink until none is pulled in, which costs at most that share of the objective.
+    """
+    return max(float(penalty.pull(left_out_slope[:, :-1]).max()) - 1, 0.0) * value

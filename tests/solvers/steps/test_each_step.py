@@ -204,3 +204,15 @@ def test_a_few_rows_show_how_correlated_the_columns_are(correlation, expected):
     X, y = make_data(0, 3000, 400, correlation=correlation)
     matrix = prepare(X * np.geomspace(1e-3, 1e3, 400) + 5, y).rows.whole.matrix
     assert shared_variance(matrix) == pytest.approx(expected, rel=0.5, abs=0.1)
+
+
+@pytest.mark.parametrize("scale", [1e-50, 1e40])
+def test_softmax_sweeps_do_not_depend_on_the_scale_of_the_weights(scale):
+    X, y = make_data(0, 300, 60, 12)
+    minima = []
+    for weight in (1, scale):
+        rows = prepare(X, y, np.full(300, weight)).rows
+        problem = Problem(rows, loss_for(rows), elastic_net(weight, 1, np.ones(60)), True)
+        minima.append(minimum_from("coordinate-descent", problem))
+    assert minima[1].solver == minima[0].solver
+    assert minima[1].value == pytest.approx(scale * minima[0].value, rel=1e-8, abs=0)

@@ -7,6 +7,7 @@ import numpy as np
 from logitkit.objective.problem import Point, Problem
 from logitkit.solvers.steps.base import Proposal, Step, newton_bound
 from logitkit.solvers.steps.quasi_newton import Preconditioner
+from logitkit.solvers.working_set import gap_outside
 
 _MOST_PRODUCTS = 1000
 _ROUGH = 1e-3  # of the first residual
@@ -23,11 +24,13 @@ class ConjugateStep(Step):
         self.centring = preconditioner.centring
         self.is_singular = True  # nothing here can show that it is not
         self._solved: Proposal | None = None
+        self._gap_outside = 0.0
 
     def propose(self, point: Point, goal: float) -> Proposal:
         face = self._problem.penalty.face(point.theta, point.slope)
         precondition = self._preconditioner.inverse_on(face)
         direction = np.zeros_like(point.theta)
+        slope_after = point.slope.copy()
         gain = 0.0
         residual = -face.steepest
         search = precondition(residual)
@@ -39,8 +42,12 @@ class ConjugateStep(Step):
             if size <= (_ROUGH * first_size if gain > goal else _THOROUGH * max(gain, least_gain)):
                 if face.is_quadratic_along(direction):
                     self._solved = Proposal(direction, max(gain, least_gain) if size > 0 else gain)
+                if face.movable is not None:
+                    is_left_out = ~face.movable & (point.theta == 0)
+                    self._gap_outside = gap_outside(self._problem.penalty, slope_after * is_left_out, point.value)
                 break
-            product = face.restrict(self._problem.hessian_times(point.theta, search) + face.curvature_times(search))
+            whole_product = self._problem.hessian_times(point.theta, search)
+            product = face.restrict(whole_product + face.curvature_times(search))
             curvature = float(np.vdot(search, product))
             if size * size > 20 * point.value * curvature:  # flat this way: follow it as far as any gain can last
                 direction = direction + point.value / size * search
@@ -48,6 +55,7 @@ class ConjugateStep(Step):
                 break
             direction = direction + size / curvature * search
             residual = residual - size / curvature * product
+            slope_after += size / curvature * whole_product
             added = 0.5 * size * size / curvature
             gain += added
             if gain > goal and products >= _FEW_PRODUCTS and products * added <= _DIMINISHED * gain:
@@ -60,4 +68,5 @@ class ConjugateStep(Step):
     def bound(self, point: Point, proposal: Proposal, goal: float) -> float:
         if self._solved is None or self._solved.gain > goal:
             return math.inf
-        return newton_bound(self._solved.gain, *self._problem.reaches(point.theta, self._solved.direction))
+        reaches = self._problem.reaches(point.theta, self._solved.direction)
+        return newton_bound(self._solved.gain, *reaches) + self._gap_outside

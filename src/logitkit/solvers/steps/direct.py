@@ -85,6 +85,9 @@ class FactoredHessian(Preconditioner):
         solution = (self.scales * self.factor.solve(self.scales * slope.ravel())).reshape(slope.shape)
         return solution - solution.mean(axis=0) if self._source.loss.ignores_common_shift else solution
 
+    def times_in_all_columns(self, direction: Floats) -> Floats:
+        return self._source.hessian_times(self._summed_at, direction)
+
     def bound(self, point: Point, newton: Proposal, goal: float) -> float:
         """The sampled rows are among the real ones, so the real Hessian is at least this one over `inflation`."""
         decrement = newton.gain * self.inflation

@@ -12,9 +12,8 @@ from logitkit.solvers.steps.base import Proposal, Step, with_best_shift
 from logitkit.solvers.steps.cholesky import equilibrate
 from logitkit.solvers.steps.direct import FactoredHessian
 from logitkit.solvers.steps.trust import Trust
-from logitkit.solvers.working_set import wants_other_columns
+from logitkit.solvers.working_set import gap_outside, wants_other_columns
 
-_ABOUT_TO_ENTER = 0.99
 _HOPELESS = 1.5  # times the goal: an exact solve seldom finds much less to gain than the proposal did
 _LEAST_CURVATURE = 1e-8  # for a BFGS update, on a matrix whose diagonal is one
 
@@ -93,10 +92,13 @@ class GramStep(Step):
     def bound(self, point: Point, proposal: Proposal, goal: float) -> float:
         if proposal.gain * self._hessian.inflation > _HOPELESS * goal:
             return math.inf
-        # Columns chosen at an earlier point may leave out one that is now about to enter.
-        least_pull = 1.0 if point is self._hessian.point else _ABOUT_TO_ENTER
-        if self._columns is not None and wants_other_columns(point, self._penalty, self._columns, least_pull):
+        if not self.covers(point):
             return math.inf
         is_exact = self._matrix is self._hessian.matrix and proposal.gain <= goal and not self._trust.damping
         direction, gain = proposal if is_exact else self._solve(self._hessian.matrix, point, math.inf)
-        return self._hessian.bound(point, Proposal(direction, gain + self._hidden_gain), goal)
+        bound = self._hessian.bound(point, Proposal(direction, gain + self._hidden_gain), goal)
+        if self._columns is None or not bound <= goal:
+            return bound
+        slope = point.slope + self._hessian.times_in_all_columns(direction)
+        slope[:, self._columns] = 0
+        return bound + gap_outside(self._penalty, slope, point.value)

@@ -41,8 +41,10 @@ class SoftmaxCoordinateStep(CoordinateStep):
 
         ones = np.ones(matrix.shape.rows)
         probabilities = Multinomial.probabilities(matrix.scores(point.theta, targets.offset))
+        weights = targets.weighted(ones)
+        self._unit = float(weights.max())  # of the layout's curvatures, so that float32 holds them for any weights
         self._stored = matrix.scaled_columns(columns, ones)
-        self._layout = self._every_pair(own_columns, probabilities, targets.weighted(ones), problem.fit_intercept)
+        self._layout = self._every_pair(own_columns, probabilities, weights / self._unit, problem.fit_intercept)
         self._whole_moments = self._moments = self._sum_moments()
         curvatures = self._layout.curvatures.reshape(probabilities.shape)
         totals = self._whole_moments[2, self._layout.starts[1:] - 1, None]
@@ -50,7 +52,9 @@ class SoftmaxCoordinateStep(CoordinateStep):
         if self._stored.rows is None:
             # A class that is all but certain has no curvature of its own, but its rivals' moves depend on it.
             shares = self._layout.image_weights[: curvatures.size].reshape(curvatures.shape)
-            self._narrow(shares > _NEGLIGIBLE * totals / len(ones), max(_MOST_COPIED, matrix.shape.entries))
+            self._narrow(
+                shares > _NEGLIGIBLE * totals / self._unit / len(ones), max(_MOST_COPIED, matrix.shape.entries)
+            )
         self._image_size = len(self._layout.image_weights)
 
     def _every_pair(self, columns: Ints, probabilities: Floats, weights: Floats, fit_intercept: bool) -> ClassLayout:
@@ -72,7 +76,7 @@ class SoftmaxCoordinateStep(CoordinateStep):
     def _sum_moments(self) -> Floats:
         moments = np.empty((3, len(self._places)))
         class_moments(*self._stored, self._layout, moments)
-        return finite(moments)
+        return finite(moments * self._unit)
 
     def _narrow(self, matters: Bools, most_entries: float) -> None:
         """Where it pays, give each coefficient its own copy of its dense column, in only the pairs that matter."""
@@ -100,17 +104,19 @@ class SoftmaxCoordinateStep(CoordinateStep):
         _, whole_squares, weights = self._whole_moments
         entry_sizes = np.sqrt(whole_squares / (weights + 1e-300))
         terms = self._terms(point, point.slope.take(self._places), np.zeros(len(sums)), whole_squares, entry_sizes)
-        _, _, _, l2, means, diagonal = terms
+        _, slope, l1, l2, means, diagonal = terms
         l2 += np.maximum(whole_squares - squares, 0)  # the pairs that were left out keep their diagonal
         if self._layout.fit_intercept:
             intercepts = self._layout.starts[1:] - 1
             means[:] = sums / diagonal[intercepts].repeat(self._counts)
             means[intercepts] = 0
             diagonal -= np.minimum(means * sums, (1 - 1e-6) * squares)
+        for line in (slope, l1, l2, diagonal):
+            line /= self._unit
         change, gain = self._descend(terms, total_curvature=0.0)
         direction = np.zeros(point.theta.shape)
         direction.put(self._places, change)
-        return with_best_shift(self._penalty, point, Proposal(direction, max(gain, 0.0)))
+        return with_best_shift(self._penalty, point, Proposal(direction, max(gain * self._unit, 0.0)))
 
 
 def _centring(problem: Problem, by_row: Floats, by_class: Floats) -> Centring:
