@@ -6,7 +6,7 @@ from reference import breach, excess, make_data, objective
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
-from logitkit import LogisticRegression
+from logitkit import LogisticRegression, logistic_path
 
 ROUNDING = 1e-13  # of an objective in float64, once the intercept has been moved back to the user's columns
 
@@ -156,3 +156,15 @@ def test_a_column_outside_the_working_set_may_want_in_only_after_the_step(withou
     least, found = (objective(X, y, model.coef_, model.intercept_, l1=1 / 3) for model in (best, loose))
     assert loose.converged_
     assert found / least - 1 <= loose.gap_ + ROUNDING
+
+
+def test_a_screened_path_allows_for_the_step_that_its_proof_did_not_take():
+    X, y = make_data(8, 200, 1500, correlation=0.999)
+    best, loose = (logistic_path(X, y, Cs=[2, 3], l1_ratio=1, tol=tol) for tol in (1e-11, 1e-4))
+    assert loose.converged.all()
+    for place, C in enumerate(best.Cs):
+        least, found = (
+            objective(X, y, np.atleast_2d(path.coefs[place]), path.intercepts[place], l1=1 / C)
+            for path in (best, loose)
+        )
+        assert found / least - 1 <= 1e-4

@@ -20,6 +20,7 @@ class Minimum(NamedTuple):
     iterations: int
     solver: str
     is_singular: bool
+    by_decrement: bool = False  # whether the proof may rest on the residuals after a Newton step, and not on its own
 
 
 def minimise(problem: Problem, point: Point, selector: StepSelector, settings: Settings, may_run_away: bool) -> Minimum:
@@ -54,6 +55,7 @@ def minimise(problem: Problem, point: Point, selector: StepSelector, settings: S
             break
         selector.advance(before, point, proposal.gain, goal, hurry=termination.is_running_out)
 
+    by_decrement = status is Status.CONVERGED and (selector.step.holds_hessian or selector.option.is_exact)
     if status is Status.CONVERGED:
         gap = relative_gap(termination.gap, point.value)
         point = polish(problem, point, selector, proposal, settings)
@@ -61,7 +63,8 @@ def minimise(problem: Problem, point: Point, selector: StepSelector, settings: S
         point = termination.in_full_precision(point)
         gap = relative_gap(termination.proven_gap(point, proposal, goal=math.inf), point.value)
     solver = "+".join(selector.names_used)
-    return Minimum(point.theta, point.value, status, gap, termination.iterations, solver, selector.step.is_singular)
+    is_singular = selector.step.is_singular
+    return Minimum(point.theta, point.value, status, gap, termination.iterations, solver, is_singular, by_decrement)
 
 
 def relative_gap(gap: float, value: float) -> float:

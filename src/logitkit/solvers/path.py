@@ -4,7 +4,7 @@ import math
 import operator
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -214,4 +214,16 @@ class PathSolver:
         thetas = thetas.compress(is_used, axis=2)
         seconds = 2 * unit.pass_seconds
         gradients = unit.rows.reduce(sums.gradients_of_several, unit.loss, used, thetas, seconds=seconds)
+        for gradient, solution in zip(gradients, solutions, strict=True):
+            if solution.by_decrement:
+                # That proof holds for the other columns only if they stay out after its Newton step d. By
+                # Cauchy-Schwarz d moves a slope by at most sqrt(H_jj d'Hd), and d'Hd is at most twice the gap.
+                margins = np.sqrt(2 * solution.gap * solution.value * self._most_curvatures)
+                gradient += np.copysign(margins, gradient)
         return unit.penalty.pull(gradients)
+
+    @cached_property
+    def _most_curvatures(self) -> Floats:
+        """That each column can have: p (1 - p) is at most a quarter."""
+        unit = self._unit
+        return np.asarray(unit.rows.reduce(sums.weighted_moments, seconds=2 * unit.pass_seconds)[1, :, :-1] / 4)

@@ -38,6 +38,7 @@ class Solution:
     iterations: int
     solver: str
     separation: Separation | None = None
+    by_decrement: bool = False
 
     @property
     def converged(self) -> bool:
@@ -61,7 +62,9 @@ def solve(problem: Problem, settings: Settings, start: Floats | None = None, hin
                 result, separation = _with_separation(problem, settings, result)
     status = Status.RUNAWAY if separation else result.status
     gap = np.inf if status is Status.RUNAWAY else result.gap
-    return Solution(result.theta, result.value, status, gap, result.iterations, result.solver, separation)
+    return Solution(
+        result.theta, result.value, status, gap, result.iterations, result.solver, separation, result.by_decrement
+    )
 
 
 def _with_separation(problem: Problem, settings: Settings, result: Minimum) -> tuple[Minimum, Separation | None]:
