@@ -215,7 +215,7 @@ class PathSolver:
         seconds = 2 * unit.pass_seconds
         gradients = unit.rows.reduce(sums.gradients_of_several, unit.loss, used, thetas, seconds=seconds)
         for gradient, solution in zip(gradients, solutions, strict=True):
-            if solution.by_decrement:
+            if solution.by_decrement and solution.converged:
                 # That proof holds for the other columns only if they stay out after its Newton step d. By
                 # Cauchy-Schwarz d moves a slope by at most sqrt(H_jj d'Hd), and d'Hd is at most twice the gap.
                 margins = np.sqrt(2 * solution.gap * solution.value * self._most_curvatures)
