@@ -111,7 +111,7 @@ def assert_acts_as(matrix, X):
     bordered = np.column_stack([centred, np.ones(len(X))])
     assert matrix.shape[:2] == X.shape
     np.testing.assert_array_equal(sparse.csr_array(matrix.to_host()).toarray(), centred)
-    for outputs in (1, 3):
+    for outputs in (1, 3, 8, 22):
         theta, weights = rng.normal(size=(outputs, X.shape[1] + 1)), rng.random((outputs, len(X)))
         np.testing.assert_allclose(matrix.scores(theta), theta @ bordered.T, atol=1e-9)
         np.testing.assert_allclose(matrix.transposed(weights), weights @ centred, atol=1e-9)

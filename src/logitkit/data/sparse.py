@@ -13,6 +13,7 @@ from logitkit.data.dense import typical_rows
 from logitkit.data.matrix import Columns, Matrix, Shape, read_only
 from logitkit.kernels import copies, sparse
 from logitkit.kernels.link import SCRATCH_LINES, Link
+from logitkit.kernels.simd import QUAD
 
 _TILE_ROWS = 32
 _ENTRIES_KEPT_TWICE = 4e6  # by row and by column, which spares coordinate descent a scan at every step
@@ -109,29 +110,29 @@ class Sparse(Matrix):
         return firsts
 
     def add_scores(self, coef: Floats, out: Floats) -> None:
-        sparse.add_scores(*self.stored, np.ascontiguousarray(coef.T), out, _room_for_row(len(coef)))
+        sparse.add_scores(*self.stored, _turned(coef), out, _room_for_row(len(coef)))
 
     def transposed(self, values: Floats) -> Floats:
-        out = np.zeros((self.shape.columns, len(values)))
+        out = np.zeros((self.shape.columns, _padded(len(values))))
         sparse.add_transposed(*self.stored, values, out, _room_for_row(len(values)))
-        return out.T
+        return out.T[: len(values)]
 
     def fused_pass(self, theta: Floats, link: Link) -> Floats:
         outputs = len(theta)
-        gradient, totals = np.zeros((self.shape.columns + 2, outputs)), np.zeros((outputs, 2))
+        gradient, totals = np.zeros((self.shape.columns + 2, _padded(outputs))), np.zeros((outputs, 2))
         room = np.empty((outputs + SCRATCH_LINES, _TILE_ROWS))
         sparse.fused_pass(
-            *self.stored, np.ascontiguousarray(theta.T), gradient, _room_for_row(outputs),
+            *self.stored, _turned(theta), gradient, _room_for_row(outputs),
             theta, link, room[:outputs], room[outputs:], totals,
         )  # fmt: skip
-        gradient[-2:] = totals.T
-        return gradient.T
+        gradient[-2:, :outputs] = totals.T
+        return gradient.T[:outputs]
 
     def moments(self, weights: Floats) -> Floats:
-        out = np.zeros((len(weights), self.shape.columns, 2))
-        for line, sums in zip(weights, out, strict=True):
-            sparse.add_moments(*self.stored, line, np.zeros(self.shape.columns), sums)
-        return out.transpose(2, 0, 1)
+        columns, outputs = self.shape.columns, len(weights)
+        out = np.zeros((columns, 2 * _padded(outputs)))
+        sparse.add_moments(*self.stored, np.ascontiguousarray(weights), np.zeros(columns), out, _room_for_row(outputs))
+        return out.reshape(columns, 2, -1).transpose(1, 2, 0)[:, :outputs]
 
     def gram(self, weights: Floats) -> Floats:
         half = np.zeros((self.shape.columns + 1,) * 2)
@@ -146,8 +147,21 @@ class Sparse(Matrix):
         return scipy_sparse.csr_array((values, indices, starts), shape=self.shape[:2])
 
 
+def _padded(outputs: int) -> int:
+    return outputs if outputs == 1 else -(-outputs // QUAD) * QUAD
+
+
+def _turned(coef: Floats) -> Floats:
+    """As the kernels lay coefficients out."""
+    if _padded(len(coef)) == len(coef):
+        return np.ascontiguousarray(coef.T)
+    turned = np.zeros((coef.shape[1], _padded(len(coef))))
+    turned[:, : len(coef)] = coef.T
+    return turned
+
+
 def _room_for_row(outputs: int) -> Floats | None:
-    return np.empty((1, outputs)) if outputs > 1 else None
+    return np.zeros((1, _padded(outputs))) if outputs > 1 else None
 
 
 def sparse_centre_of(X: Any, weights: Floats) -> Floats:

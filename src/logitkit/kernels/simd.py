@@ -3,6 +3,9 @@
 LLVM's own vectoriser leaves up to 31 elements of each loop to scalar code, which is all of a typical row, and it does
 not keep a block of sums in registers. These operations do both. Loads give zero, and stores do nothing, at or past
 `stop`, so no array needs padding. Every array is C-contiguous, and a vector counts as one line.
+
+Stopping short takes masks, which are slow on some processors. Where most runs would be short, pad them to *quads* of
+four values, which are always whole.
 """
 
 from collections.abc import Callable
@@ -19,9 +22,11 @@ LINES = 4
 WIDTH = LINES * LANES
 # How many vectors of sums stay in registers beside one of data: AVX-512 and NEON have 32 registers, and AVX2 has 16.
 SUMS = 2 if LANES == 4 else 4
+QUAD = 4
 
 _INT32, _DOUBLE = ir.IntType(32), ir.DoubleType()
 _WIDE = ir.VectorType(_DOUBLE, WIDTH)
+_NARROW = ir.VectorType(_DOUBLE, QUAD)
 
 
 class _VectorType(types.Type):  # type: ignore[misc]
@@ -30,11 +35,12 @@ class _VectorType(types.Type):  # type: ignore[misc]
 
 class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _WIDE)
+        super().__init__(manager, numba_type, _NARROW if numba_type == _QUAD else _WIDE)
 
 
 register_model(_VectorType)(_VectorModel)
 _VECTOR = _VectorType("logitkit_vector")
+_QUAD = _VectorType("logitkit_quad")
 
 
 def _operation(typer: Callable[..., Any]) -> Callable[..., Any]:
@@ -145,6 +151,30 @@ def store(typing: Any, array: Any, i: Any, j: Any, stop: Any, vector: Any) -> An
 
 
 @_operation
+def load_quad(typing: Any, array: Any, i: Any, j: Any) -> Any:
+    """`array[i, j : j + QUAD]`, which is float64."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(builder.bitcast(_address(context, builder, array, *args), _NARROW.as_pointer()), align=1)
+
+    return _QUAD(array, types.intp, types.intp), emit
+
+
+@_operation
+def store_quad(typing: Any, array: Any, i: Any, j: Any, quad: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        pointer = builder.bitcast(_address(context, builder, array, *args[:3]), _NARROW.as_pointer())
+        builder.store(args[3], pointer, align=1)
+
+    return types.void(array, types.intp, types.intp, quad), emit
+
+
+@_operation
+def splat_quad(typing: Any, value: Any) -> Any:
+    return _QUAD(types.float64), lambda context, builder, signature, args: _broadcast(builder, args[0], QUAD)
+
+
+@_operation
 def prefetch(typing: Any, array: Any, i: Any, j: Any) -> Any:
     """Start to bring `array[i, j : j + WIDTH]` into the second-level cache. Harmless past the end of the array."""
 
@@ -181,12 +211,12 @@ def subtract(typing: Any, a: Any, b: Any) -> Any:
 
 @_operation
 def multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
-    """`a * b + c`."""
+    """`a * b + c`, for vectors or for quads."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _call(builder, f"llvm.fmuladd.v{WIDTH}f64", _WIDE, list(args))
+        return _call(builder, f"llvm.fmuladd.v{args[0].type.count}f64", args[0].type, list(args))
 
-    return _VECTOR(a, b, c), emit
+    return a(a, b, c), emit
 
 
 @_operation

@@ -2,7 +2,7 @@
 
 Indices are unsigned, which spares a check for negative ones at every entry. `values` is None where all are one, as for
 the codes of categorical columns. Coefficients and gradients are laid out (columns, outputs), so that one entry touches
-one cache line.
+one cache line. Several outputs are padded to whole quads, as is `row`.
 """
 
 from typing import Any
@@ -10,9 +10,20 @@ from typing import Any
 import numpy as np
 
 from logitkit.arrays import Array, Floats, Ints
-from logitkit.kernels.compile import kernel, ordered_part, part
+from logitkit.kernels.compile import inlined_part, kernel, ordered_part, part
 from logitkit.kernels.link import Link, finish_scores, start_scores
-from logitkit.kernels.simd import WIDTH, load, multiply_add, prefetch, splat, store
+from logitkit.kernels.simd import (
+    QUAD,
+    WIDTH,
+    load,
+    load_quad,
+    multiply_add,
+    prefetch,
+    splat,
+    splat_quad,
+    store,
+    store_quad,
+)
 
 Values = Array | None
 
@@ -37,6 +48,36 @@ def row_dot(values: Values, indices: Ints, entry: Any, end: Any, coef: Floats) -
     return even + odd
 
 
+@inlined_part
+def _row_scores(values: Values, indices: Ints, first: Any, end: Any, coef: Floats, row: Floats) -> None:
+    in_vectors = row.size - row.size % WIDTH
+    for k in range(0, in_vectors, WIDTH):
+        sums = splat(0.0)
+        for entry in range(first, end):
+            sums = multiply_add(splat(entry_value(values, entry)), load(coef, indices[entry], k, k + WIDTH), sums)
+        store(row, 0, k, k + WIDTH, sums)
+    for k in range(in_vectors, row.size, QUAD):
+        quad = splat_quad(0.0)
+        for entry in range(first, end):
+            quad = multiply_add(splat_quad(entry_value(values, entry)), load_quad(coef, indices[entry], k), quad)
+        store_quad(row, 0, k, quad)
+
+
+@inlined_part
+def _add_row(values: Values, indices: Ints, first: Any, end: Any, row: Floats, out: Floats) -> None:
+    in_vectors = row.size - row.size % WIDTH
+    for k in range(0, in_vectors, WIDTH):
+        run = load(row, 0, k, k + WIDTH)
+        for entry in range(first, end):
+            j, x = indices[entry], entry_value(values, entry)
+            store(out, j, k, k + WIDTH, multiply_add(splat(x), run, load(out, j, k, k + WIDTH)))
+    for k in range(in_vectors, row.size, QUAD):
+        quad = load_quad(row, 0, k)
+        for entry in range(first, end):
+            j, x = indices[entry], entry_value(values, entry)
+            store_quad(out, j, k, multiply_add(splat_quad(x), quad, load_quad(out, j, k)))
+
+
 @part
 def _scores(values: Values, indices: Ints, starts: Ints, coef: Floats, out: Floats, row: Floats | None) -> None:
     """`row` is room for one row's outputs, or None where there is one output."""
@@ -45,11 +86,7 @@ def _scores(values: Values, indices: Ints, starts: Ints, coef: Floats, out: Floa
         if row is None:
             out[0, i] += row_dot(values, indices, starts[i], starts[i + 1], coef)
         else:
-            for k in range(0, outputs, WIDTH):
-                sums = splat(0.0)
-                for entry in range(starts[i], starts[i + 1]):
-                    sums = multiply_add(splat(entry_value(values, entry)), load(coef, indices[entry], k, outputs), sums)
-                store(row, 0, k, outputs, sums)
+            _row_scores(values, indices, starts[i], starts[i + 1], coef, row)
             for k in range(outputs):
                 out[k, i] += row[0, k]
 
@@ -69,17 +106,7 @@ def _gradient(values: Values, indices: Ints, starts: Ints, residuals: Floats, ou
         else:
             for k in range(outputs):
                 row[0, k] = residuals[k, i]
-            for k in range(0, outputs, WIDTH):
-                run = load(row, 0, k, outputs)
-                for entry in range(starts[i], starts[i + 1]):
-                    j = indices[entry]
-                    store(
-                        out,
-                        j,
-                        k,
-                        outputs,
-                        multiply_add(splat(entry_value(values, entry)), run, load(out, j, k, outputs)),
-                    )
+            _add_row(values, indices, starts[i], starts[i + 1], row, out)
 
 
 @kernel
@@ -120,21 +147,33 @@ def fused_pass(
 
 
 @kernel
-def add_moments(values: Values, indices: Ints, starts: Ints, weights: Floats, cells: Floats, out: Floats) -> None:
-    """out[j] += the weighted sum of column j, and of its squares. `cells` is a zeroed row, and is left so."""
+def add_moments(
+    values: Values, indices: Ints, starts: Ints, weights: Floats, cells: Floats, out: Floats, row: Floats | None
+) -> None:
+    """out[j] += column j's sums by each line of `weights`, then those of its squares. `cells` is zero, and stays so."""
     for i in range(starts.size - 1):
-        weight, descents = weights[i], 0
+        if row is not None:
+            for k in range(len(weights)):
+                row[0, k] = weights[k, i]
+        weight, descents = weights[0, i], 0
         for entry in range(starts[i] + np.uintp(1), starts[i + 1]):
             descents += indices[entry] <= indices[entry - np.uintp(1)]
         if descents:  # entries may repeat, and a cell's square is that of their sum
             for entry in range(starts[i], starts[i + 1]):
                 cells[indices[entry]] += entry_value(values, entry)
         for entry in range(starts[i], starts[i + 1]):
-            x, place = entry_value(values, entry), np.uintp(2) * indices[entry]
+            j, x = indices[entry], entry_value(values, entry)
             if descents:
-                x, cells[indices[entry]] = cells[indices[entry]], 0.0
-            out.flat[place] += weight * x
-            out.flat[place + np.uintp(1)] += weight * x * x
+                x, cells[j] = cells[j], 0.0
+            if row is None:
+                out[j, 0] += weight * x
+                out[j, 1] += weight * x * x
+            else:
+                for k in range(0, row.size, QUAD):
+                    weighted = multiply_add(splat_quad(x), load_quad(row, 0, k), splat_quad(0.0))
+                    store_quad(out, j, k, multiply_add(splat_quad(1.0), weighted, load_quad(out, j, k)))
+                    squares = row.size + k
+                    store_quad(out, j, squares, multiply_add(splat_quad(x), weighted, load_quad(out, j, squares)))
 
 
 @kernel
