@@ -150,10 +150,15 @@ class Lasso(SparsePenalty):
         Those K + 1 values fall as the K coefficients rise, so the minimiser is the median of them all.
         """
         classes = len(theta)
-        used = np.flatnonzero(self._apart_from_matrix(np.asarray(theta.any(axis=0))))
+        signs = np.sign(theta)
+        slopes = self.quadratic.diagonal * theta.sum(axis=0) + self.l1 * signs.sum(axis=0)
+        held_by_zeros = self.l1 * (classes - np.abs(signs).sum(axis=0))  # most columns need no shift
+        used = self._apart_from_matrix(np.abs(slopes) > held_by_zeros).nonzero()[0]
+        shift = np.zeros(theta.shape[1])
+        if not len(used):
+            return shift
         l2, own = self.quadratic.diagonal[used], theta[:, used]
         surplus = np.arange(classes, -classes - 1, -2)[:, None] / classes * self.l1[used]
         levels = np.where(l2 > 0, own.mean(axis=0) + surplus * reciprocal(l2), np.sign(surplus) * 1e300)
-        shift = np.zeros(theta.shape[1])
         shift[used] = np.sort(np.concatenate([own, levels]), axis=0)[classes]
         return shift
