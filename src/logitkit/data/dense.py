@@ -41,7 +41,7 @@ def centre_of(X: Array, weights: Floats) -> Floats:
     return np.asarray(typical[2], np.float64)
 
 
-def _round_up(count: int, multiple: int) -> int:
+def round_up(count: int, multiple: int) -> int:
     return -(-count // multiple) * multiple
 
 
@@ -50,7 +50,7 @@ def _vector_lines(lines: int, length: int) -> Floats:
 
     One more cache line in the width keeps them from all falling on the same cache sets.
     """
-    width = _round_up(length, WIDTH) + _CACHE_LINE
+    width = round_up(length, WIDTH) + _CACHE_LINE
     cells = np.zeros(lines * width + _CACHE_LINE)
     skipped = -cells.ctypes.data // cells.itemsize % _CACHE_LINE
     return cells[skipped : skipped + lines * width].reshape(lines, width)
@@ -139,8 +139,8 @@ class Dense(Matrix):
 
     def _pass_by_panels(self, theta: Floats, link: Link) -> Floats:
         outputs, columns = len(theta), self.shape.columns
-        rows = _round_up(min(max(_PANEL_CELLS // columns, 16), _MOST_PANEL_ROWS), LINES)
-        lines = _round_up(outputs, SUMS)
+        rows = round_up(min(max(_PANEL_CELLS // columns, 16), _MOST_PANEL_ROWS), LINES)
+        lines = round_up(outputs, SUMS)
         panel, coef, gradient = np.split(_vector_lines(rows + 2 * lines, columns), [rows, rows + lines])
         coef[:outputs, :columns] = theta[:, :-1]
         room = _vector_lines(lines + SCRATCH_LINES, rows)

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse as scipy_sparse
 
 from logitkit.arrays import Array, Floats, Ints
-from logitkit.data.dense import typical_rows
+from logitkit.data.dense import round_up, typical_rows
 from logitkit.data.matrix import Columns, Matrix, Shape, read_only
 from logitkit.kernels import copies, sparse
 from logitkit.kernels.link import SCRATCH_LINES, Link
@@ -148,7 +148,7 @@ class Sparse(Matrix):
 
 
 def _padded(outputs: int) -> int:
-    return outputs if outputs == 1 else -(-outputs // QUAD) * QUAD
+    return outputs if outputs == 1 else round_up(outputs, QUAD)
 
 
 def _turned(coef: Floats) -> Floats:

@@ -55,7 +55,7 @@ def minimise(problem: Problem, point: Point, selector: StepSelector, settings: S
             break
         selector.advance(before, point, proposal.gain, goal, hurry=termination.is_running_out)
 
-    by_decrement = status is Status.CONVERGED and (selector.step.holds_hessian or selector.option.is_exact)
+    by_decrement = selector.step.holds_hessian or selector.option.is_exact
     if status is Status.CONVERGED:
         gap = relative_gap(termination.gap, point.value)
         point = polish(problem, point, selector, proposal, settings)
