@@ -36,8 +36,8 @@ def client(cluster):
 
 @pytest.fixture
 def without_kernel(monkeypatch):
-    """Small fits of two classes then take the ordinary loop, as large ones do."""
-    monkeypatch.setattr("logitkit.solvers.solve.suits_kernel", lambda *_, **__: False)
+    """Small fits then take the ordinary loop, as large ones do."""
+    monkeypatch.setattr("logitkit.solvers.solve.plan_kernel", lambda *_, **__: None)
 
 
 @pytest.fixture(params=["kernel", "loop"])

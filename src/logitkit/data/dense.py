@@ -1,7 +1,5 @@
 """A dense matrix of float32 or float64, in either order."""
 
-from functools import cached_property
-
 import numpy as np
 
 from logitkit.arrays import Array, Floats, Ints
@@ -10,7 +8,9 @@ from logitkit.data.targets import Targets
 from logitkit.data.tiled import TiledMatrix
 from logitkit.kernels import dense, panels
 from logitkit.kernels.link import SCRATCH_LINES, Link
+from logitkit.kernels.sampling import set_medians, spread_rows
 from logitkit.kernels.simd import LINES, SUMS, WIDTH
+from logitkit.kernels.small.storage import DenseColumns
 
 _MANY_OUTPUTS = 24
 _LARGEST_GRAM_IN_CACHE = 480  # columns: beyond it BLAS, which works block by block, is the quicker
@@ -22,23 +22,21 @@ _PANEL_CELLS = 16_384
 _MOST_PANEL_ROWS = 128
 _CELLS_IN_CACHE = 40_000
 _CACHE_LINE = 8  # cells
-_ODD_TENTHS = np.arange(1, 10, 2)
 _TILE_CELLS = 8192  # a tile of X stays in the nearest caches between the scores and the gradient
 
 
 def typical_rows(n_rows: int, weights: Floats) -> Ints:
     """Five rows, evenly spread among those that count."""
-    if weights.size and not weights.all():
-        counted = np.flatnonzero(weights)
-        return counted[_ODD_TENTHS * len(counted) // 10]
-    return _ODD_TENTHS * n_rows // 10
+    rows = np.empty(5, np.intp)
+    spread_rows(n_rows, weights, rows)
+    return rows
 
 
 def centre_of(X: Array, weights: Floats) -> Floats:
     """A median of a few rows: no pass is spent on it, an outlier does not move it, and a constant becomes zero."""
-    typical = X[typical_rows(len(X), weights)]
-    typical.sort(axis=0)
-    return np.asarray(typical[2], np.float64)
+    centre = np.empty(X.shape[1])
+    set_medians(X, typical_rows(len(X), weights), centre)
+    return centre
 
 
 def round_up(count: int, multiple: int) -> int:
@@ -57,6 +55,8 @@ def _vector_lines(lines: int, length: int) -> Floats:
 
 
 class Dense(Matrix):
+    _columns: DenseColumns | None = None
+
     def __init__(self, X: Array, centre: Floats, first: int = 0, end: int | None = None) -> None:
         if not (X.flags.forc and X.flags.aligned):
             X = X.copy(order="K")
@@ -169,11 +169,11 @@ class Dense(Matrix):
         dense.gram(self._lines, self._first, *self._centres, weights, tile, out)
         return out
 
-    @cached_property
-    def by_column(self) -> Columns:
-        rows, columns = self.shape[:2]
-        lines = np.ascontiguousarray(self._X[self._first : self._end].T, np.float64)
-        return Columns(read_only(lines), None, np.arange(0, (columns + 1) * rows, rows))
+    def for_small_fit(self, is_by_column: bool) -> DenseColumns:
+        if self._columns is None:
+            lines = np.ascontiguousarray(self._X[self._first : self._end].T, np.float64)
+            self._columns = DenseColumns(read_only(lines), self.centre[None])
+        return self._columns
 
     def scaled_columns(self, columns: Ints, scales: Floats) -> Columns:
         out = np.empty((len(columns), self.shape.rows), np.float32)

@@ -9,6 +9,7 @@ import numpy as np
 from logitkit.arrays import Array, Floats, Ints
 from logitkit.data.targets import NO_OFFSET, Targets
 from logitkit.kernels.link import Link
+from logitkit.kernels.small.storage import Storage
 
 _CACHED_SCORES = 1 << 16
 
@@ -16,7 +17,7 @@ _CACHED_SCORES = 1 << 16
 def read_only(array: Array) -> Array:
     """A view that cannot change the user's data, and gives kernels one signature whether that is writable or not."""
     view = array.view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view
 
 
@@ -94,9 +95,8 @@ class Matrix(ABC):
     def to_host(self) -> Any:
         """The values as a NumPy array or a SciPy CSR array."""
 
-    @property
-    def by_column(self) -> Columns | None:
-        """Every column in float64, where this storage can give that quickly. Dense ones are lines, not yet centred."""
+    def for_small_fit(self, is_by_column: bool) -> Storage | None:
+        """In a form that a compiled fit takes, where this storage can give that quickly. Dense ones go by column."""
         return None
 
     def scaled_columns(self, columns: Ints, scales: Floats) -> Columns:

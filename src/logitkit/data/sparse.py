@@ -14,6 +14,7 @@ from logitkit.data.matrix import Columns, Matrix, Shape, read_only
 from logitkit.kernels import copies, sparse
 from logitkit.kernels.link import SCRATCH_LINES, Link
 from logitkit.kernels.simd import QUAD
+from logitkit.kernels.small.storage import SparseColumns, SparseRows
 
 _TILE_ROWS = 32
 _ENTRIES_KEPT_TWICE = 4e6  # by row and by column, which spares coordinate descent a scan at every step
@@ -28,12 +29,12 @@ class Sparse(Matrix):
         self._starts = starts.astype(np.uint64, copy=False)
         self.centre = centre
         rows = len(starts) - 1
-        self.shape = Shape(rows, len(centre), 0, int(starts[-1] - starts[0]) / max(rows, 1))
+        self.shape = Shape(rows, len(centre), 0, (int(starts[-1]) - int(starts[0])) / max(rows, 1))
 
     @classmethod
     def from_csr(cls, X: Any, centre: Floats) -> "Sparse":
         """Only columns with an entry in every row may have a centre; the values are copied if any has."""
-        values = X.data - centre[X.indices] if centre.any() else X.data
+        values = X.data - centre[X.indices] if np.count_nonzero(centre) else X.data
         return cls(values, X.indices, X.indptr, centre)
 
     @classmethod
@@ -82,13 +83,22 @@ class Sparse(Matrix):
         return Columns(values, rows, starts)
 
     @cached_property
-    def by_column(self) -> Columns:
-        return self._by_column(np.arange(self.shape.columns), np.ones(self.shape.rows))
+    def _columns(self) -> SparseColumns:
+        return SparseColumns._make(self._by_column(np.arange(self.shape.columns), np.ones(self.shape.rows)))
+
+    def for_small_fit(self, is_by_column: bool) -> SparseColumns | SparseRows:
+        if is_by_column:
+            return self._columns
+        values, indices = (
+            np.ones(len(self._indices), np.float32) if self._values is None else self._values,
+            self._indices,
+        )
+        return SparseRows(_as_stored(values, np.float64), _as_stored(indices, np.uint32), self._starts)
 
     def scaled_columns(self, columns: Ints, scales: Floats) -> Columns:
         if self.shape.rows * self.shape.sparse_width > _ENTRIES_KEPT_TWICE:
             return self._by_column(columns, scales)
-        stored, starts = self.by_column, np.zeros(len(columns) + 1, np.intp)
+        stored, starts = self._columns, np.zeros(len(columns) + 1, np.intp)
         np.cumsum(stored.starts[columns + 1] - stored.starts[columns], out=starts[1:])
         values, rows = np.empty(starts[-1]), np.empty(starts[-1], np.uint32)
         sparse.scaled_columns(*stored, columns, scales, values, rows)
@@ -147,6 +157,11 @@ class Sparse(Matrix):
         return scipy_sparse.csr_array((values, indices, starts), shape=self.shape[:2])
 
 
+def _as_stored(array: Array, dtype: type) -> Array:
+    """Read-only in this type, so that a small fit is compiled once for all."""
+    return array if array.dtype == dtype else read_only(array.astype(dtype))
+
+
 def _padded(outputs: int) -> int:
     return outputs if outputs == 1 else round_up(outputs, QUAD)
 
@@ -168,16 +183,10 @@ def sparse_centre_of(X: Any, weights: Floats) -> Floats:
     """Zero, but for full columns (times, years) whose values share so many digits that products would lose the rest."""
     centre = np.zeros(X.shape[1])
     typical = typical_rows(X.shape[0], weights)
-    first, last = (slice(X.indptr[row], X.indptr[row + 1]) for row in (typical[0], typical[-1]))
-    last_row = np.zeros(X.shape[1])
-    last_row[X.indices[last]] = X.data[last]
-    common, values = X.indices[first], X.data[first]
-    others = last_row[common]
-    far = (np.abs(values - others) < 1e-2 * np.abs(values)) & ((values != others) | (np.abs(values) > 100))
-    if np.count_nonzero(far):
-        suspects = X[:, common[far]].tocsc()
+    if sparse.set_shared_values(X.data, X.indices, X.indptr, typical[0], typical[-1], np.zeros(len(centre)), centre):
+        columns = np.flatnonzero(centre)
+        suspects = X[:, columns].tocsc()
         entries = np.diff(suspects.indptr)
         suspects.sum_duplicates()
-        full = (entries == X.shape[0]) & (np.diff(suspects.indptr) == X.shape[0])
-        centre[common[far][full]] = values[far][full]
+        centre[columns] *= (entries == X.shape[0]) & (np.diff(suspects.indptr) == X.shape[0])
     return centre

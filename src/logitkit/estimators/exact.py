@@ -13,7 +13,7 @@ from logitkit.objective.losses import loss_for
 from logitkit.objective.penalties import Penalty
 from logitkit.objective.problem import Problem
 from logitkit.solvers.separation import Separation
-from logitkit.solvers.solve import Solution, solve
+from logitkit.solvers.solve import Solution, joined_names, solve
 from logitkit.solvers.termination import Settings
 
 
@@ -48,11 +48,10 @@ class ExactClassifier(LinearClassifier):
     def _store_solutions(self, data: TrainingSet, solutions: list[Solution]) -> None:
         for task, solution in enumerate(solutions):
             data.warn_unless_converged(solution, task)
-        theta = np.concatenate([solution.theta for solution in solutions])
+        theta = solutions[0].theta if len(solutions) == 1 else np.concatenate([each.theta for each in solutions])
         self._store(data, *uncentred(theta, data.rows.centre, data.one_vs_rest))
-        steps = (name for solution in solutions for name in solution.solver.split("+"))
-        self.n_iter_ = np.array([solution.iterations for solution in solutions], np.int32)
-        self.converged_ = all(solution.converged for solution in solutions)
-        self.gap_ = float(max(solution.gap for solution in solutions))
-        self.solver_ = "+".join(dict.fromkeys(steps))
-        self.separation_ = next((solution.separation for solution in solutions if solution.separation), None)
+        self.n_iter_ = np.array([each.iterations for each in solutions], np.int32)
+        self.converged_ = all(each.converged for each in solutions)
+        self.gap_ = float(max(each.gap for each in solutions))
+        self.solver_ = joined_names(*[each.solver for each in solutions])
+        self.separation_ = next(filter(None, [each.separation for each in solutions]), None)

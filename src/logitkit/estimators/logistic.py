@@ -182,7 +182,7 @@ class LogisticRegression(ExactClassifier):
         data = options.prepare(X, y, sample_weight, offset)
         parameters.threshold(self.threshold, len(data.source.classes))
         terms = options.penalty_terms(data.layout, [l1_ratio] if alpha else [])
-        if len(data.classes) == 1:
+        if len(data.rows.class_weights) == 1:
             self._store_only_class(data)
             return self
         settings = options.settings(data.rows, progress)

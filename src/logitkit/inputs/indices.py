@@ -7,6 +7,7 @@ import numpy as np
 
 from logitkit.arrays import Array
 from logitkit.errors import InputError
+from logitkit.kernels.sparse import is_sound
 
 
 def all_within(indices: Array, size: int) -> bool:
@@ -23,12 +24,12 @@ def check_sparse_indices(X: Any, name: str = "X") -> None:
         raise InputError(f"{name} must be two-dimensional. Reshape your data.")
     if X.format == "coo":
         pairs = zip(X.coords, X.shape, strict=True)
-        is_sound = all(len(indices) == len(X.data) and all_within(indices, size) for indices, size in pairs)
+        is_whole = all(len(indices) == len(X.data) and all_within(indices, size) for indices, size in pairs)
     elif X.format in ("csr", "csc", "bsr"):
-        is_sound = _is_sound_compressed(X)
+        is_whole = _is_sound_compressed(X)
     else:
         return
-    if not is_sound:
+    if not is_whole:
         raise InputError(
             f"{name} is a damaged sparse matrix: its index arrays point outside its shape, {X.shape}, or its values. "
             "Indices count from 0, so subtract 1 from any that count from 1, as those of R and LIBSVM do."
@@ -39,10 +40,10 @@ def _is_sound_compressed(X: Any) -> bool:
     block_rows, block_columns = getattr(X, "blocksize", (1, 1))
     rows, columns = X.shape[0] // block_rows, X.shape[1] // block_columns
     lines, places = (columns, rows) if X.format == "csc" else (rows, columns)
-    starts = X.indptr
-    if len(starts) != lines + 1 or starts[0] != 0 or np.count_nonzero(starts[1:] < starts[:-1]):
+    starts, indices = X.indptr, X.indices
+    if len(starts) != lines + 1 or not {starts.dtype.kind, indices.dtype.kind} <= {"i", "u"}:
         return False
-    return starts[-1] <= min(len(X.indices), len(X.data)) and all_within(X.indices[: starts[-1]], places)
+    return is_sound(indices, starts, places, min(len(indices), len(X.data)))
 
 
 def check_row_order(X: Any, companions: Mapping[str, Any]) -> None:

@@ -37,7 +37,7 @@ class Layout:
 
     @property
     def n_coefficients(self) -> int:
-        return self.n_features + sum(len(levels) - 1 for levels in self.levels.values())
+        return self.n_features + sum(map(len, self.levels.values())) - len(self.levels)
 
     @property
     def level_spans(self) -> dict[int, slice]:

@@ -18,16 +18,20 @@ PENALTIES = ("auto", "l2", "l1", "elasticnet", "none", None)
 # tells it from a zero that the user gave: a grid over l1_ratio may start at zero, but penalty="elasticnet" with no
 # l1_ratio at all would be a ridge by mistake. The sign decides only that error, and never a result.
 NO_L1_RATIO = -0.0
+# The plain types come first, as they are much the quickest to test for.
+_NUMBERS = (float, int, Real)
+_WHOLE_NUMBERS = (int, Integral)
+_FLAGS = (bool, np.bool_)
 
 
 def number(name: str, value: Any, is_valid: Callable[[float], bool], expected: str) -> float:
-    if isinstance(value, bool) or not isinstance(value, float | int | Real) or not is_valid(float(value)):
+    if isinstance(value, bool) or not isinstance(value, _NUMBERS) or not is_valid(float(value)):
         raise InputError(f"{name} must be {expected}, not {value!r}.")
     return float(value)
 
 
 def whole_number(name: str, value: Any, least: int) -> int:
-    if not isinstance(value, int | Integral) or int(value) < least:
+    if not isinstance(value, _WHOLE_NUMBERS) or int(value) < least:
         raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}.")
     return int(value)
 
@@ -41,13 +45,13 @@ def tolerance(value: Any) -> float:
 
 
 def flag(name: str, value: Any) -> bool:
-    if not isinstance(value, bool | np.bool_):
+    if not isinstance(value, _FLAGS):
         raise InputError(f"{name} must be True or False, not {value!r}.")
     return bool(value)
 
 
 def choice(name: str, value: Any, options: Collection[str | None]) -> None:
-    if not isinstance(value, str | None) or value not in options:
+    if not (value is None or isinstance(value, str)) or value not in options:
         raise InputError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}.")
 
 
@@ -85,7 +89,6 @@ def strength(penalty: Any, C: Any, alpha: Any, l1_ratio: Any) -> tuple[float, fl
         return 0.0, 0.0
     if penalty in ("l1", "l2"):
         return alpha, float(penalty == "l1")
-    is_unset = l1_ratio is None or repr(l1_ratio) == repr(NO_L1_RATIO)
-    if is_unset and penalty == "elasticnet":
+    if penalty == "elasticnet" and (l1_ratio is None or repr(l1_ratio) == repr(NO_L1_RATIO)):
         raise InputError("penalty='elasticnet' needs l1_ratio, the L1 share of the penalty: try l1_ratio=0.5.")
-    return alpha, 0.0 if is_unset else share("l1_ratio", l1_ratio)
+    return alpha, 0.0 if l1_ratio is None else abs(share("l1_ratio", l1_ratio))

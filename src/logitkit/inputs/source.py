@@ -1,7 +1,6 @@
 """The user's rows as they were given, wherever they live, before any class is weighted or left out."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, NamedTuple, NoReturn
 
 from logitkit.arrays import Array
@@ -21,8 +20,7 @@ class Reading(NamedTuple):
     threads: int
 
 
-@dataclass(frozen=True)
-class Source:
+class Source(NamedTuple):
     layout: Layout
     classes: Array  # all that y holds, with weight or without
     rows: Rows  # weighted by `sample_weight` alone

@@ -57,7 +57,7 @@ def encode_labels(y: Array) -> tuple[Array, Ints]:
         _require_whole(y)
     if y.dtype.kind not in "biuf":
         return _encode_by_hashing(y)
-    low, high = int(y.min()), int(y.max())
+    low, high = int(y[y.argmin()]), int(y[y.argmax()])
     if high - low >= _SMALL_RANGE or abs(high) >= _LARGEST_SMALL_LABEL:
         return _encode_by_hashing(y)
     places = y.astype(np.int32)

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,8 +25,7 @@ from logitkit.solvers.solve import Solution
 NEVER = -1e6
 
 
-@dataclass(frozen=True)
-class TrainingSet:
+class TrainingSet(NamedTuple):
     """What a fit sees: the classes that have weight, and their rows."""
 
     source: Source
@@ -40,7 +38,7 @@ class TrainingSet:
     def of(cls, source: Source, rows: Rows, class_weight: Any, one_vs_rest: bool) -> "TrainingSet":
         """`rows` are the source's, or a fold of them."""
         rows = weigh_classes(rows, source.classes, class_weight)
-        has_weight = rows.class_weights > 0
+        has_weight = rows.class_weights.astype(bool)
         n_weighted = np.count_nonzero(has_weight)
         if n_weighted < len(has_weight):
             rows = rows.of_classes(has_weight, is_softmax=not one_vs_rest)
@@ -83,8 +81,8 @@ class TrainingSet:
 
     def as_if_complete(self) -> "TrainingSet":
         """As if y had held no other classes than those with weight."""
-        source = replace(self.source, classes=self.classes, rows=self.rows)
-        return replace(self, source=source, has_weight=np.ones(len(source.classes), bool))
+        source = self.source._replace(classes=self.classes, rows=self.rows)
+        return self._replace(source=source, has_weight=np.ones(len(source.classes), bool))
 
     def in_memory(self) -> tuple[Features, MemoryRows]:
         """For a method that visits the rows one by one."""
@@ -144,7 +142,7 @@ def prepare(
     else:
         source = read_source(X, y, sample_weight, offset, reading)
     if soft_labels:
-        source = replace(source, classes=named_classes(y, source.classes))
+        source = source._replace(classes=named_classes(y, source.classes))
     else:
         refuse_identifiers(len(source.classes), source.rows.shape.rows)
     if len(source.classes) == 1:
@@ -173,9 +171,9 @@ def uncentred(theta: Floats, centre: Floats, one_vs_rest: bool = False) -> tuple
 
 def uncentred_intercepts(coef: Floats, intercepts: Floats, centre: Floats, one_vs_rest: bool) -> Floats:
     """A softmax's intercepts are fixed only up to a common shift, so they are made to sum to zero."""
-    intercepts = intercepts - coef @ centre
+    intercepts = intercepts - coef.dot(centre)
     if one_vs_rest or intercepts.shape[-1] == 1:
-        return intercepts
+        return np.asarray(intercepts)
     return np.asarray(intercepts - intercepts.mean(axis=-1, keepdims=True))
 
 

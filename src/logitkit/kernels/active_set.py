@@ -12,9 +12,11 @@ from logitkit.arrays import Floats, Ints
 from logitkit.kernels.compile import kernel, part
 from logitkit.kernels.dense import centred
 from logitkit.kernels.lasso import sweep_gram
-from logitkit.kernels.local_model import LEAST_PIVOT, leading_dot
-from logitkit.kernels.triangular import solve, solve_transposed
+from logitkit.kernels.triangular import LEAST_PIVOT, leading_dot, solve, solve_transposed
 
+MOST_ROUNDS = 200
+FIRST_SWEEPS = 6  # which find roughly the coefficients in use
+SETTLED = 1e-6  # of the gain so far, for one sweep
 _SWEEPS_TO_ENTER = 3
 _ROUNDING = 1e-13  # of a kink's slope
 _NO_GAIN = 1e-14  # of the gain so far

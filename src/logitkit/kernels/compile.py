@@ -1,7 +1,8 @@
 """The one way that kernels are compiled."""
 
+import hashlib
 import re
-import zlib
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -13,6 +14,7 @@ from numba.extending import overload
 
 from logitkit.errors import InputError
 from logitkit.kernels.cache import KernelCache
+from logitkit.kernels.linking import KernelCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -21,11 +23,14 @@ _OPTIONS = {"nogil": True, "fastmath": {"reassoc", "contract", "nsz"}, "error_mo
 
 
 @cache
-def _sources(module: str) -> bytes:
-    """A kernel module's text and that of those it imports: Numba's cache notices a change only to the first."""
-    source = Path(__file__).with_name(f"{module}.py").read_text("utf-8")
-    imported = re.findall(r"^from logitkit\.kernels\.(\w+) import", source, re.MULTILINE)
-    return source.encode() + b"".join(map(_sources, imported))
+def _digest(module: str) -> bytes:
+    """Of a kernel module's text and that of those it imports: Numba's cache notices a change only to the first."""
+    source = Path(sys.modules[module].__file__ or "").read_text("utf-8")
+    imported = []
+    for origin, names in re.findall(r"^from (logitkit\.kernels\S*) import (.*)", source, re.MULTILINE):
+        is_package = hasattr(sys.modules[origin], "__path__")
+        imported += [f"{origin}.{name}" for name in names.split(", ")] if is_package else [origin]
+    return hashlib.sha256(source.encode() + b"".join(map(_digest, imported))).digest()
 
 
 # Code that allocates no array goes without Numba's reference counts, which would cost an atomic step a row.
@@ -35,9 +40,8 @@ def kernel(function: Function, allocates: bool = False) -> Function:
     """Compile a function that Python calls. It releases the GIL, and is cached on disk where a folder is writable."""
     if numba.config.DISABLE_JIT:  # type: ignore[attr-defined, unused-ignore]
         return cast(Function, _refuse_to_run)
-    module = function.__module__.rpartition(".")[2]
-    function.__qualname__ += f"_{zlib.crc32(_sources(module)):08x}"
-    compiled = numba.njit(_nrt=allocates, **_OPTIONS)(function)
+    function.__qualname__ += f"_{_digest(function.__module__).hex()[:8]}"
+    compiled = numba.njit(_nrt=allocates, pipeline_class=KernelCompiler, **_OPTIONS)(function)
     with suppress(RuntimeError):  # neither the install nor the user's cache folder is writable
         compiled._cache = KernelCache(function)
     return cast(Function, compiled)
@@ -55,13 +59,13 @@ def part(function: Function, allocates: bool = False, **options: Any) -> Functio
     return cast(Function, numba.njit(no_cpython_wrapper=True, _nrt=allocates, **_OPTIONS | options)(function))
 
 
-def part_by_type(choose: Function) -> Function:
+def part_by_type(choose: Function, allocates: bool = False) -> Function:
     """A part whose code depends on its arguments' types. `choose` gets those types, and returns the code."""
 
     def name(*_: Any) -> NoReturn:
         raise TypeError(f"Only a kernel can call {choose.__name__}.")
 
-    overload(name, jit_options={"_nrt": False, **_OPTIONS}, strict=False)(choose)
+    overload(name, jit_options={"_nrt": allocates, **_OPTIONS}, strict=False)(choose)
     return cast(Function, name)
 
 
@@ -86,3 +90,7 @@ def allocating_kernel(function: Function) -> Function:
 
 def allocating_part(function: Function) -> Function:
     return part(function, allocates=True)
+
+
+def allocating_part_by_type(choose: Function) -> Function:
+    return part_by_type(choose, allocates=True)

@@ -48,6 +48,34 @@ def sweep_gram(
     return total, False
 
 
+@part
+def best_shift(theta: Floats, j: int, l1: float, l2: float) -> float:
+    """What to take from every line of column j to lower its elastic net most. It walks from zero, kink by kink."""
+    classes, total, signs = len(theta), 0.0, 0.0
+    for k in range(classes):
+        total += theta[k, j]
+        signs += (theta[k, j] > 0.0) - (theta[k, j] < 0.0)
+    side, shift = math.copysign(1.0, l2 * total + l1 * signs), 0.0
+    while True:
+        ahead, next_kink = 0, np.inf
+        for k in range(classes):
+            if side * theta[k, j] > shift:
+                ahead += 1
+                next_kink = min(next_kink, side * theta[k, j])
+        descent = l1 * (2 * ahead - classes) + l2 * (side * total - classes * shift)
+        if not (descent > 0.0 and ahead):
+            return side * shift
+        if descent < classes * l2 * (next_kink - shift):
+            return side * (shift + descent / (classes * l2))
+        shift = next_kink
+
+
+@kernel
+def best_shifts(theta: Floats, l1: Floats, l2: Floats, out: Floats) -> None:
+    for j in range(out.size):
+        out[j] = best_shift(theta, j, l1[j], l2[j])
+
+
 @kernel
 def equilibrate(matrix: Floats, diagonal: Floats, scales: Floats) -> None:
     """Scale `matrix` so that `diagonal`, which replaces its own, becomes ones. A zero there gets scale zero."""

@@ -1,8 +1,8 @@
-"""Drawing a sample of rows."""
+"""Drawing a sample of rows, and a centre from a few of them."""
 
 import numpy as np
 
-from logitkit.arrays import Floats, Ints
+from logitkit.arrays import Array, Floats, Ints
 from logitkit.kernels.compile import kernel
 
 
@@ -21,3 +21,28 @@ def pick_rows(labels: Ints, weights: Floats, rates: Floats, seed: int, out: Ints
             out[count] = i
             count += 1
     return count
+
+
+@kernel
+def spread_rows(n_rows: int, weights: Floats, out: Ints) -> None:
+    """Cut the rows that have weight into equal parts, and take the middle row of each."""
+    counted = n_rows
+    for i in range(weights.size):
+        counted -= weights[i] == 0.0
+    row, passed = 0, 0
+    for part in range(out.size):
+        out[part] = (2 * part + 1) * counted // (2 * out.size)
+        if 0 < counted < n_rows:
+            while passed < out[part] or weights[row] == 0.0:
+                passed += weights[row] != 0.0
+                row += 1
+            out[part] = row
+
+
+@kernel
+def set_medians(X: Array, rows: Ints, out: Floats) -> None:
+    """Of five rows. The lowest and the highest of the first four cannot be the median, which leaves three."""
+    for j in range(out.size):
+        a, b, c, d, e = X[rows[0], j], X[rows[1], j], X[rows[2], j], X[rows[3], j], X[rows[4], j]
+        one, other = max(min(a, b), min(c, d)), min(max(a, b), max(c, d))
+        out[j] = max(min(one, other), min(max(one, other), e))

@@ -29,8 +29,24 @@ def probabilities(scores: Floats, room: Floats, out: Floats) -> None:
 
 
 @kernel
-def residual_changes(p: Floats, changes: Floats, room: Floats) -> None:
-    """Replace each row's probabilities by (diag(p) - pp') changes. `room` has three lines.
+def curvatures(p: Floats, weights: Floats, others: Floats, out: Floats) -> None:
+    """weight * p * (1 - p). As p nears one 1 - p loses its digits, so there it is the sum of the `others`."""
+    classes, rows = p.shape
+    for i in range(rows):
+        others[i] = 0.0
+    for k in range(classes):
+        for i in range(rows):
+            others[i] += 0.0 if p[k, i] > 0.5 else p[k, i]
+    for k in range(classes):
+        for i in range(rows):
+            out[k, i] = p[k, i] * (others[i] if p[k, i] > 0.5 else 1.0 - p[k, i])
+        for i in range(weights.size):
+            out[k, i] *= weights[i]
+
+
+@kernel
+def residual_changes(p: Floats, weights: Floats, room: Floats, changes: Floats) -> None:
+    """Replace each row's `changes` by weight * (diag(p) - pp') changes. `room` has three lines.
 
     The changes are measured from the leading class's, so that nothing cancels as its probability nears one.
     """
@@ -47,7 +63,9 @@ def residual_changes(p: Floats, changes: Floats, room: Floats) -> None:
             mean[i] += p[k, i] * centred(changes[k, i], leading[i])
     for k in range(classes):
         for i in range(rows):
-            p[k, i] *= centred(centred(changes[k, i], leading[i]), mean[i])
+            changes[k, i] = p[k, i] * centred(centred(changes[k, i], leading[i]), mean[i])
+        for i in range(weights.size):
+            changes[k, i] *= weights[i]
 
 
 @kernel

@@ -247,3 +247,33 @@ def copy_kept(values: Values, indices: Ints, starts: Ints, places: Ints, new_val
         place = places[indices[entry]]
         new_values[kept], new_indices[kept] = entry_value(values, entry), place
         kept += np.uintp(place >= 0)
+
+
+@kernel
+def is_sound(indices: Ints, starts: Ints, places: int, entries: int) -> bool:
+    """Whether the `starts` rise from zero to at most `entries`, and cover only indices among the `places`."""
+    faults = (starts[0] != 0) | (starts[starts.size - 1] > entries)
+    for i in range(starts.size - 1):
+        faults |= starts[i + 1] < starts[i]
+    lowest, highest = indices.dtype.type(0), indices.dtype.type(0)
+    for entry in range(0 if faults else np.intp(starts[starts.size - 1])):
+        lowest, highest = min(lowest, indices[entry]), max(highest, indices[entry])
+    return bool(not faults and lowest >= 0 and (highest < places or starts[starts.size - 1] == 0))
+
+
+@kernel
+def set_shared_values(
+    values: Array, indices: Ints, starts: Ints, one: int, other: int, room: Floats, out: Floats
+) -> bool:
+    """Where two rows share a column's leading digits, put the first's value in `out`. Returns whether any do.
+
+    `room` and `out` have a zero for each column.
+    """
+    for entry in range(starts[other], starts[other + 1]):
+        room[indices[entry]] = values[entry]
+    is_any = False
+    for entry in range(starts[one], starts[one + 1]):
+        value, other_value = np.float64(values[entry]), room[indices[entry]]
+        if abs(value - other_value) < 1e-2 * abs(value) and (value != other_value or abs(value) > 100):
+            out[indices[entry]], is_any = value, True
+    return is_any

@@ -5,6 +5,16 @@ import numpy as np
 from logitkit.arrays import Array, Floats
 from logitkit.kernels.compile import kernel, part
 
+LEAST_PIVOT = 1e-12  # squared, as a share of the diagonal: just above a Gram's rounding
+
+
+@part
+def leading_dot(left: Floats, right: Floats, count: int) -> float:
+    total = 0.0
+    for k in range(count):
+        total += left[k] * right[k]
+    return total
+
 
 @part
 def solve_transposed(upper: Floats, size: int, vector: Floats) -> None:

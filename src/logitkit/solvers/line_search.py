@@ -7,11 +7,12 @@ from typing import Protocol, TypeVar
 import numpy as np
 
 from logitkit.arrays import Floats
-from logitkit.kernels.newton import LONGEST_STRETCH, SUFFICIENT, VALUE_ROUNDING, WORTH_STRETCHING
+from logitkit.kernels.small.line_search import LONGEST_STRETCH, SUFFICIENT, VALUE_ROUNDING, WORTH_STRETCHING
 from logitkit.objective.problem import Point, Problem
 
 _MOST_TRIALS = 60
 _FLOAT32_ROUNDING = 1e-6
+_ROUNDING_IF_SCORES_CANCEL = 1e-9  # as those of near-duplicate columns do
 _MOST_FLOAT32_TRIALS = 5
 
 
@@ -67,6 +68,10 @@ def backtrack(
         if abs(change) <= rounding * value:
             # Values no longer tell points apart, but slopes still do, by the trapezium rule.
             change = length * mean_slope(trial, length)
+        elif SUFFICIENT * length * promised < change <= _ROUNDING_IF_SCORES_CANCEL * value:
+            by_slopes = length * mean_slope(trial, length)
+            if change > 2 * by_slopes - length * promised:  # more than the last slope allows a convex function
+                change = by_slopes
         if change <= SUFFICIENT * length * promised:
             return trial, length
         lowest_on_parabola = 0.5 * promised * length / (promised * length - change) if math.isfinite(change) else 0.0

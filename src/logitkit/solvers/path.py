@@ -16,7 +16,7 @@ from logitkit.objective import sums
 from logitkit.objective.losses import loss_for
 from logitkit.objective.penalties import Penalty
 from logitkit.objective.problem import Problem, finite
-from logitkit.solvers.compiled import suits_kernel
+from logitkit.solvers.compiled import plan_kernel
 from logitkit.solvers.hints import Hints
 from logitkit.solvers.lockstep import MOST_FITS, Member, solve_in_lockstep, solve_in_two_waves, suits_lockstep
 from logitkit.solvers.solve import Solution, sample_of, solve, start_settings
@@ -113,7 +113,7 @@ class PathSolver:
         """A kernel has one thread, so where one does the work, neighbours that are close are solved side by side."""
         rows = self._unit.rows
         is_long = self._unit.pass_seconds > _PASS_WORTH_PAIRING
-        may_pair = is_long and suits_kernel(self._unit, self._settings, has_start=True)
+        may_pair = is_long and plan_kernel(self._unit, self._settings, has_start=True)
         done = 0
         while done < len(alphas):
             batch = alphas[done : done + 2]
@@ -201,7 +201,7 @@ class PathSolver:
             theta[:, kept] = solution.theta
             found = solution.separation
             found = found and replace(found, columns=tuple(columns[list(found.columns)].tolist()))
-            solutions.append(replace(solution, theta=theta, separation=found))
+            solutions.append(solution._replace(theta=theta, separation=found))
         return solutions
 
     def _pulls(self, solutions: list[Solution], columns: Ints) -> Floats:

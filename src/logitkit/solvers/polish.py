@@ -5,6 +5,7 @@ The objective is flat at its minimum, so 8 digits of it are only 4 of the coeffi
 
 import math
 
+from logitkit.kernels.small.newton import ROUNDING
 from logitkit.objective.problem import Point, Problem
 from logitkit.solvers.line_search import line_search
 from logitkit.solvers.selection import StepSelector
@@ -14,7 +15,6 @@ from logitkit.solvers.termination import Settings
 DEFAULT_TOL = 1e-8
 _UNNOTICED_PASS = 5e-4  # seconds
 _UNNOTICED_STEP = 0.05  # seconds to build an exact step
-ROUNDING = 1e-26  # of the objective: the gain that an error of 1e-13 in the coefficients leaves
 _MOST_MOVES = 12
 
 

@@ -1,16 +1,16 @@
 """From a problem to its solution: a good start, the Newton loop, and whether the classes are separated."""
 
-from contextlib import nullcontext
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from logitkit.arrays import Floats
 from logitkit.data.rows import Rows, Sample
 from logitkit.data.threads import serial_blas
+from logitkit.objective.penalties import Lasso
 from logitkit.objective.problem import Point, Problem, finite
 from logitkit.solvers.catalogue import sample_size
-from logitkit.solvers.compiled import minimise_in_kernel, suits_kernel
+from logitkit.solvers.compiled import minimise_in_kernel, plan_kernel
 from logitkit.solvers.copies import MergedCopies
 from logitkit.solvers.hints import Hints
 from logitkit.solvers.newton import Minimum, minimise
@@ -24,13 +24,12 @@ from logitkit.solvers.steps.preconditioners import centre_levels, level_shares
 from logitkit.solvers.termination import ProgressReport, Settings, Status
 
 _POLISH_CELLS = 120_000
-_SHORT_VECTOR = 5000
+_MANY_COLUMNS = 300
 _SAMPLE_ITERATIONS = 30
 _ROW_SPACE_ITERATIONS = 100
 
 
-@dataclass(frozen=True)
-class Solution:
+class Solution(NamedTuple):
     theta: Floats  # for the centred columns, as a warm start wants it
     value: float
     status: Status
@@ -80,6 +79,8 @@ def descend(
     problem: Problem, settings: Settings, start: Floats | None, may_run_away: bool, hints: Hints | None = None
 ) -> Minimum:
     """The quickest way to the minimum, with no search for separation."""
+    if start is None and (null := null_if_optimal(problem, settings)):
+        return null
     if merged := MergedCopies.of(problem):
         minimum = descend(merged.problem, settings, None if start is None else merged.narrow(start), may_run_away)
         return minimum._replace(theta=merged.widen(minimum.theta))
@@ -93,22 +94,38 @@ def descend(
     return _joined(first, then) if first else then
 
 
+def null_if_optimal(problem: Problem, settings: Settings) -> Minimum | None:
+    """Under a strong L1 penalty on many sparse columns, one pass may spare storing them by column."""
+    shape, penalty = problem.rows.shape, problem.penalty
+    if shape.dense_width or shape.columns < _MANY_COLUMNS or type(penalty) is not Lasso:
+        return None
+    if problem.rows.whole is None or problem.rows.has_offset or not penalty.is_all_sparse:
+        return None
+    point = problem.at(problem.null_theta)
+    if not penalty.pull(point.slope[:, :-1]).max() <= 1:
+        return None
+    settings.report(0, point.value, 0.0, "null")
+    return Minimum(point.theta, point.value, Status.CONVERGED, 0.0, 0, "null", False)
+
+
 def _without_steps(problem: Problem, settings: Settings, start: Floats | None, hints: Hints | None) -> Minimum | None:
     """As far as a kernel or a device gets by itself, where one suits the problem."""
-    if suits_kernel(problem, settings, has_start=start is not None):
-        # Holding BLAS to one thread would be a seventh of a tiny fit, whose vectors it would not share out anyway.
-        with serial_blas if problem.null_theta.size > _SHORT_VECTOR else nullcontext():
-            start = problem.null_theta if start is None else _normalised(problem, start)
-            return minimise_in_kernel(problem, settings, start)
+    if plan := plan_kernel(problem, settings, has_start=start is not None):
+        start = problem.null_theta if start is None else _normalised(problem, start)
+        return minimise_in_kernel(problem, plan, settings, start)
     if suits_device(problem):
         with serial_blas:
             return minimise_on_device(problem, _first_point(problem, start), settings, hints)
     return None
 
 
+def joined_names(*solvers: str) -> str:
+    """Each step once, in the order in which they first ran."""
+    return "+".join(dict.fromkeys("+".join(solvers).split("+")))
+
+
 def _joined(first: Minimum, then: Minimum) -> Minimum:
-    names = dict.fromkeys(f"{first.solver}+{then.solver}".split("+"))
-    return then._replace(iterations=first.iterations + then.iterations, solver="+".join(names))
+    return then._replace(iterations=first.iterations + then.iterations, solver=joined_names(first.solver, then.solver))
 
 
 def _descend_by_steps(

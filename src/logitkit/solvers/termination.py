@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from enum import Enum, auto
+from typing import NamedTuple
 
 from logitkit.objective.problem import Point, Problem
 from logitkit.solvers.selection import StepSelector
@@ -30,8 +30,7 @@ class Status(Enum):
     OUT_OF_ITERATIONS = auto()
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(NamedTuple):
     tol: float
     max_iter: int
     polish: bool = False
@@ -41,7 +40,7 @@ class Settings:
     iterations_done: int = 0  # by an earlier stage of the same fit
 
     def after(self, iterations: int) -> "Settings":
-        return replace(self, max_iter=self.max_iter - iterations, iterations_done=self.iterations_done + iterations)
+        return self._replace(max_iter=self.max_iter - iterations, iterations_done=self.iterations_done + iterations)
 
     def report(self, iteration: int, value: float, gain: float, step: str) -> None:
         if self.progress:

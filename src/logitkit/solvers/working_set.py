@@ -3,7 +3,7 @@
 import numpy as np
 
 from logitkit.arrays import Bools, Floats, Ints
-from logitkit.kernels.newton import NEARLY_ENTERING
+from logitkit.kernels.small.model import NEARLY_ENTERING
 from logitkit.objective.penalties import Lasso, Penalty
 from logitkit.objective.problem import Point
 

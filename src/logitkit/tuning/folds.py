@@ -1,6 +1,6 @@
 """Folds of the user's rows. Each is the whole matrix, wherever it lives, with no weight on the rows left out."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -88,7 +88,7 @@ class Folds:
         test_targets = self._scored_targets.take(test)
         if self.data.one_vs_rest:
             label = int(np.flatnonzero(self.data.has_weight)[key.task])
-            source = replace(source, classes=np.arange(2))
+            source = source._replace(classes=np.arange(2))
             rows = rows.one_against_rest(label)
             test_rows = test_rows.one_against_rest(label)
             test_targets = test_targets.one_against_rest(label)

@@ -142,7 +142,7 @@ def test_float32_passes_guide_a_fit_and_float64_ones_prove_it(monkeypatch, unit)
 
 
 @pytest.mark.parametrize("fit_intercept", [True, False])
-def test_dual_ascent_takes_weights_offsets_and_a_warm_start(fit_intercept):
+def test_dual_ascent_takes_weights_offsets_and_a_warm_start(without_kernel, fit_intercept):
     X, y = word_counts(4, 3200, 9000)
     rng = np.random.default_rng(0)
     weights, offset = rng.integers(0, 4, len(y)), rng.normal(size=len(y))

@@ -1,5 +1,6 @@
 """The log-loss of two classes, whose one score is the log-odds of the second."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ class Binomial(Loss):
         return BinomialLink(targets.labels, targets.weights, targets.offset)
 
     def null_intercepts(self, class_weights: Floats) -> Floats:
-        return np.asarray(np.log(class_weights[1:] / class_weights[0]))
+        return np.array([math.log(class_weights[1]) - math.log(class_weights[0])])
 
     def class_scores(self, scores: Any) -> Any:
         xp = array_namespace(scores)

@@ -36,14 +36,13 @@ class Multinomial(Loss):
 
     def curvatures(self, scores: Floats, targets: Targets) -> Floats:
         p = self.probabilities(scores)
-        # 1 - p loses its digits as p nears one, so there it is the sum of the other probabilities.
-        leads = p > 0.5
-        return targets.weighted(p * np.where(leads, p.sum(axis=0, where=~leads), 1 - p))
+        softmax.curvatures(p, targets.weights, np.empty(p.shape[1]), p)
+        return p
 
     def curvature_times(self, scores: Floats, changes: Floats, targets: Targets) -> Floats:
-        p = self.probabilities(scores)
-        softmax.residual_changes(p, np.ascontiguousarray(changes), np.empty((3, p.shape[1])))
-        return targets.weighted(p)
+        out = changes.copy()
+        softmax.residual_changes(self.probabilities(scores), targets.weights, np.empty((3, out.shape[1])), out)
+        return out
 
     def hessian(self, matrix: Matrix, scores: Floats, targets: Targets) -> Floats:
         # diag(p) - pp' is the sum over pairs of p_a p_b (e_a - e_b)(e_a - e_b)': one Gram a pair, and no cancellation.

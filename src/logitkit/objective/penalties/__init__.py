@@ -32,9 +32,10 @@ def elastic_net(
     w'Pw, and a column's factor scales its row and its column of P by the factor's root. With `groups`, a whole
     number for each column, sum(factors * |w|) becomes the sum over groups of sqrt(size) * norm(factors * w).
     """
-    l1, l2 = np.zeros((2, len(factors) + 1))
-    l1[:-1] = alpha * l1_ratio * factors
-    l2[:-1] = alpha * (1 - l1_ratio) * factors
+    strengths = np.zeros(len(factors) + 1)
+    strengths[:-1] = factors
+    l1 = strengths * (alpha * l1_ratio)
+    l2 = strengths * (alpha * (1 - l1_ratio))
     if scales is not None:
         l1[:-1] *= scales
         l2[:-1] *= scales**2
@@ -47,4 +48,4 @@ def elastic_net(
         _, labels, sizes = np.unique(groups, return_inverse=True, return_counts=True)
         l1[:-1] *= np.sqrt(sizes)[labels]
         return GroupLasso.of(quadratic, l1, np.append(labels, 0))
-    return Lasso(quadratic, l1) if np.count_nonzero(l1) else Penalty(quadratic)
+    return Lasso(quadratic, l1) if l1_ratio and np.count_nonzero(l1) else Penalty(quadratic)

@@ -107,6 +107,10 @@ class Penalty:
         """The columns that it can hold at exactly zero."""
         return np.zeros(len(self.quadratic.diagonal) - 1, bool)
 
+    @cached_property
+    def is_all_sparse(self) -> bool:
+        return False
+
     def pull(self, slope: Floats) -> Floats:
         """How hard `slope` pulls each `sparse` column away from zero, where over 1 is enough. Zero for the others.
 

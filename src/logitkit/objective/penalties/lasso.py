@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from logitkit.arrays import Bools, Floats, Ints
+from logitkit.kernels.lasso import best_shifts
 from logitkit.objective.penalties.base import Face, Penalty
 from logitkit.objective.penalties.quadratic import Quadratic, reciprocal
 
@@ -31,12 +32,12 @@ class SparsePenalty(Penalty):
         return reciprocal(self.l1[:-1])
 
     @cached_property
-    def _is_all_sparse(self) -> bool:
-        return bool(self.sparse.all())
+    def is_all_sparse(self) -> bool:
+        return int(np.count_nonzero(self.l1)) == len(self.l1) - 1
 
     @property
     def may_run_away(self) -> bool:
-        return not (self._is_all_sparse or self.quadratic.is_definite) and (
+        return not (self.is_all_sparse or self.quadratic.is_definite) and (
             not self.quadratic.is_diagonal or bool(self.free.any())
         )
 
@@ -56,7 +57,7 @@ class SparsePenalty(Penalty):
         So the dual point is shrunk by a factor s until that holds. The smooth part's own gap is convex in s, at most
         its value at s = 0 and zero at s = 1, so it is at most (1 - s) times its value.
         """
-        if not self._is_all_sparse:
+        if not self.is_all_sparse:
             return math.inf
         shrink = 1 / max(1.0, float(self.pull(slope[:, :-1]).max()))
         return self.nonsmooth_value(theta) + shrink * float(np.vdot(theta, slope)) + (1 - shrink) * smooth_value
@@ -145,20 +146,6 @@ class Lasso(SparsePenalty):
         return columns if self.quadratic.is_diagonal else columns & (self.quadratic.diagonal == 0)
 
     def best_shift(self, theta: Floats) -> Floats:
-        """With i of the K coefficients below it, the shift's slope is zero at mean + (K - 2i) l1 / (K l2).
-
-        Those K + 1 values fall as the K coefficients rise, so the minimiser is the median of them all.
-        """
-        classes = len(theta)
-        signs = np.sign(theta)
-        slopes = self.quadratic.diagonal * theta.sum(axis=0) + self.l1 * signs.sum(axis=0)
-        held_by_zeros = self.l1 * (classes - np.abs(signs).sum(axis=0))  # most columns need no shift
-        used = self._apart_from_matrix(np.abs(slopes) > held_by_zeros).nonzero()[0]
-        shift = np.zeros(theta.shape[1])
-        if not len(used):
-            return shift
-        l2, own = self.quadratic.diagonal[used], theta[:, used]
-        surplus = np.arange(classes, -classes - 1, -2)[:, None] / classes * self.l1[used]
-        levels = np.where(l2 > 0, own.mean(axis=0) + surplus * reciprocal(l2), np.sign(surplus) * 1e300)
-        shift[used] = np.sort(np.concatenate([own, levels]), axis=0)[classes]
-        return shift
+        shift = np.empty(theta.shape[1])
+        best_shifts(np.ascontiguousarray(theta), self.l1, self.quadratic.diagonal, shift)
+        return shift * self._apart_from_matrix(shift != 0)

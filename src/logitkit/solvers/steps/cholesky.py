@@ -5,7 +5,7 @@ from scipy.linalg import blas, lapack
 
 from logitkit.arrays import Floats
 from logitkit.kernels import lasso
-from logitkit.kernels.local_model import LEAST_PIVOT
+from logitkit.kernels.triangular import LEAST_PIVOT
 
 
 def equilibrate(matrix: Floats, diagonal: Floats) -> Floats:

@@ -6,7 +6,7 @@ from logitkit.arrays import Array, Floats, Ints
 from logitkit.data.matrix import Columns
 from logitkit.data.rows import Block
 from logitkit.kernels import anderson, lasso
-from logitkit.kernels.local_model import TRUSTED_MOVE
+from logitkit.kernels.small.model import TRUSTED_MOVE
 from logitkit.kernels.softmax_columns import ClassLayout
 from logitkit.objective.penalties.lasso import Lasso, SparsePenalty
 from logitkit.objective.problem import Centring, Point, Problem, finite

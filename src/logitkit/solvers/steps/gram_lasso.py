@@ -13,10 +13,8 @@ from logitkit.objective.problem import Problem
 from logitkit.solvers.steps.cholesky import Cholesky, hidden_gain
 from logitkit.solvers.steps.gram import GramStep, LocalMinimum
 
-_MOST_ROUNDS = 200
 _UPDATES_PER_FACTOR = 1 / 16  # for each coefficient: this many updates cost as much as a new factor
 _SMALL = 80  # coefficients: on fewer, to add each in turn is quicker than a call to LAPACK
-_SETTLED = 1e-6  # of the gain so far, for one sweep
 
 
 class GramLassoStep(GramStep):
@@ -42,10 +40,10 @@ def minimise_lasso(
 ) -> LocalMinimum:
     """`limits` has each coefficient's lowest and highest value, if any has one."""
     x, here = start.copy(), slope.copy()
-    total, _ = lasso.sweep_gram(matrix, l1, limits, x, here, 6, _SETTLED)
+    total, _ = lasso.sweep_gram(matrix, l1, limits, x, here, active_set.FIRST_SWEEPS, active_set.SETTLED)
     if total > exact_below:
         sweeps_per_factor = 10 + len(x) // 8
-        more, settled = lasso.sweep_gram(matrix, l1, limits, x, here, sweeps_per_factor, _SETTLED)
+        more, settled = lasso.sweep_gram(matrix, l1, limits, x, here, sweeps_per_factor, active_set.SETTLED)
         if settled:
             return LocalMinimum(x, total + more)
     return _minimise_by_support(matrix, limits, np.array([start, slope, l1]), x, here)
@@ -58,7 +56,7 @@ def _minimise_by_support(matrix: Floats, limits: Floats | None, terms: Floats, x
     damping = 0.0
     edges, room = np.zeros((2, 2, len(x)))
     active_set.set_edges(x, terms[2], limits, edges)
-    for _ in range(_MOST_ROUNDS):
+    for _ in range(active_set.MOST_ROUNDS):
         most_updates = np.inf if len(x) < _SMALL else _UPDATES_PER_FACTOR * size
         size = active_set.follow(upper, support, size, matrix, damping, edges, most_updates, room)
         if size < 0:
