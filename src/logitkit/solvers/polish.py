@@ -15,7 +15,7 @@ from logitkit.solvers.termination import Settings
 DEFAULT_TOL = 1e-8
 _UNNOTICED_PASS = 5e-4  # seconds
 _UNNOTICED_STEP = 0.05  # seconds to build an exact step
-_MOST_MOVES = 12
+_MOST_EXACT_STEPS = 12
 
 
 def polish(problem: Problem, point: Point, selector: StepSelector, proposal: Proposal, settings: Settings) -> Point:
@@ -33,13 +33,31 @@ def polish(problem: Problem, point: Point, selector: StepSelector, proposal: Pro
 
 
 def _down_to_rounding(problem: Problem, point: Point, selector: StepSelector, proposal: Proposal) -> Point:
+    goal = ROUNDING * point.value
     last_gain = math.inf
-    for _ in range(_MOST_MOVES):
-        point = line_search(problem, point, proposal.direction) or point
-        if not selector.use_exact_step(point, most_seconds=_UNNOTICED_STEP):
+    for _ in range(_MOST_EXACT_STEPS):
+        budget = selector.price_of_exact_step(point, most_seconds=_UNNOTICED_STEP)
+        point, gain = _with_present_step(problem, point, selector, proposal, budget)
+        if gain <= goal or not selector.use_exact_step(point, most_seconds=_UNNOTICED_STEP):
             break
-        proposal = selector.step.propose(point, ROUNDING * point.value)
-        if not ROUNDING * point.value < proposal.gain < last_gain / 2:
+        proposal = selector.step.propose(point, goal)
+        if not goal < proposal.gain < last_gain / 2:
             break
         last_gain = proposal.gain
     return point
+
+
+def _with_present_step(
+    problem: Problem, point: Point, selector: StepSelector, proposal: Proposal, budget: float
+) -> tuple[Point, float]:
+    """Take the `proposal`, and go on while the step can finish within `budget` passes. Returns the gain that is left."""
+    goal = ROUNDING * point.value
+    while moved := line_search(problem, point, proposal.direction):
+        before, point = point, moved
+        budget -= selector.option.move_passes
+        if not selector.keep_step(before, point, proposal.gain, goal, most_passes=budget):
+            break
+        proposal = selector.step.propose(point, goal)
+        if proposal.gain <= goal:
+            return point, proposal.gain
+    return point, math.inf

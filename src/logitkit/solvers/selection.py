@@ -55,6 +55,19 @@ class StepSelector:
         """Build the cheapest exact step that is no worse than the present one, if there is one."""
         return self._build_exact(self._refresh_options(point), point, most_seconds)
 
+    def price_of_exact_step(self, point: Point, most_seconds: float) -> float:
+        """In passes, or zero if `use_exact_step` would build none."""
+        option = self._exact_option(self._refresh_options(point), most_seconds)
+        return 0.0 if option is None else self._price_of_exact(option)
+
+    def keep_step(self, before: Point, point: Point, gain: float, goal: float, most_passes: float) -> bool:
+        """After a move that promised `gain`: go on with this step, if it would reach `goal` within `most_passes`."""
+        self._record_move(before, point, gain)
+        if not (self.option.is_reusable and max(self._moves_left(goal) * self._passes_a_move, _FEW_PASSES) < most_passes):
+            return False
+        self.step.learn(before, point)
+        return self.step.covers(point)
+
     def escalate(self, point: Point, is_far: bool) -> bool:
         """Change to a better step than one that has failed, if there is one. Only a proof needs an exact one."""
         place = self._refresh_options(point)
@@ -148,9 +161,14 @@ class StepSelector:
         names = [option.name for option in self.options]
         return names.index(self.option.name) if self.option.name in names else max(len(names) - 2, 0)
 
-    def _build_exact(self, lowest_place: int, point: Point, most_seconds: float) -> bool:
+    def _exact_option(self, lowest_place: int, most_seconds: float) -> StepOption | None:
         option = next((option for option in self.options[lowest_place:] if option.is_exact), None)
-        if option is None or self._price_of_exact(option) * self._catalogue.pass_seconds > most_seconds:
+        is_too_dear = option is not None and self._price_of_exact(option) * self._catalogue.pass_seconds > most_seconds
+        return None if is_too_dear else option
+
+    def _build_exact(self, lowest_place: int, point: Point, most_seconds: float) -> bool:
+        option = self._exact_option(lowest_place, most_seconds)
+        if option is None:
             return False
         self._build(option, point)
         return True
