@@ -91,8 +91,8 @@ def is_cliff(problem, description):
     ours = entrant_time("logitkit", problem, optimum)
     seconds, peer = min((entrant_time(name, problem, optimum, limit=ours), name) for name in PEERS)
     fault = "NOT CONVERGED" if not model.converged_ else "SLOWER" if seconds < ours else ""
-    rival = f"{peer} {seconds * 1e3:.1f} ms" if seconds < np.inf else "no peer near"
-    times = f"{ours * 1e3:8.1f} ms, default {default * 1e3:8.1f}"
+    rival = f"{peer} {seconds * 1e3:.2f} ms" if seconds < np.inf else "no peer near"
+    times = f"{ours * 1e3:8.2f} ms, default {default * 1e3:8.2f}"
     print(f"{description} {times}  {rival:34} {model.solver_} {fault}", flush=True)
     return bool(fault)
 

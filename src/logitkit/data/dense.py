@@ -58,20 +58,22 @@ class Dense(Matrix):
     _columns: DenseColumns | None = None
 
     def __init__(self, X: Array, centre: Floats, first: int = 0, end: int | None = None) -> None:
-        if not (X.flags.forc and X.flags.aligned):
-            X = X.copy(order="K")
-        self._X = X
+        self._X = X if X.flags.forc and X.flags.aligned else X.copy(order="K")
         self.centre = centre
         self._first = first
         self._end = len(X) if end is None else end
-        self.shape = Shape(self._end - first, X.shape[1], X.shape[1], 0.0)
+        self.shape = Shape(self._end - first, len(centre), len(centre), 0.0)
+        self._by_row = self._X.flags.c_contiguous
         # Only a fit centres X, and its first gradient checks every cell. Other scores must read them all.
-        self._is_checked = not X.flags.c_contiguous and bool(centre.any())
-        self._by_row = X.flags.c_contiguous
-        self._lines = read_only(X if self._by_row else X.T)
-        self._centres: tuple[dense.Centre, dense.Centre] = (
-            (centre[None], None) if self._by_row else (None, centre[None])
-        )
+        self._is_checked = not self._by_row and bool(centre.any())
+
+    @property
+    def _lines(self) -> Array:
+        return read_only(self._X if self._by_row else self._X.T)
+
+    @property
+    def _centres(self) -> tuple[dense.Centre, dense.Centre]:
+        return (self.centre[None], None) if self._by_row else (None, self.centre[None])
 
     def window(self, first: int, end: int) -> "Dense":
         return Dense(self._X, self.centre, self._first + first, self._first + end)

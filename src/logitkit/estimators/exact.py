@@ -1,6 +1,7 @@
 """What the estimators that use the Newton solver have in common."""
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import ClassVar
 
 import numpy as np
@@ -53,5 +54,5 @@ class ExactClassifier(LinearClassifier):
         self.n_iter_ = np.array([each.iterations for each in solutions], np.int32)
         self.converged_ = all(each.converged for each in solutions)
         self.gap_ = float(max(each.gap for each in solutions))
-        self.solver_ = joined_names(*[each.solver for each in solutions])
+        self.solver_ = reduce(joined_names, [each.solver for each in solutions])
         self.separation_ = next(filter(None, [each.separation for each in solutions]), None)

@@ -27,7 +27,7 @@ _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 _CSR = (sparse.csr_array, sparse.csr_matrix)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Features:
     numbers: Any  # the numeric columns: a float array in either order, or CSR
     codes: dict[int, Ints]  # the categorical ones, by position

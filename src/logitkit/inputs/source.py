@@ -3,12 +3,15 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple, NoReturn
 
+import numpy as np
+
 from logitkit.arrays import Array
 from logitkit.data.rows import Block, Rows
 from logitkit.inputs.features import Features, read_features
 from logitkit.inputs.indices import check_row_order
 from logitkit.inputs.layout import Layout
 from logitkit.inputs.targets import read_targets, refuse_zero_weights, row_offsets
+from logitkit.objective.problem import NonFiniteError
 
 
 class Reading(NamedTuple):
@@ -27,6 +30,22 @@ class Source(NamedTuple):
     refuse_bad_cell: Callable[[], NoReturn]  # names the cell that made a sum NaN or infinite
     features: Features | None  # None on Dask, where each block has its own
     keeps_order: bool = True  # whether every pass meets the rows in the same order
+
+
+class NamingBadCells:
+    """A block in which overflow is silent, and a sum that is not finite becomes an error that names its cell."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._silence = np.errstate(all="ignore")
+
+    def __enter__(self) -> None:
+        self._silence.__enter__()
+
+    def __exit__(self, kind: Any, error: Any, trace: Any) -> None:
+        self._silence.__exit__(kind, error, trace)
+        if isinstance(error, NonFiniteError):
+            self._source.refuse_bad_cell()
 
 
 def read_source(X: Any, y: Any, sample_weight: Any, offset: Any, reading: Reading) -> Source:

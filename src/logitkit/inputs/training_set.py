@@ -1,7 +1,6 @@
 """The user's data, checked once and ready for any number of fits, whether in memory, on Dask or on a device."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,9 +15,8 @@ from logitkit.inputs.features import Features
 from logitkit.inputs.layout import Layout
 from logitkit.inputs.location import is_dask
 from logitkit.inputs.soft_labels import named_classes
-from logitkit.inputs.source import Reading, Source, read_source
+from logitkit.inputs.source import NamingBadCells, Reading, Source, read_source
 from logitkit.inputs.targets import class_multipliers, refuse_identifiers
-from logitkit.objective.problem import NonFiniteError
 from logitkit.solvers.solve import Solution
 
 # The intercept of a class with no weight: it has probability zero, and yet every score stays finite, even in float32.
@@ -97,13 +95,8 @@ class TrainingSet(NamedTuple):
                 f"Class {empty} has a total weight of zero, which leaves one class at most. Give it some weight."
             )
 
-    @contextmanager
-    def naming_bad_cells(self) -> Iterator[None]:
-        try:
-            with np.errstate(all="ignore"):
-                yield
-        except NonFiniteError:
-            self.source.refuse_bad_cell()
+    def naming_bad_cells(self) -> NamingBadCells:
+        return NamingBadCells(self.source)
 
     def warn_unless_converged(self, solution: Solution, task: int, where: str = "") -> None:
         """`where` says which of several fits this was, as in " at C=10"."""

@@ -110,7 +110,7 @@ def minimise_in_kernel(problem: Problem, plan: KernelPlan, settings: Settings, s
         *plan, link, l1, l2, problem.fit_intercept, last_gain, tol if settings.needs_proof else math.inf, theta, history
     )
     gap = max(gap, 0.0) if settings.needs_proof else gain
-    goal = settings.goal(value)
+    goal = tol * value
     # An infinite objective, from a bad cell or a wild start, has an infinite goal. The ordinary loop deals with both.
     is_done = gap <= goal < math.inf and (gain <= last_gain * value or not settings.polish)
     # As in the ordinary loop, a last move with less than the goal to gain is a polish, and no iteration.

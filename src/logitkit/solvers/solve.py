@@ -50,15 +50,15 @@ def settings_for(rows: Rows, tol: float, max_iter: int, progress: ProgressReport
     return Settings(tol, max_iter, polish=is_small and tol <= DEFAULT_TOL, progress=progress)
 
 
+# Overflow and NaN are caught where they matter, as a sum that is not finite or a trial that is no better.
+@np.errstate(all="ignore")
 def solve(problem: Problem, settings: Settings, start: Floats | None = None, hints: Hints | None = None) -> Solution:
-    # Overflow and NaN are caught where they matter, as a sum that is not finite or a trial that is no better.
-    with np.errstate(all="ignore"):
-        may_run_away = problem.penalty.may_run_away
-        result = descend(problem, settings, start, may_run_away, hints)
-        separation = None
-        if may_run_away:
-            with serial_blas:
-                result, separation = _with_separation(problem, settings, result)
+    may_run_away = problem.penalty.may_run_away
+    result = descend(problem, settings, start, may_run_away, hints)
+    separation = None
+    if may_run_away:
+        with serial_blas:
+            result, separation = _with_separation(problem, settings, result)
     status = Status.RUNAWAY if separation else result.status
     gap = np.inf if status is Status.RUNAWAY else result.gap
     return Solution(
@@ -119,9 +119,9 @@ def _without_steps(problem: Problem, settings: Settings, start: Floats | None, h
     return None
 
 
-def joined_names(*solvers: str) -> str:
+def joined_names(first: str, then: str) -> str:
     """Each step once, in the order in which they first ran."""
-    return "+".join(dict.fromkeys("+".join(solvers).split("+")))
+    return "+".join(dict.fromkeys(f"{first}+{then}".split("+")))
 
 
 def _joined(first: Minimum, then: Minimum) -> Minimum:
