@@ -7,13 +7,13 @@ import numpy as np
 from logitkit.arrays import Floats
 from logitkit.data.rows import Rows, Sample
 from logitkit.data.threads import serial_blas
-from logitkit.objective.penalties import Lasso
 from logitkit.objective.problem import Point, Problem, finite
 from logitkit.solvers.catalogue import sample_size
 from logitkit.solvers.compiled import minimise_in_kernel, plan_kernel
 from logitkit.solvers.copies import MergedCopies
 from logitkit.solvers.hints import Hints
 from logitkit.solvers.newton import Minimum, minimise
+from logitkit.solvers.null import null_if_optimal
 from logitkit.solvers.on_device import minimise_on_device, suits_device
 from logitkit.solvers.polish import DEFAULT_TOL
 from logitkit.solvers.row_space import RowSpace
@@ -24,7 +24,6 @@ from logitkit.solvers.steps.preconditioners import centre_levels, level_shares
 from logitkit.solvers.termination import ProgressReport, Settings, Status
 
 _POLISH_CELLS = 120_000
-_MANY_COLUMNS = 300
 _SAMPLE_ITERATIONS = 30
 _ROW_SPACE_ITERATIONS = 100
 
@@ -92,20 +91,6 @@ def descend(
     with serial_blas:
         then = _descend_by_steps(problem, settings, start, may_run_away, hints)
     return _joined(first, then) if first else then
-
-
-def null_if_optimal(problem: Problem, settings: Settings) -> Minimum | None:
-    """Under a strong L1 penalty on many sparse columns, one pass may spare storing them by column."""
-    shape, penalty = problem.rows.shape, problem.penalty
-    if shape.dense_width or shape.columns < _MANY_COLUMNS or type(penalty) is not Lasso:
-        return None
-    if problem.rows.whole is None or problem.rows.has_offset or not penalty.is_all_sparse:
-        return None
-    point = problem.at(problem.null_theta)
-    if not penalty.pull(point.slope[:, :-1]).max() <= 1:
-        return None
-    settings.report(0, point.value, 0.0, "null")
-    return Minimum(point.theta, point.value, Status.CONVERGED, 0.0, 0, "null", False)
 
 
 def _without_steps(problem: Problem, settings: Settings, start: Floats | None, hints: Hints | None) -> Minimum | None:

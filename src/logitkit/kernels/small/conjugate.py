@@ -13,6 +13,8 @@ from logitkit.kernels.small.model import LocalModel, set_zero
 from logitkit.kernels.small.storage import add_moments, add_scores, add_transposed
 from logitkit.kernels.triangular import leading_dot
 
+_GOOD_ENOUGH = 1e-3  # of the gain, for the last product that is allowed
+
 
 class ConjugateGradients(NamedTuple):
     most_products: int = 100
@@ -55,7 +57,7 @@ def aim(method: Any, X: Any, model: Any, precision: Any, target: Any) -> Any:
         gain += 0.5 * length * size
         _mix(target, 1.0, length, search)
         _mix(residual, 1.0, -length, product)
-    return gain, 0.5 * length * size <= 0.001 * gain
+    return gain, 0.5 * length * size <= _GOOD_ENOUGH * gain
 
 
 @part

@@ -18,6 +18,7 @@ _MOST_HESSIAN_COLUMNS = 160
 COLUMNS_A_ROW = 2
 _HESSIAN_SWEEPS = 300
 _HESSIAN_PRECISION = 1e-5  # its sweeps cost so little that they can go much further
+_FINEST_PRECISION = 0.01  # for stored columns, where closer sweeps cost more than another move
 _FEW_ROUNDS = 4
 _COLUMNS_A_ROUND = 50  # a Gram of dense columns costs a round of sweeps for each so many
 
@@ -37,7 +38,8 @@ def aim(method: Any, X: Any, model: Any, precision: Any, target: Any) -> Any:
     _set_terms(model, columns, moments, terms)
     images = np.empty((LINES, roots.size), values.dtype)
     total_curvature = model.total_curvatures[0] * model.fit_intercept
-    gain, is_settled = _minimise(values, rows, starts, terms, total_curvature, images, xs, max(precision, 0.01))
+    rough = max(precision, _FINEST_PRECISION)
+    gain, is_settled = _minimise(values, rows, starts, terms, total_curvature, images, xs, rough)
     return gain + _set_target(model, columns, xs[0], terms[4], target[0]), is_settled
 
 
