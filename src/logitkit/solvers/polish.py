@@ -50,7 +50,7 @@ def _down_to_rounding(problem: Problem, point: Point, selector: StepSelector, pr
 def _with_present_step(
     problem: Problem, point: Point, selector: StepSelector, proposal: Proposal, budget: float
 ) -> tuple[Point, float]:
-    """Take the `proposal`, and go on while the step can finish within `budget` passes. Returns the gain that is left."""
+    """Take the `proposal`, and go on if the step can finish within `budget` passes. Returns the gain that is left."""
     goal = ROUNDING * point.value
     while moved := line_search(problem, point, proposal.direction):
         before, point = point, moved
