@@ -4,10 +4,11 @@ import errno
 from pathlib import Path
 
 import numba
+import numpy as np
 import pytest
 
 from logitkit import InputError
-from logitkit.kernels import compile, quasi_newton
+from logitkit.kernels import compile, link, quasi_newton
 from logitkit.kernels.cache import KernelCache
 
 
@@ -64,6 +65,17 @@ def test_a_full_disk_leaves_nothing_behind(compiled, tmp_path, monkeypatch):
     monkeypatch.setattr(Path, "write_bytes", fill)
     assert compiled()(2) == 4
     assert [path for path in tmp_path.rglob("*") if path.is_file()] == []
+
+
+def test_a_kernel_runs_its_own_copy_of_what_it_calls(tmp_path, monkeypatch):
+    """A shared one could have other bits in the process that compiles it than in those that load it."""
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    fresh = compile.kernel(link.residuals.py_func)
+    targets = link.MultinomialLink(np.zeros(2, np.int32), np.ones(2), np.zeros((0, 1)), outputs=3)
+    fresh(targets, *np.zeros((3, 3, 2)))
+    code = fresh.inspect_llvm(fresh.signatures[0])
+    assert "define internal" in code
+    assert "define linkonce_odr" not in code
 
 
 def test_turning_the_compiler_off_is_named(monkeypatch):

@@ -6,9 +6,16 @@ from functools import partial
 import numpy as np
 import pytest
 from reference import breach, excess, make_data, objective, violation, word_counts
+from scipy import sparse
 
 from logitkit import InputError, LogisticRegression, logistic_path
+from logitkit.inputs.training_set import prepare
+from logitkit.objective.losses import loss_for
+from logitkit.objective.penalties import elastic_net
+from logitkit.objective.problem import Centring, Problem
 from logitkit.solvers import compiled, path
+from logitkit.solvers.newton import relative_gap
+from logitkit.solvers.termination import Settings
 
 LOCAL_METHODS = {
     "cholesky": (make_data, (300, 37), 0),
@@ -17,6 +24,11 @@ LOCAL_METHODS = {
     "sweeps of a hessian": (make_data, (300, 37), 1),
     "sweeps of dense columns": (partial(make_data, correlation=0), (600, 400), 0.5),
     "sweeps of sparse columns": (word_counts, (3000, 100), 1),
+    "a softmax's cholesky": (make_data, (700, 21, 5), 0),
+    "a softmax's dense conjugate gradients": (make_data, (120, 60, 5), 0),
+    "a softmax's sparse conjugate gradients": (word_counts, (1200, 100, 3), 0),
+    "an active set of dense columns": (make_data, (600, 40, 4), 0.5),
+    "an active set of sparse columns": (word_counts, (300, 100, 5), 1),
 }
 
 
@@ -26,7 +38,7 @@ def test_each_local_method_reaches_the_optimum_unaided(method, fit_intercept):
     make, shape, l1_ratio = LOCAL_METHODS[method]
     X, y = make(0, *shape)
     rng = np.random.default_rng(0)
-    weights, offset = rng.integers(0, 3, len(y)), rng.normal(size=len(y))
+    weights, offset = rng.integers(0, 3, len(y)), rng.normal(size=(len(y), *shape[2:]))
     model = LogisticRegression(alpha=2, l1_ratio=l1_ratio, fit_intercept=fit_intercept, tol=1e-7)
     model.fit(X, y, weights, offset)
     assert model.solver_ == "compiled-newton"
@@ -35,9 +47,34 @@ def test_each_local_method_reaches_the_optimum_unaided(method, fit_intercept):
     assert violation(X, y, model.coef_, model.intercept_, *terms, weights, offset, fit_intercept) < 1e-2
 
 
+@pytest.mark.parametrize("moves", [0, 1, 2])
+@pytest.mark.parametrize("method", LOCAL_METHODS)
+def test_the_kernel_s_duality_gap_is_the_problem_s(method, moves):
+    make, shape, l1_ratio = LOCAL_METHODS[method]
+    rows = prepare(*make(0, *shape), np.arange(shape[0]) % 3).rows
+    problem = Problem(rows, loss_for(rows), elastic_net(2, l1_ratio, np.linspace(1, 2, shape[1])), True)
+    plan = compiled.plan_kernel(problem, Settings(1e-4, 100), has_start=False)
+    start = compiled.minimise_in_kernel(problem, plan, Settings(1e-2, 100), problem.null_theta).theta
+    start[0, -1] += 0.01
+    found = compiled.minimise_in_kernel(problem, plan, Settings(0, 2 * moves), start)
+    point = problem.at(found.theta)
+    lines = problem.curvature_moments(found.theta)[0]
+    centring = Centring(Centring.of(lines.sum(axis=0, keepdims=True)).means, 1 / lines[:, -1:])
+    assert found.value == pytest.approx(point.value, rel=1e-12)
+    assert found.gap == pytest.approx(relative_gap(problem.duality_gap(point, centring), point.value), 1e-4, 1e-13)
+
+
+def test_a_softmax_with_too_many_coefficients_in_play_is_handed_on():
+    X, y = make_data(0, 150, 50, 10)
+    model = LogisticRegression(C=10, l1_ratio=0.5).fit(X, y)
+    assert model.solver_.startswith("compiled-newton+")
+    assert breach(model, X, y) < 1e-9
+
+
+@pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize("l1_ratio", [0, 1])
-def test_the_ordinary_loop_goes_on_from_where_the_kernel_stops(monkeypatch, capsys, l1_ratio):
-    X, y = make_data(1, 200, 8)
+def test_the_ordinary_loop_goes_on_from_where_the_kernel_stops(monkeypatch, capsys, l1_ratio, classes):
+    X, y = make_data(1, 200, 8, classes)
     whole = LogisticRegression(l1_ratio=l1_ratio).fit(X, y)
     monkeypatch.setattr(compiled, "_MOST_MOVES", 2)
     model = LogisticRegression(l1_ratio=l1_ratio, verbose=1).fit(X, y)
@@ -51,12 +88,14 @@ def test_the_ordinary_loop_goes_on_from_where_the_kernel_stops(monkeypatch, caps
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf])
 @pytest.mark.parametrize("l1_ratio", [0, 1])
-def test_a_bad_cell_is_named_even_in_a_column_that_stays_out(l1_ratio, bad):
-    X, y = make_data(2, 100, 4)
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+def test_a_bad_cell_is_named_even_in_a_column_that_stays_out(store, classes, l1_ratio, bad):
+    X, y = make_data(2, 100, 4, classes)
     X[:, 3] *= 1e-6
     X[5, 3] = bad
     with pytest.raises(InputError, match="column 3, row 5"):
-        LogisticRegression(l1_ratio=l1_ratio).fit(X, y)
+        LogisticRegression(l1_ratio=l1_ratio).fit(store(X), y)
 
 
 @pytest.mark.parametrize("bad", [np.inf, -np.inf])
@@ -71,8 +110,9 @@ def test_an_infinite_cell_is_named_after_a_warm_start(l1_ratio, bad):
 
 @pytest.mark.parametrize("wild", [1e10, 1e200, 1e308])
 @pytest.mark.parametrize("l1_ratio", [0, 1])
-def test_a_wild_warm_start_ends_at_the_same_optimum(l1_ratio, wild):
-    X, y = make_data(2, 100, 4)
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_wild_warm_start_ends_at_the_same_optimum(classes, l1_ratio, wild):
+    X, y = make_data(2, 100, 4, classes)
     model = LogisticRegression(l1_ratio=l1_ratio, warm_start=True).fit(X, y)
     expected = model.coef_.copy()
     model.coef_ = np.full_like(expected, wild)

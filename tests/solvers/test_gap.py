@@ -91,14 +91,23 @@ def test_the_gap_is_never_ten_times_too_small(trap, classes, penalty):
 
 
 @pytest.mark.parametrize("penalty", [name for name in PENALTIES if name != "none"])
+@pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize("trap", TRAPS)
-def test_nor_is_it_in_the_ordinary_loop(without_kernel, trap, penalty):
-    test_the_gap_is_never_ten_times_too_small(trap, 2, penalty)
+def test_nor_is_it_in_the_ordinary_loop(without_kernel, trap, classes, penalty):
+    test_the_gap_is_never_ten_times_too_small(trap, classes, penalty)
 
 
+@pytest.mark.parametrize("seed", [1, 6, 9, 12, 19])
+def test_scores_that_cancel_do_not_stop_the_line_search(seed):
+    """Coefficients of a million put more rounding in the objective than the last moves have to gain."""
+    X, y = trapped(near_duplicates, 150, 3, seed=seed)
+    assert_honest(LogisticRegression(**PENALTIES["weak l1"]).fit(X, y), X, y)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize("trap", TRAPS)
-def test_the_gap_holds_for_sparse_storage(either_route, trap):
-    X, y = trapped(trap, 150, 2, seed=1)
+def test_the_gap_holds_for_sparse_storage(either_route, trap, classes):
+    X, y = trapped(trap, 150, classes, seed=1)
     for parameters in ({"C": 1e9, "tol": 1e-3}, {"l1_ratio": 1, "tol": 1e-7}):
         assert_honest(LogisticRegression(**parameters).fit(sparse.csr_array(X), y), X, y)
 
@@ -144,7 +153,7 @@ def test_one_huge_row_on_its_own_side_changes_nothing(size):
 
 
 @pytest.mark.parametrize(("seed", "parameters"), [(1, {"tol": 1e-5}), (2, {"C": 1e9})])
-def test_one_huge_cell_among_three_classes(seed, parameters):
+def test_one_huge_cell_among_three_classes(either_route, seed, parameters):
     X, y = trapped(outlier, 150, 3, seed=seed)
     assert_honest(LogisticRegression(**parameters).fit(X, y), X, y)
 

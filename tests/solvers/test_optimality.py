@@ -84,8 +84,9 @@ def test_every_combination_is_optimal(penalty, model, storage):
 
 @pytest.mark.parametrize("storage", ["c64", "f32", "csr"])
 @pytest.mark.parametrize("penalty", ["l2", "l1", "elastic"])
-def test_so_is_every_combination_in_the_ordinary_loop(without_kernel, penalty, storage):
-    test_every_combination_is_optimal(penalty, "binomial", storage)
+@pytest.mark.parametrize("model", ["binomial", "multinomial"])
+def test_so_is_every_combination_in_the_ordinary_loop(without_kernel, model, penalty, storage):
+    test_every_combination_is_optimal(penalty, model, storage)
 
 
 @pytest.mark.parametrize("model", MODELS)

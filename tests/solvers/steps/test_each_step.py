@@ -89,7 +89,7 @@ def test_each_step_gets_to_the_optimum(monkeypatch, step, make, shape, l1_ratio)
         (word_counts, (1500, 3500, 3), 1, 1),
     ],
 )
-def test_the_steps_chosen_from_the_shape_get_there_too(make, shape, alpha, l1_ratio):
+def test_the_steps_chosen_from_the_shape_get_there_too(either_route, make, shape, alpha, l1_ratio):
     X, y = make(1, *shape)
     model = LogisticRegression(alpha=alpha, l1_ratio=l1_ratio).fit(X, y)
     assert_within_tolerance(X, y, model.coef_, model.intercept_, alpha, l1_ratio)
@@ -165,8 +165,8 @@ def test_one_move_of_a_softmax_under_l1_finds_the_best_common_shift(step):
 
 @pytest.mark.parametrize("fit_intercept", [True, False])
 @pytest.mark.parametrize("make", [make_data, word_counts])
-def test_a_softmax_that_no_column_wants_to_enter_is_the_null_model(make, fit_intercept):
-    X, y = make(6, 120, 400, 3)
+def test_a_softmax_that_no_column_wants_to_enter_is_the_null_model(either_route, make, fit_intercept):
+    X, y = make(6, 120, 200, 3)
     y = np.arange(len(y)) % 3  # with equal classes the intercepts are zero too
     model = LogisticRegression(alpha=1e4, l1_ratio=0.5, fit_intercept=fit_intercept).fit(X, y)
     assert model.converged_

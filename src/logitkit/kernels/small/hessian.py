@@ -46,7 +46,7 @@ def aim_by_active_set(method: Any, X: Any, model: Any, precision: Any, target: A
         return np.inf, False
     terms, scales, x = np.empty((3, places.size)), np.empty(places.size), np.empty(places.size)
     hessian = _hessian(X, model, places, terms[1])
-    _equilibrate(model, places, hessian, scales, terms)
+    _equilibrate(X, model, places, hessian, scales, terms, np.empty(model.curvatures.shape[1]))
     gain, is_minimum = _minimise(hessian, terms, x)
     for c in range(places.size):
         target.flat[places[c]] = 0.0 if x[c] == 0.0 else target.flat[places[c]] + (x[c] - terms[0, c]) * scales[c]
@@ -180,20 +180,35 @@ def _solve(hessian: Floats, x: Floats, least_pivot: float) -> float:
 
 
 @part
-def _equilibrate(model: LocalModel, places: Ints, hessian: Floats, scales: Floats, terms: Floats) -> None:
+def _equilibrate(
+    X: Storage, model: LocalModel, places: Ints, hessian: Floats, scales: Floats, terms: Floats, line: Floats
+) -> None:
     """Damp the Hessian and give it a unit diagonal. `terms` gets the start, the slope and l1, in the new units."""
     width = model.l1.size
     start, slope, l1 = terms[0], terms[1], terms[2]
     for c in range(places.size):
         k, j = places[c] // width, places[c] % width
         start[c], l1[c] = model.theta[k, j], model.l1[j]
-        entry_size = math.sqrt(hessian[c, c] / (model.total_curvatures[k] + 1e-300)) if l1[c] > 0.0 else 0.0
+        entry_size = 0.0
+        if l1[c] > 0.0:
+            copy_column(X, j, line)
+            entry_size = _typical_size(line, model.curvatures[k])
         scales[c] = hessian[c, c] * (1 + _SHIFT_CURVATURE) + damping(start[c], slope[c], l1[c], entry_size)
     equilibrate(hessian, scales, scales)
     for c in range(places.size):
         start[c] /= scales[c]
         slope[c] *= scales[c]
         l1[c] *= scales[c]
+
+
+@part
+def _typical_size(line: Floats, curvatures: Floats) -> float:
+    """Of the entries that are not zero, as a root mean square by curvature."""
+    squares, weight = 0.0, 1e-300
+    for i in range(line.size):
+        squares += curvatures[i] * line[i] * line[i]
+        weight += curvatures[i] if line[i] != 0.0 else 0.0
+    return math.sqrt(squares / weight)
 
 
 @spliced_part
