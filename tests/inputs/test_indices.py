@@ -32,6 +32,15 @@ def test_a_sparse_index_out_of_range(use, kind, part, value):
         USES[use](matrix, y)
 
 
+@pytest.mark.parametrize("part", ["indices", "indptr"])
+@pytest.mark.parametrize("change", [lambda old: old.astype(">i4"), lambda old: old[:, None], lambda old: old * 1.0])
+def test_index_arrays_that_scipy_would_not_build(change, part):
+    matrix = sparse.csr_array(X)
+    setattr(matrix, part, change(getattr(matrix, part)))
+    with pytest.raises(InputError, match="damaged sparse matrix"):
+        LogisticRegression().fit(matrix, y)
+
+
 def test_the_last_column_is_in_range_and_the_next_is_not():
     matrix = sparse.csr_array(X)
     assert LogisticRegression().fit(matrix, y).converged_

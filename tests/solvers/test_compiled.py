@@ -54,7 +54,7 @@ def test_the_kernel_s_duality_gap_is_the_problem_s(method, moves):
     rows = prepare(*make(0, *shape), np.arange(shape[0]) % 3).rows
     problem = Problem(rows, loss_for(rows), elastic_net(2, l1_ratio, np.linspace(1, 2, shape[1])), True)
     plan = compiled.plan_kernel(problem, Settings(1e-4, 100), has_start=False)
-    start = compiled.minimise_in_kernel(problem, plan, Settings(1e-2, 100), problem.null_theta).theta
+    start = compiled.minimise_in_kernel(problem, plan, Settings(1e-2, 100), None).theta
     start[0, -1] += 0.01
     found = compiled.minimise_in_kernel(problem, plan, Settings(0, 2 * moves), start)
     point = problem.at(found.theta)
@@ -144,3 +144,19 @@ def test_a_path_solved_in_pairs_is_the_same_on_any_number_of_threads(monkeypatch
         alone = LogisticRegression(alpha=alpha, l1_ratio=1).fit(X, y)
         best = objective(X, y, alone.coef_, alone.intercept_, alpha)
         assert objective(X, y, coef, intercept, alpha) == pytest.approx(best, rel=1e-6)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("l1_ratio", [0, 1])
+def test_a_warm_start_that_is_worse_than_none_is_dropped(l1_ratio, classes):
+    X, y = make_data(0, 150, 5, classes)
+    warm = LogisticRegression(l1_ratio=l1_ratio, warm_start=True).fit(X, y).fit(X * 1e3, y)
+    assert np.array_equal(warm.coef_, LogisticRegression(l1_ratio=l1_ratio).fit(X * 1e3, y).coef_)
+
+
+def test_a_wide_ridge_that_the_kernel_leaves_is_finished_in_its_row_space():
+    X, y = make_data(0, 10, 400, 4)
+    X[3, 7] = 1e4
+    model = LogisticRegression().fit(X, y)
+    assert model.solver_.startswith("compiled-newton+")
+    assert breach(model, X, y) < 1e-9

@@ -177,3 +177,11 @@ def test_a_screened_path_allows_for_the_step_that_its_proof_did_not_take():
             for path in (best, loose)
         )
         assert found / least - 1 <= 1e-4
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_the_gap_does_not_depend_on_the_unit_of_the_weights(either_route, unit, classes):
+    X, y = make_data(0, 60, 5, classes)
+    plain, scaled = (LogisticRegression(alpha=each, tol=1e-2).fit(X, y, np.full(60, each)) for each in (1, unit))
+    assert scaled.gap_ == pytest.approx(plain.gap_, rel=1e-3, abs=0)

@@ -24,12 +24,12 @@ def check_sparse_indices(X: Any, name: str = "X") -> None:
         raise InputError(f"{name} must be two-dimensional. Reshape your data.")
     if X.format == "coo":
         pairs = zip(X.coords, X.shape, strict=True)
-        is_whole = all(len(indices) == len(X.data) and all_within(indices, size) for indices, size in pairs)
+        is_valid = all(len(indices) == len(X.data) and all_within(indices, size) for indices, size in pairs)
     elif X.format in ("csr", "csc", "bsr"):
-        is_whole = _is_sound_compressed(X)
+        is_valid = _is_sound_compressed(X)
     else:
         return
-    if not is_whole:
+    if not is_valid:
         raise InputError(
             f"{name} is a damaged sparse matrix: its index arrays point outside its shape, {X.shape}, or its values. "
             "Indices count from 0, so subtract 1 from any that count from 1, as those of R and LIBSVM do."
@@ -41,9 +41,13 @@ def _is_sound_compressed(X: Any) -> bool:
     rows, columns = X.shape[0] // block_rows, X.shape[1] // block_columns
     lines, places = (columns, rows) if X.format == "csc" else (rows, columns)
     starts, indices = X.indptr, X.indices
-    if len(starts) != lines + 1 or not {starts.dtype.kind, indices.dtype.kind} <= {"i", "u"}:
+    if len(starts) != lines + 1 or not (_holds_indices(starts) and _holds_indices(indices)):
         return False
     return is_sound(indices, starts, places, min(len(indices), len(X.data)))
+
+
+def _holds_indices(array: Array) -> bool:
+    return array.ndim == 1 and array.dtype.kind in "iu" and array.dtype.isnative
 
 
 def check_row_order(X: Any, companions: Mapping[str, Any]) -> None:

@@ -91,4 +91,4 @@ def strength(penalty: Any, C: Any, alpha: Any, l1_ratio: Any) -> tuple[float, fl
         return alpha, float(penalty == "l1")
     if penalty == "elasticnet" and (l1_ratio is None or repr(l1_ratio) == repr(NO_L1_RATIO)):
         raise InputError("penalty='elasticnet' needs l1_ratio, the L1 share of the penalty: try l1_ratio=0.5.")
-    return alpha, 0.0 if l1_ratio is None else abs(share("l1_ratio", l1_ratio))
+    return alpha, 0.0 if l1_ratio is None else abs(share("l1_ratio", l1_ratio))  # without the default's sign

@@ -25,18 +25,18 @@ def pick_rows(labels: Ints, weights: Floats, rates: Floats, seed: int, out: Ints
 
 @kernel
 def spread_rows(n_rows: int, weights: Floats, out: Ints) -> None:
-    """Cut the rows that have weight into equal parts, and take the middle row of each."""
+    """Cut the rows that have weight into equal runs, and take the middle row of each."""
     counted = n_rows
     for i in range(weights.size):
         counted -= weights[i] == 0.0
     row, passed = 0, 0
-    for part in range(out.size):
-        out[part] = (2 * part + 1) * counted // (2 * out.size)
+    for run in range(out.size):
+        out[run] = (2 * run + 1) * counted // (2 * out.size)
         if 0 < counted < n_rows:
-            while passed < out[part] or weights[row] == 0.0:
+            while passed < out[run] or weights[row] == 0.0:
                 passed += weights[row] != 0.0
                 row += 1
-            out[part] = row
+            out[run] = row
 
 
 @kernel

@@ -63,7 +63,7 @@ def plan_kernel(problem: Problem, settings: Settings, has_start: bool) -> Kernel
     X = block.matrix.for_small_fit(is_by_column=not penalty.is_smooth)
     if isinstance(X, DenseColumns) and outputs > 1 and penalty.is_smooth:
         X = X._replace(many=True)
-    return X and KernelPlan(method, X)
+    return None if X is None else KernelPlan(method, X)
 
 
 def _for_ridge(shape: Shape, outputs: int) -> Method | None:
@@ -96,23 +96,28 @@ def _for_lasso(shape: Shape, outputs: int, has_start: bool) -> Method | None:
     return Sweeps(max(SMALLEST_WORKING_SET, 0 if shape.dense_width else shape.rows // 2)) if size <= most else None
 
 
-def minimise_in_kernel(problem: Problem, plan: KernelPlan, settings: Settings, start: Floats) -> Minimum:
-    """It leaves at least half of `max_iter` to the ordinary loop."""
+def minimise_in_kernel(problem: Problem, plan: KernelPlan, settings: Settings, start: Floats | None) -> Minimum:
+    """From the null model, unless `start` is better. It leaves at least half of `max_iter` to the ordinary loop."""
     assert problem.rows.whole is not None
     link, penalty = problem.loss.link(problem.rows.whole.targets), problem.penalty
     assert link is not None
     l2 = penalty.quadratic.diagonal
     l1 = penalty.l1 if isinstance(penalty, Lasso) else np.zeros(len(l2))
-    theta, history = start.copy(), np.empty((min(_MOST_MOVES, settings.max_iter // 2), 2))
+    theta = (problem.null_theta if start is None else start).copy()
+    history = np.empty((min(_MOST_MOVES, settings.max_iter // 2), 2))
     tol = settings.goal(1.0)
-    last_gain = ROUNDING if settings.polish else tol
+    final_gain = ROUNDING if settings.polish else tol
+    worst_start = math.inf if start is None else problem.null_value
     moves, value, gain, gap = newton_moves(
-        *plan, link, l1, l2, problem.fit_intercept, last_gain, tol if settings.needs_proof else math.inf, theta, history
-    )
+        *plan, link, l1, l2, problem.fit_intercept,
+        worst_start, final_gain, tol if settings.needs_proof else math.inf, theta, history,
+    )  # fmt: skip
+    if start is not None and not moves and not value <= worst_start:
+        return minimise_in_kernel(problem, plan, settings, None)
     gap = max(gap, 0.0) if settings.needs_proof else gain
     goal = tol * value
-    # An infinite objective, from a bad cell or a wild start, has an infinite goal. The ordinary loop deals with both.
-    is_done = gap <= goal < math.inf and (gain <= last_gain * value or not settings.polish)
+    # An infinite objective, from a bad cell, has an infinite goal. The ordinary loop names that cell.
+    is_done = gap <= goal < math.inf and (gain <= final_gain * value or not settings.polish)
     # As in the ordinary loop, a last move with less than the goal to gain is a polish, and no iteration.
     iterations = moves - int(is_done and gain <= goal)
     if settings.progress:

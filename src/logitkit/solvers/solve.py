@@ -86,9 +86,12 @@ def descend(
     first = _without_steps(problem, settings, start, hints)
     if first and first.status is Status.CONVERGED:
         return first
-    if first:
-        settings, start = settings.after(first.iterations), first.theta
     with serial_blas:
+        space = RowSpace.of(problem) if first or start is None else None
+        if first:
+            settings, start = settings.after(first.iterations), first.theta
+        if space:
+            start = _optimum_in(space, settings)
         then = _descend_by_steps(problem, settings, start, may_run_away, hints)
     return _joined(first, then) if first else then
 
@@ -96,8 +99,7 @@ def descend(
 def _without_steps(problem: Problem, settings: Settings, start: Floats | None, hints: Hints | None) -> Minimum | None:
     """As far as a kernel or a device gets by itself, where one suits the problem."""
     if plan := plan_kernel(problem, settings, has_start=start is not None):
-        start = problem.null_theta if start is None else _normalised(problem, start)
-        return minimise_in_kernel(problem, plan, settings, start)
+        return minimise_in_kernel(problem, plan, settings, None if start is None else _normalised(problem, start))
     if suits_device(problem):
         with serial_blas:
             return minimise_on_device(problem, _first_point(problem, start), settings, hints)
@@ -119,9 +121,6 @@ def _descend_by_steps(
     sample = sample_of(problem)
     if start is None and sample:
         start = _optimum_of_sample(problem, sample, may_run_away)
-    if start is None and (space := RowSpace.of(problem)):
-        closely = Settings(settings.tol * 1e-4, _ROW_SPACE_ITERATIONS)
-        start = space.widen(descend(space.problem, closely, space.start(), may_run_away=False).theta)
     point = _first_point(problem, start)
     return minimise(problem, point, StepSelector(problem, sample, point, hints), settings, may_run_away)
 
@@ -149,6 +148,11 @@ def start_settings(problem: Problem, rows: Rows, closeness: float = 0.2) -> Sett
 def _optimum_of_sample(problem: Problem, sample: Sample, may_run_away: bool) -> Floats | None:
     result = descend(problem.on(sample.rows), start_settings(problem, sample.rows), None, may_run_away)
     return result.theta if result.status is Status.CONVERGED else None
+
+
+def _optimum_in(space: RowSpace, settings: Settings) -> Floats:
+    closely = Settings(settings.tol * 1e-4, _ROW_SPACE_ITERATIONS)
+    return space.widen(descend(space.problem, closely, space.start(), may_run_away=False).theta)
 
 
 def _first_point(problem: Problem, start: Floats | None) -> Point:

@@ -5,22 +5,22 @@ import math
 import numpy as np
 
 from logitkit.arrays import Floats
-from logitkit.kernels.compile import part
+from logitkit.kernels.compile import ordered_part, part
 from logitkit.kernels.dense import centred
 from logitkit.kernels.small.model import LocalModel
 
 
 @part
-def duality_gap(model: LocalModel, loss: float, sums: Floats) -> float:
-    """`sums` are those of [X 1] by each row's total curvature."""
-    l1, l2, last = model.l1, model.l2, sums.size - 1
+def duality_gap(model: LocalModel, loss: float, curved_sums: Floats) -> float:
+    """`curved_sums` are those of [X 1] by each row's total curvature."""
+    l1, l2, last = model.l1, model.l2, curved_sums.size - 1
     by_curvature, by_balancing, norm, along, smooth_value, pull = 0.0, 0.0, 0.0, 0.0, loss, 1.0
     for k in range(len(model.theta)):
         imbalance = model.gradient[k, last]
-        share = imbalance / sums[last] if imbalance != 0.0 else 0.0
-        by_balancing += imbalance / model.total_curvatures[k] * imbalance if imbalance != 0.0 else 0.0
+        share = imbalance / curved_sums[last] if imbalance != 0.0 else 0.0
+        by_balancing += _square_over(imbalance, model.total_curvatures[k]) if imbalance != 0.0 else 0.0
         for j in range(last):
-            w, gradient = model.theta[k, j], centred(model.gradient[k, j], share * sums[j])
+            w, gradient = model.theta[k, j], centred(model.gradient[k, j], share * curved_sums[j])
             slope = gradient + l2[j] * w
             by_curvature += _gain_if_linear(w, slope, l1[j], l2[j])
             norm += l1[j] * abs(w)
@@ -41,4 +41,10 @@ def _gain_if_linear(w: float, slope: float, l1: float, l2: float) -> float:
     if abs(target) <= l1:
         return (slope - 0.5 * l2 * w) * w + l1 * abs(w)
     steepest = slope + math.copysign(l1, target)
-    return 0.5 * steepest / l2 * steepest + (2 * l1 * abs(w) if w * target < 0.0 else 0.0)
+    return 0.5 * _square_over(steepest, l2) + (2 * l1 * abs(w) if w * target < 0.0 else 0.0)
+
+
+@ordered_part
+def _square_over(slope: float, curvature: float) -> float:
+    """The square alone could underflow, and leave a gap of zero."""
+    return slope / curvature * slope

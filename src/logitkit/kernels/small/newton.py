@@ -46,6 +46,7 @@ def _balance(link: Any, l1: Any, l2: Any, theta: Any) -> Any:
 
     def of_softmax(link: Any, l1: Any, l2: Any, theta: Any) -> None:
         for j in range(l1.size):
+            # With no L1 it is the mean, which any ridge gives.
             shift = best_shift(theta, j, l1[j], l2[j] if l1[j] > 0.0 else 1.0)
             for k in range(len(theta)):
                 theta[k, j] -= shift
@@ -76,11 +77,11 @@ def _sum_curvatures(curvatures: Floats, by_output: Floats, by_row: Floats) -> fl
 
 
 @part
-def _precision(gain: float, last_gain: float) -> float:
+def _precision(gain: float, final_gain: float) -> float:
     """For the next local model. Where many digits are to come, a closer solve saves starting again."""
     if gain > _FAR:
         return _PRECISION_WHEN_FAR
-    return _PRECISION_WHEN_NEAR if last_gain / _PRECISION_WHEN_NEAR**2 < gain < _PRECISION_WHEN_NEAR else _PRECISION
+    return _PRECISION_WHEN_NEAR if final_gain / _PRECISION_WHEN_NEAR**2 < gain < _PRECISION_WHEN_NEAR else _PRECISION
 
 
 @allocating_kernel
@@ -91,13 +92,15 @@ def newton_moves(
     l1: Floats,
     l2: Floats,
     fit_intercept: bool,
-    last_gain: float,
+    worst_start: float,
+    final_gain: float,
     tol: float,
     theta: Floats,
     history: Floats,
 ) -> tuple[int, float, float, float]:
-    """Move `theta` until a move gains less than `last_gain` and the duality gap is under `tol`, both as shares of the
-    objective. It gives up if `history` is full, or where a better step is needed.
+    """Move `theta` until a move gains less than `final_gain` and the duality gap is under `tol`, both as shares of the
+    objective. It gives up if the objective starts above `worst_start`, if `history` is full, or where a better step is
+    needed.
 
     Returns the moves, the objective, the last gain and the gap. `history` gets the objective before each move, and the
     gain that the move promised.
@@ -121,11 +124,13 @@ def newton_moves(
         _copy(thetas[1], thetas[0])
         _copy(thetas[1], theta)
         value = sums[0, 1] + penalty_along(l1, l2, thetas, 1.0)[0]
+        if not (moves or value <= worst_start):
+            return moves, value, gain, np.inf
         is_crawling = moves > _MOVES_TO_HALVE and gain > 0.5 * history[moves - 1 - _MOVES_TO_HALVE, 1]
         is_noise = moves > 1 and 0.5 * history[moves - 2, 1] < gain <= _NOISE * value
         gain = 0.0 if is_noise else gain
         must_stop = moves == len(history) or is_crawling or not goes_well or not gain > ROUNDING * value
-        may_stop = must_stop or gain <= last_gain * value
+        may_stop = must_stop or gain <= final_gain * value
 
         set_curvatures(link, scores[0], probabilities, room[outputs:], curvatures)
         total_curvature = _sum_curvatures(curvatures, totals, room[outputs])
@@ -138,7 +143,7 @@ def newton_moves(
             if must_stop or gap <= tol * value:
                 return moves, value, gain, gap
 
-        gain, goes_well = _aim(method, X, model, _precision(gain / value, last_gain), thetas[1])
+        gain, goes_well = _aim(method, X, model, _precision(gain / value, final_gain), thetas[1])
         gain = abs(gain)  # below zero it is rounding or overflow, and the line search would accept a rise
         if not gain < np.inf:
             return moves, value, gain, np.inf

@@ -65,7 +65,7 @@ def newton_bound(decrement: float, reach: float, drift: float = 0.0) -> float:
 
 def floor_curvature(diagonal: Floats, slope: Floats, value: float) -> Floats:
     """No move can gain more than the objective's value, so a curvature that promises far more has vanished."""
-    return np.maximum(diagonal, slope * slope / (20 * value + 1e-300))
+    return np.maximum(diagonal, slope / (20 * value + 1e-300) * slope)
 
 
 def with_best_shift(penalty: Penalty, point: Point, proposal: Proposal) -> Proposal:

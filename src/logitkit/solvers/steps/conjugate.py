@@ -49,14 +49,16 @@ class ConjugateStep(Step):
             whole_product = self._problem.hessian_times(point.theta, search)
             product = face.restrict(whole_product + face.curvature_times(search))
             curvature = float(np.vdot(search, product))
-            if size * size > 20 * point.value * curvature:  # flat this way: follow it as far as any gain can last
+            if (
+                size / (20 * point.value + 1e-300) * size > curvature
+            ):  # flat this way: follow it as far as any gain can last
                 direction = direction + point.value / size * search
                 gain += point.value
                 break
             direction = direction + size / curvature * search
             residual = residual - size / curvature * product
             slope_after += size / curvature * whole_product
-            added = 0.5 * size * size / curvature
+            added = 0.5 * size / curvature * size
             gain += added
             if gain > goal and products >= _FEW_PRODUCTS and products * added <= _DIMINISHED * gain:
                 break
