@@ -29,7 +29,7 @@ def simulated(n_rows, seed=0):
 def test_the_terms_score_as_the_optimum_that_scipy_finds(monotone):
     columns, y, _ = simulated(700)
     structure = learn_structure(columns, y, 2, options=AdditiveOptions(monotone=monotone))
-    rows = MemoryRows(Block(structure.matrix(columns), Targets(y)), 2, threads=1)
+    rows = MemoryRows(Block(structure.matrix(columns), Targets(y)), 2, n_jobs=1)
     terms = structure._terms
     design = np.column_stack([rows.whole.matrix.to_host().toarray(), np.ones(700)])
     couplings = terms.couplings().toarray() if monotone else np.eye(design.shape[1] - 1)
@@ -59,8 +59,8 @@ def test_a_structure_from_a_sample_pickles_and_finishes_on_all_the_rows():
     columns[2].codes[-2000:] = 5
     y[-2000:] = np.random.default_rng(1).logistic(size=2000) < truth[-2000:] + 3
     structure = pickle.loads(pickle.dumps(learn_structure(sample, y[:1000], 2)))
-    whole = structure.finish(MemoryRows(Block(structure.matrix(columns), Targets(y)), 2, threads=2))
-    part = structure.finish(MemoryRows(Block(structure.matrix(sample), Targets(y[:1000])), 2, threads=1))
+    whole = structure.finish(MemoryRows(Block(structure.matrix(columns), Targets(y)), 2, n_jobs=2))
+    part = structure.finish(MemoryRows(Block(structure.matrix(sample), Targets(y[:1000])), 2, n_jobs=1))
     errors = [np.median(np.abs(fit.scores(columns, 20_000)[:, 0] - truth)[:-2000]) for fit in (whole, part)]
     assert errors[0] < 0.6 * errors[1]
     assert whole.terms[2].values[0, 5] > 2

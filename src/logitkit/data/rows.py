@@ -16,7 +16,7 @@ from logitkit.data.matrix import Matrix, Shape
 from logitkit.data.spans import equal_shares, weighted_spans
 from logitkit.data.sparse import Sparse
 from logitkit.data.targets import Targets
-from logitkit.data.threads import fold
+from logitkit.data.threads import fold, thread_count
 from logitkit.kernels.sampling import pick_rows
 
 Result = TypeVar("Result")
@@ -70,9 +70,13 @@ class Rows(ABC):
     latency: float = costs.CALL  # seconds that any sum over the rows costs, beyond its arithmetic
     whole: Block | None = None  # every row as one block, where they are in this process
     largest_sample: float = math.inf  # rows
-    threads = 1  # that this process may use
     is_on_device = False
     widening_is_dear = False  # whether float64 products cost far more than float32 ones, even for one output
+
+    @cached_property
+    def threads(self) -> int:
+        """That this process may use."""
+        return 1
 
     @abstractmethod
     def reduce(
@@ -130,9 +134,9 @@ class MemoryRows(Rows):
     whole: Block
     _is_fold = False  # and so may skip its rows of no weight. Otherwise a pass is also the check of their cells.
 
-    def __init__(self, block: Block, n_classes: int, threads: int, class_weights: Floats | None = None) -> None:
+    def __init__(self, block: Block, n_classes: int, n_jobs: int | None, class_weights: Floats | None = None) -> None:
         self.whole = block
-        self.threads = threads
+        self._n_jobs = n_jobs
         self.shape = block.matrix.shape
         self.centre = block.matrix.centre
         self.level_groups = block.matrix.level_groups
@@ -141,6 +145,11 @@ class MemoryRows(Rows):
         self.has_soft_labels = block.targets.has_soft_labels
         self._tasks: dict[int, list[list[Block]]] = {}
         self._samples: dict[int, Sample] = {}
+
+    @cached_property
+    def threads(self) -> int:
+        """A small fit never asks."""
+        return thread_count(self._n_jobs)
 
     def reduce(
         self, function: Callable[..., Result], *args: Any, seconds: float, combine: Callable[..., Any] = operator.iadd

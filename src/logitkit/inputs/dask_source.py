@@ -13,6 +13,7 @@ from logitkit.data.dask_rows import DaskRows, writable
 from logitkit.data.matrix import Shape
 from logitkit.data.partitions import Partitions
 from logitkit.data.rows import Block
+from logitkit.data.threads import thread_count
 from logitkit.errors import InputError
 from logitkit.inputs.dask_blocks import Blocks, first_pass
 from logitkit.inputs.dask_survey import (
@@ -60,7 +61,7 @@ def read_dask_source(X: Any, y: Any, sample_weight: Any, offset: Any, reading: R
     """This takes one pass, and brings no row to this process."""
     companions = {"y": y, "sample_weight": sample_weight, "offset": offset}
     pieces, survey, keeps_order = first_pass(
-        X, companions, reading.threads, partial(_survey, X._meta, reading.soft_labels)
+        X, companions, thread_count(reading.n_jobs), partial(_survey, X._meta, reading.soft_labels)
     )
     layout, classes = survey.layout, survey.classes
     for place, levels in layout.levels.items():

@@ -53,8 +53,8 @@ class Features:
         coded = Sparse.from_codes(list(self.codes.values()), [len(levels) for levels in self.layout.levels.values()])
         return SideBySide(numeric, coded, self.layout.is_numeric) if X.shape[1] else coded
 
-    def rows(self, block: Block, n_classes: int, threads: int) -> Rows:
-        return MemoryRows(block, n_classes, threads)
+    def rows(self, block: Block, n_classes: int, n_jobs: int | None) -> Rows:
+        return MemoryRows(block, n_classes, n_jobs)
 
     def translate(self, coef: Floats, fitted: Layout) -> Floats:
         """A fitted model's coefficients, for this table's own levels. A new level gets the training average effect."""
@@ -103,7 +103,7 @@ class DeviceFeatures(Features):
         X = self.numbers
         return DeviceMatrix(X, np.zeros(X.shape[1]) if weights is None else device_centre_of(X, weights))
 
-    def rows(self, block: Block, n_classes: int, threads: int) -> Rows:
+    def rows(self, block: Block, n_classes: int, n_jobs: int | None) -> Rows:
         return DeviceRows(block, n_classes)
 
     def worst_cell(self) -> tuple[int, int]:

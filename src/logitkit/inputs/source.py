@@ -20,7 +20,7 @@ class Reading(NamedTuple):
     is_centred: bool  # only an intercept can absorb a shift of the columns
     is_softmax: bool
     soft_labels: bool
-    threads: int
+    n_jobs: int | None
 
 
 class Source(NamedTuple):
@@ -59,5 +59,5 @@ def read_source(X: Any, y: Any, sample_weight: Any, offset: Any, reading: Readin
         offsets = row_offsets(offset, features.n_rows, max(len(classes), 2), reading.is_softmax)
         targets = targets._replace(offset=offsets)
     matrix = features.matrix(targets.weights if reading.is_centred else None)
-    rows = features.rows(Block(matrix, targets), len(classes), reading.threads)
+    rows = features.rows(Block(matrix, targets), len(classes), reading.n_jobs)
     return Source(features.layout, classes, rows, features.refuse_bad_cell, features)

@@ -7,7 +7,6 @@ import numpy as np
 
 from logitkit.arrays import Array, Bools, Floats
 from logitkit.data.rows import MemoryRows, Rows
-from logitkit.data.threads import thread_count
 from logitkit.errors import InputError
 from logitkit.inputs import parameters
 from logitkit.inputs.convergence import warn_unless_converged
@@ -126,7 +125,7 @@ def prepare(
         is_centred=parameters.flag("fit_intercept", fit_intercept),
         is_softmax=multi_class != "ovr",
         soft_labels=parameters.flag("soft_labels", soft_labels),
-        threads=thread_count(parameters.job_count(n_jobs)),
+        n_jobs=parameters.job_count(n_jobs),
     )
     if is_dask(X):
         from logitkit.inputs.dask_source import read_dask_source
