@@ -21,6 +21,7 @@ _PANEL_COLUMNS_AN_OUTPUT = 80  # beyond these, copying a panel out of the neares
 _PANEL_CELLS = 16_384
 _MOST_PANEL_ROWS = 128
 _CELLS_IN_CACHE = 40_000
+_WORTH_A_FLOAT32_KERNEL = 100_000  # cells: a small fit of fewer reads them from cache, whatever their type
 _CACHE_LINE = 8  # cells
 _TILE_CELLS = 8192  # a tile of X stays in the nearest caches between the scores and the gradient
 
@@ -173,7 +174,8 @@ class Dense(Matrix):
 
     def for_small_fit(self, is_by_column: bool) -> DenseColumns:
         if self._columns is None:
-            lines = np.ascontiguousarray(self._X[self._first : self._end].T, np.float64)
+            dtype = np.float64 if self.shape.entries < _WORTH_A_FLOAT32_KERNEL else self._X.dtype
+            lines = np.ascontiguousarray(self._X[self._first : self._end].T, dtype)
             self._columns = DenseColumns(read_only(lines), self.centre[None])
         return self._columns
 
