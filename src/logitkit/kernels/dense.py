@@ -1,7 +1,7 @@
 """Products with a dense matrix, centred as it is read.
 
 A *line* is a row of the stored array: a row of a C-ordered X, or a column of a Fortran-ordered one. Scores and
-gradients are then the same two products, `dots` and `combine`, with their parts exchanged. The centre comes as
+gradients are then the same two products, `dots` and `_combine`, with their parts exchanged. The centre comes as
 `along` the lines (C order) or `across` them (Fortran order), and the other is None.
 """
 
@@ -96,7 +96,7 @@ def dots(A: Array, window: Window, along: Centre, across: Centre, V: Floats, out
 def _combine_run(
     A: Array, window: Window, top: int, along: Centre, across: Centre, U: Floats, out: Floats, j: int
 ) -> None:
-    """`combine` for many outputs, on one vector's width of some lines. `j` is that run's place in `out`."""
+    """`_combine` for many outputs, on one vector's width of some lines. `j` is that run's place in `out`."""
     first, end, left, right = window
     stop, last, at = j + right - left, out.shape[0] - 1, np.uintp
     for k in range(0, last + 1, SUMS):
@@ -117,7 +117,7 @@ def _combine_run(
 
 
 @part
-def combine(
+def _combine(
     A: Array, window: Window, along: Centre, across: Centre, U: Floats, out: Floats, many: bool | None, skip: bool
 ) -> None:
     """out[k] += the sum over lines of U[k, line] * line. With `many`, `SUMS` outputs share each load.
@@ -165,7 +165,7 @@ def _scores(
     if along is not None:
         dots(A, (first, end, A.shape[1] - A.shape[1], A.shape[1]), along, across, coef, out, many)
     if across is not None:
-        combine(A, (A.shape[0] - A.shape[0], A.shape[0], first, end), along, across, coef, out, many, skip)
+        _combine(A, (A.shape[0] - A.shape[0], A.shape[0], first, end), along, across, coef, out, many, skip)
 
 
 @part
@@ -173,7 +173,7 @@ def _gradient(
     A: Array, first: int, end: int, along: Centre, across: Centre, values: Floats, out: Floats, many: bool | None
 ) -> None:
     if along is not None:
-        combine(A, (first, end, A.shape[1] - A.shape[1], A.shape[1]), along, across, values, out, many, False)
+        _combine(A, (first, end, A.shape[1] - A.shape[1], A.shape[1]), along, across, values, out, many, False)
     if across is not None:
         dots(A, (A.shape[0] - A.shape[0], A.shape[0], first, end), along, across, values, out, many)
 

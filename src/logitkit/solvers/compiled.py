@@ -13,7 +13,7 @@ from logitkit.data.matrix import Shape
 from logitkit.kernels.small.conjugate import ConjugateGradients
 from logitkit.kernels.small.hessian import ActiveSet, Cholesky
 from logitkit.kernels.small.newton import ROUNDING, Method, newton_moves
-from logitkit.kernels.small.storage import DenseColumns, Storage
+from logitkit.kernels.small.storage import Storage
 from logitkit.kernels.small.sweeps import COLUMNS_A_ROW, Sweeps
 from logitkit.objective.losses import Binomial, Multinomial
 from logitkit.objective.penalties import Lasso, Penalty
@@ -61,8 +61,6 @@ def plan_kernel(problem: Problem, settings: Settings, has_start: bool) -> Kernel
     if method is None or sample_size(problem) or not (penalty.quadratic.is_definite or penalty.is_all_sparse):
         return None
     X = block.matrix.for_small_fit(is_by_column=not penalty.is_smooth)
-    if isinstance(X, DenseColumns) and outputs > 1 and penalty.is_smooth:
-        X = X._replace(many=True)
     return None if X is None else KernelPlan(method, X)
 
 

@@ -1,6 +1,7 @@
 """The forms in which a small fit holds X, and the products that it needs. A form's type chooses their code.
 
-A zero is passed on as `n - n`, since Numba would compile the callee again for a literal.
+Dense columns go four at a time, and the last few are made up with repeats. They mostly lie in cache, where plain loops
+are quicker than `dense`'s, and compile sooner. A zero is passed on as `n - n`, since Numba would compile the callee again for a literal.
 """
 
 from typing import Any, NamedTuple
@@ -10,13 +11,13 @@ import numpy as np
 from logitkit.arrays import Floats, Ints
 from logitkit.kernels import dense, sparse
 from logitkit.kernels.anderson import add_column, column_dot
-from logitkit.kernels.compile import allocating_part_by_type, part_by_type
+from logitkit.kernels.compile import allocating_part_by_type, part, part_by_type
+from logitkit.kernels.dense import centred
 
 
 class DenseColumns(NamedTuple):
     lines: Floats  # one for each column, not yet centred
     centre: Floats  # (1, columns)
-    many: bool | None = None  # whether outputs share each load. If not, zero coefficients cost nothing.
 
 
 class SparseColumns(NamedTuple):
@@ -34,15 +35,37 @@ class SparseRows(NamedTuple):
 Storage = DenseColumns | SparseColumns | SparseRows
 
 
+@part
+def _next_in_use(coef: Floats, first: int, end: int) -> int:
+    """The next column that has a coefficient for some output, or `end`."""
+    for j in range(first, end):
+        for k in range(len(coef)):
+            if coef[k, j] != 0.0:
+                return j
+    return end
+
+
 @part_by_type
 def add_scores(X: Any, coef: Any, out: Any) -> Any:
     """out += coef @ X.T"""
 
     def of_dense(X: Any, coef: Any, out: Any) -> None:
-        columns, rows = X.lines.shape
-        window = (rows - rows, columns, rows - rows, rows)
-        for k in range(len(out) if X.many is None else 1):
-            dense.combine(X.lines, window, None, X.centre, coef[k:], out[k:], X.many, rows > 0)
+        lines, centre, end = X.lines, X.centre[0], len(X.lines)
+        a = _next_in_use(coef, end - end, end)
+        while a < end:
+            b = _next_in_use(coef, a + 1, end)
+            c = _next_in_use(coef, b + 1, end)
+            d = _next_in_use(coef, c + 1, end)
+            following = _next_in_use(coef, d + 1, end)
+            b, c, d = (b if b < end else a), (c if c < end else a), (d if d < end else a)
+            four, middle = (lines[a], lines[b], lines[c], lines[d]), (centre[a], centre[b], centre[c], centre[d])
+            for k in range(len(out)):
+                times, scores = (coef[k, a], coef[k, b] * (b > a), coef[k, c] * (c > a), coef[k, d] * (d > a)), out[k]
+                for i in range(scores.size):
+                    total = times[0] * centred(four[0][i], middle[0]) + times[1] * centred(four[1][i], middle[1])
+                    total += times[2] * centred(four[2][i], middle[2]) + times[3] * centred(four[3][i], middle[3])
+                    scores[i] += total
+            a = following
 
     def of_columns(X: Any, coef: Any, out: Any) -> None:
         for k in range(len(out)):
@@ -63,8 +86,23 @@ def add_transposed(X: Any, factors: Any, out: Any) -> Any:
     """out += factors @ X"""
 
     def of_dense(X: Any, factors: Any, out: Any) -> None:
-        columns, rows = X.lines.shape
-        dense.dots(X.lines, (rows - rows, columns, rows - rows, rows), None, X.centre, factors, out, rows > 0)
+        lines, centre, last = X.lines, X.centre[0], len(X.lines) - 1
+        for a in range(0, last + 1, 4):
+            b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+            middle = centre[a], centre[b], centre[c], centre[d]
+            for k in range(len(out)):
+                of_a = of_b = of_c = of_d = 0.0
+                for i in range(factors.shape[1]):
+                    of_a += factors[k, i] * centred(lines[a, i], middle[0])
+                    of_b += factors[k, i] * centred(lines[b, i], middle[1])
+                    of_c += factors[k, i] * centred(lines[c, i], middle[2])
+                    of_d += factors[k, i] * centred(lines[d, i], middle[3])
+                out[k, a], out[k, b], out[k, c], out[k, d] = (
+                    out[k, a] + of_a,
+                    out[k, b] + of_b,
+                    out[k, c] + of_c,
+                    out[k, d] + of_d,
+                )
 
     def of_columns(X: Any, factors: Any, out: Any) -> None:
         for k in range(len(out)):
