@@ -97,6 +97,15 @@ def test_nor_is_it_in_the_ordinary_loop(without_kernel, trap, classes, penalty):
     test_the_gap_is_never_ten_times_too_small(trap, classes, penalty)
 
 
+@pytest.mark.parametrize("penalty", ["l2", "weak l2"])
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("trap", TRAPS)
+def test_nor_is_it_after_a_dear_hessian_has_gone_stale(without_kernel, monkeypatch, trap, classes, penalty):
+    monkeypatch.setattr("logitkit.solvers.catalogue.AFFORDABLE", 0)
+    monkeypatch.setattr("logitkit.data.costs.factor_seconds", lambda _: 3e-4)
+    test_the_gap_is_never_ten_times_too_small(trap, classes, penalty)
+
+
 @pytest.mark.parametrize("seed", [1, 6, 9, 12, 19])
 def test_scores_that_cancel_do_not_stop_the_line_search(seed):
     """Coefficients of a million put more rounding in the objective than the last moves have to gain."""

@@ -38,6 +38,7 @@ _BLOCKS_ARE_WORTH = 2.5  # times the price of whitening: on real images they hal
 _LITTLE_SHARED = 1.0  # 0.7 if neighbouring columns have a correlation of 0.5, and over 30 in pixels
 _THROUGH_THE_HOST = 10  # a device's class blocks need every score on the host, and a wait for each class
 _PASS_WORTH_WHITENING = 3e-4  # seconds
+_DEAR_HESSIAN = 50  # passes: much of one so large is its factor, which the threads do not share
 _CHEAP_GRAM_COLUMNS = 300  # of a sample or of sparse rows: fewer than this need no working set
 
 # For a penalty that is not smooth, the first of each kind that can solve it is offered.
@@ -233,17 +234,19 @@ class StepCatalogue:
         summing = source.hessian_seconds(shape)
 
         def build(point: Point) -> Step:
-            hessian = FactoredHessian(source, inflation, point, self._summed_hessian(source, point, columns, summing))
+            summed = self._summed_hessian(source, point, columns, summing)
+            centring = summed.centring() if has_one_factor and is_exact and passes > AFFORDABLE else None
+            hessian = FactoredHessian(source, inflation, point, summed)
             if has_one_factor:
                 self._best_preconditioner = hessian if is_exact else None
-                return CholeskyStep(problem, hessian)
+                return CholeskyStep(problem, hessian, centring)
             kind = next(kind for kind in _GRAM_STEPS if kind.can_solve(problem))
             return kind(problem, hessian, columns, self._trust)
 
         factoring = costs.factor_seconds(problem.loss.outputs * (shape.columns + 1)) * (1 if has_one_factor else 2)
         reading = source.pass_seconds * (0.5 if columns is None else 2) + source.rows.latency
         passes = (summing + factoring + reading) / self.pass_seconds
-        builds = 1 if columns is None else 4
+        builds = 4 if columns is not None else 2 if passes > _DEAR_HESSIAN else 1
         move_passes = 1 if has_one_factor else 1 + factoring / self.pass_seconds
         return StepOption(name, passes, build, is_exact, move_passes=move_passes, builds=builds, staleness=1.02)
 

@@ -1,7 +1,7 @@
 """The forms in which a small fit holds X, and the products that it needs. A form's type chooses their code.
 
 Dense columns go four at a time, and the last few are made up with repeats. They mostly lie in cache, where plain loops
-are quicker than `dense`'s, and compile sooner. A zero is passed on as `n - n`, since Numba would compile the callee again for a literal.
+are quicker than `dense`'s. A zero is passed on as `n - n`, since Numba would compile the callee again for a literal.
 """
 
 from typing import Any, NamedTuple

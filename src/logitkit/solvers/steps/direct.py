@@ -9,7 +9,7 @@ import numpy as np
 from logitkit.arrays import Floats, Ints
 from logitkit.objective.penalties.base import Face
 from logitkit.objective.penalties.quadratic import LinearMap
-from logitkit.objective.problem import Point, Problem
+from logitkit.objective.problem import Centring, Point, Problem
 from logitkit.solvers.steps.base import Proposal, floor_curvature, newton_bound
 from logitkit.solvers.steps.cholesky import Cholesky, equilibrate
 from logitkit.solvers.steps.quasi_newton import CurvaturePairs, Preconditioner, QuasiNewtonStep
@@ -23,6 +23,12 @@ class SummedHessian(NamedTuple):
     theta: Floats
     columns: Ints | None
     matrix: Floats
+
+    def centring(self) -> Centring:
+        """For one of all the columns."""
+        outputs, size = self.theta.shape
+        each = np.arange(outputs)
+        return Centring.of(self.matrix.reshape(outputs, size, outputs, size)[each, -1, each])
 
     def serves(self, theta: Floats) -> bool:
         """For one of all the columns: whether the scores at `theta` are so near that summing again gains nothing."""
@@ -107,11 +113,17 @@ class CholeskyStep(QuasiNewtonStep):
     def can_solve(problem: Problem) -> bool:
         return problem.penalty.is_smooth
 
-    def __init__(self, problem: Problem, hessian: FactoredHessian) -> None:
+    def __init__(self, problem: Problem, hessian: FactoredHessian, once_stale: Centring | None) -> None:
+        """A stale Hessian's own bound may fail. With the centring `once_stale`, a duality gap can spare a new one."""
         super().__init__(problem, hessian, CurvaturePairs())
+        self._once_stale = once_stale
         self._hessian = hessian
         self.is_guess = hessian.is_floored
         self.is_singular = hessian.has_flat_column or hessian.factor.damping > 0
+
+    def learn(self, before: Point, after: Point) -> None:
+        super().learn(before, after)
+        self.centring = self._once_stale
 
     def bound(self, point: Point, proposal: Proposal, goal: float) -> float:
         scales, factor = self._hessian.scales, self._hessian.factor
