@@ -89,11 +89,8 @@ class Sparse(Matrix):
     def for_small_fit(self, is_by_column: bool) -> SparseColumns | SparseRows:
         if is_by_column:
             return self._columns
-        values, indices = (
-            np.ones(len(self._indices), np.float32) if self._values is None else self._values,
-            self._indices,
-        )
-        return SparseRows(_as_stored(values, np.float64), _as_stored(indices, np.uint32), self._starts)
+        values = read_only(np.ones(len(self._indices))) if self._values is None else self._values
+        return SparseRows(_as_stored(values, np.float64), _as_stored(self._indices, np.uint32), self._starts)
 
     def scaled_columns(self, columns: Ints, scales: Floats) -> Columns:
         if self.shape.rows * self.shape.sparse_width > _ENTRIES_KEPT_TWICE:

@@ -63,9 +63,8 @@ class StepSelector:
     def keep_step(self, before: Point, point: Point, gain: float, goal: float, most_passes: float) -> bool:
         """After a move that promised `gain`: go on with this step, if it would reach `goal` within `most_passes`."""
         self._record_move(before, point, gain)
-        if not (
-            self.option.is_reusable and max(self._moves_left(goal) * self._passes_a_move, _FEW_PASSES) < most_passes
-        ):
+        passes_left = max(self._moves_left(goal) * self._passes_a_move, _FEW_PASSES)
+        if not (self.option.is_reusable and passes_left < most_passes):
             return False
         self.step.learn(before, point)
         return self.step.covers(point)

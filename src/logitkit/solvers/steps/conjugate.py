@@ -49,9 +49,8 @@ class ConjugateStep(Step):
             whole_product = self._problem.hessian_times(point.theta, search)
             product = face.restrict(whole_product + face.curvature_times(search))
             curvature = float(np.vdot(search, product))
-            if (
-                size / (20 * point.value + 1e-300) * size > curvature
-            ):  # flat this way: follow it as far as any gain can last
+            is_flat = size / (20 * point.value + 1e-300) * size > curvature
+            if is_flat:  # follow it as far as any gain can last
                 direction = direction + point.value / size * search
                 gain += point.value
                 break
