@@ -11,7 +11,7 @@ from logitkit.arrays import Floats, Ints
 from logitkit.data.matrix import Matrix
 from logitkit.data.targets import NO_OFFSET, Targets
 from logitkit.kernels import link
-from logitkit.kernels.link import LOWEST_EXPONENT, SCRATCH_LINES, Link
+from logitkit.kernels.link import SCRATCH_LINES, Link
 
 
 class Loss(ABC):
@@ -32,14 +32,16 @@ class Loss(ABC):
             scratch = np.empty((SCRATCH_LINES, scores.shape[1]), scores.dtype)
             link.residuals(compiled, scores, scratch, np.zeros((self.outputs, 2)))
             return scratch[0], scores
-        xp = array_namespace(scores)
-        shares = xp.astype(self.shares(targets), scores.dtype, copy=False)
-        losses, residuals = _cross_entropy(self.class_scores(scores), shares)
-        residuals = residuals[-self.outputs :, :]
+        losses, residuals = self._unweighted(scores, targets)
         if not targets.weights.shape[0]:
             return losses, residuals
-        weights = xp.astype(targets.weights, scores.dtype, copy=False)
-        return losses * weights, residuals * weights
+        weights = array_namespace(scores).astype(targets.weights, scores.dtype, copy=False)
+        residuals *= weights
+        return losses * weights, residuals
+
+    @abstractmethod
+    def _unweighted(self, scores: Any, targets: Targets) -> tuple[Any, Any]:
+        """`evaluate` in the scores' own library. Each operation on them is a sweep over a device's memory."""
 
     def evaluate_several(self, scores: Floats, targets: Targets) -> tuple[Floats, Floats]:
         """For several models, whose scores are (models, outputs, rows) and already hold any offset.
@@ -68,7 +70,7 @@ class Loss(ABC):
 
     def shares(self, targets: Targets) -> Any:
         """How much of each row belongs to each class: (classes, rows)."""
-        return _indicators(targets.labels, self.n_classes)
+        return indicators(targets.labels, self.n_classes)
 
     def observations(self, targets: Targets) -> tuple[Ints, Ints]:
         """Each row that counts, and a class that was seen in it."""
@@ -107,20 +109,6 @@ class Loss(ABC):
         """The most that `changes` move the log-odds of two classes, in any row that has curvature or may gain it."""
 
 
-def _indicators(labels: Any, n_classes: int) -> Any:
+def indicators(labels: Any, n_classes: int) -> Any:
     classes = array_namespace(labels).arange(n_classes, dtype=labels.dtype, device=device(labels))
     return classes[:, None] == labels
-
-
-def _cross_entropy(scores: Any, shares: Any) -> tuple[Any, Any]:
-    """The leading class is kept out of the sums, so that a tiny loss and a tiny residual keep their digits."""
-    xp = array_namespace(scores)
-    zero = xp.zeros((), dtype=scores.dtype, device=device(scores))
-    leads = _indicators(xp.argmax(scores, axis=0), scores.shape[0])
-    behind = scores - xp.max(scores, axis=0)
-    odds = xp.where(leads | (behind <= LOWEST_EXPONENT), zero, xp.exp(behind))
-    others = xp.sum(odds, axis=0)
-    losses = xp.log1p(others) - xp.sum(shares * behind, axis=0)
-    residuals = xp.where(leads, zero, odds / (1 + others) - shares)
-    # A row's residuals sum to zero, which gives the leading class's.
-    return losses, xp.where(leads, -xp.sum(residuals, axis=0), residuals)

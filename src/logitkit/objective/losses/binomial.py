@@ -21,6 +21,14 @@ class Binomial(Loss):
     def link(self, targets: Targets) -> Link | None:
         return BinomialLink(targets.labels, targets.weights, targets.offset)
 
+    def _unweighted(self, scores: Any, targets: Targets) -> tuple[Any, Any]:
+        xp = array_namespace(scores)
+        signs = 1 - 2 * xp.astype(targets.labels, scores.dtype)
+        against = signs * scores  # the log-odds of the class that was not seen
+        losses = xp.logaddexp(xp.zeros_like(against), against)
+        # That class's probability is 1 - exp(-loss).
+        return losses[0, :], -signs * xp.expm1(-losses)
+
     def null_intercepts(self, class_weights: Floats) -> Floats:
         return np.array([math.log(class_weights[1]) - math.log(class_weights[0])])
 

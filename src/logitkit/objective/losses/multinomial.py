@@ -3,13 +3,14 @@
 from typing import Any
 
 import numpy as np
+from array_api_compat import array_namespace
 
 from logitkit.arrays import Floats
 from logitkit.data.matrix import Matrix
 from logitkit.data.targets import Targets
 from logitkit.kernels import softmax
 from logitkit.kernels.link import Link, MultinomialLink
-from logitkit.objective.losses.base import Loss
+from logitkit.objective.losses.base import Loss, indicators
 
 
 class Multinomial(Loss):
@@ -20,6 +21,18 @@ class Multinomial(Loss):
 
     def link(self, targets: Targets) -> Link | None:
         return MultinomialLink(targets.labels, targets.weights, targets.offset, self.outputs)
+
+    def _unweighted(self, scores: Any, targets: Targets) -> tuple[Any, Any]:
+        """The other classes are summed apart from a row's own, so that a tiny loss keeps its digits."""
+        xp = array_namespace(scores)
+        scores -= xp.max(scores, axis=0)
+        own = xp.take_along_axis(scores, xp.astype(targets.labels, xp.int64)[None, :], axis=0)[0, :]
+        is_own = indicators(targets.labels, self.n_classes)
+        odds = xp.where(is_own, xp.zeros_like(own), xp.exp(scores))
+        others = xp.sum(odds, axis=0)
+        residuals = xp.where(is_own, -others, odds)
+        residuals /= others + xp.exp(own)
+        return xp.log1p(others + xp.expm1(own)) - own, residuals
 
     def null_intercepts(self, class_weights: Floats) -> Floats:
         logs = np.log(class_weights)
