@@ -14,13 +14,14 @@ from logitkit.data.dense import typical_rows
 from logitkit.data.tiled import TiledMatrix, on_host
 
 _TILE_CELLS = 1 << 26  # half a gigabyte as float64: long enough to hide the launches, and small beside a card's memory
+_COPIES_OF_SCORES = 6  # that a loss holds at once
 _NEAR = 10.0
 
 
 class DeviceMatrix(TiledMatrix):
     def _tile_rows(self, outputs: int) -> int:
-        # A loss makes several arrays of the scores' size.
-        return max(_TILE_CELLS // (self.shape.columns + 8 * outputs), 1)
+        cells = 2 * _TILE_CELLS if self._is_rough else _TILE_CELLS
+        return max(cells // (self.shape.columns + _COPIES_OF_SCORES * outputs), 1)
 
     @property
     def widens(self) -> bool:

@@ -130,13 +130,23 @@ class Matrix(ABC):
     def sums_by_score(self, theta: Floats, targets: Targets, of_scores: RowFunction) -> Floats:
         """(outputs, columns + 2): factors @ [X 1], then in the first line the sum of the values."""
         sums = np.zeros((len(theta), self.shape.columns + 2))
-        for span, matrix in self.windows(max(_CACHED_SCORES // len(theta), 256)):
-            own = targets.take(span)
-            values, factors = of_scores(matrix.scores(theta, own.offset), own)
+        for matrix, values, factors in self._evaluated_windows(theta, targets, of_scores):
             sums[:, :-2] += matrix.transposed(factors)
             sums[:, -2] += factors.sum(axis=1)
             sums[0, -1] += values.sum()
         return sums
+
+    def pooled_factors(self, theta: Floats, targets: Targets, of_scores: RowFunction) -> Floats:
+        """Each row's factors, summed over the outputs."""
+        windows = self._evaluated_windows(theta, targets, of_scores)
+        return np.concatenate([factors.sum(axis=0) for _, _, factors in windows])
+
+    def _evaluated_windows(
+        self, theta: Floats, targets: Targets, of_scores: RowFunction
+    ) -> Iterator[tuple["Matrix", Floats, Floats]]:
+        for span, matrix in self.windows(max(_CACHED_SCORES // len(theta), 256)):
+            own = targets.take(span)
+            yield matrix, *of_scores(matrix.scores(theta, own.offset), own)
 
     def rough(self) -> "Matrix":
         """The same matrix with float32 products, where those are quicker."""

@@ -143,17 +143,29 @@ class TiledMatrix(Matrix):
     def sums_in_place(self, theta: Any, targets: Targets, of_scores: RowFunction) -> Any:
         """`sums_by_score`, where `theta` and the result are beside X. It does not wait for a device."""
         xp, outputs = self._xp, theta.shape[0]
+        products = self._zeros(outputs, self.shape.columns)
+        factor_sums = self._zeros(outputs, 1)
+        value = self._zeros(1, 1)
+        for tile, values, factors in self._evaluated_tiles(theta, targets, of_scores):
+            products += factors @ tile
+            factor_sums += xp.sum(factors, axis=1, keepdims=True)
+            value += xp.sum(values, dtype=xp.float64)
+        return xp.concat([products, factor_sums, xp.concat([value, self._zeros(outputs - 1, 1)])], axis=1)
+
+    def pooled_factors(self, theta: Floats, targets: Targets, of_scores: RowFunction) -> Floats:
+        xp = self._xp
+        tiles = self._evaluated_tiles(self.upload(theta), targets, of_scores)
+        return on_host(xp.concat([xp.sum(factors, axis=0) for _, _, factors in tiles])).astype(np.float64)
+
+    def _evaluated_tiles(self, theta: Any, targets: Targets, of_scores: RowFunction) -> Iterator[tuple[Any, Any, Any]]:
+        """Each tile, with what `of_scores` makes of its scores."""
+        xp = self._xp
         coef, intercepts = xp.astype(theta[:, :-1], self._dtype), xp.astype(theta[:, -1:], self._dtype)
         all_targets = self._targets(targets)
-        total = self._zeros(outputs, self.shape.columns + 2)
-        for span, tile in self._tiles(outputs):
+        for span, tile in self._tiles(theta.shape[0]):
             own = Targets._make(part[span, ...] if part.shape[0] else part for part in all_targets)
             scores = coef @ tile.T
             scores += intercepts
             if targets.offset.size:
                 scores += xp.astype(own.offset.T, self._dtype, copy=False)
-            values, factors = of_scores(scores, own)
-            total[:, :-2] += factors @ tile
-            total[:, -2] += xp.sum(factors, axis=1)
-            total[0, -1] += xp.sum(values, dtype=xp.float64)
-        return total
+            yield tile, *of_scores(scores, own)

@@ -17,9 +17,14 @@ from logitkit.objective.losses import Loss
 _SCORES_AT_ONCE = 1 << 20
 
 
+def _has_equal_scores(block: Block, theta: Floats) -> bool:
+    """As at a fit's first point, which then needs no product."""
+    return not (block.targets.offset.size or np.count_nonzero(theta[:, :-1]))
+
+
 def _scores(block: Block, theta: Floats) -> Floats:
-    if not (block.targets.offset.size or np.count_nonzero(theta[:, :-1])):
-        return theta[:, -1:].repeat(block.matrix.shape.rows, axis=1)  # a fit's first point needs no product
+    if _has_equal_scores(block, theta):
+        return theta[:, -1:].repeat(block.matrix.shape.rows, axis=1)
     return block.matrix.scores(theta, block.targets.offset)
 
 
@@ -47,8 +52,11 @@ def intercept_lines(block: Block, loss: Loss, theta: Floats, is_rough: bool) -> 
 
 def _row_curvatures(block: Block, loss: Loss, theta: Floats) -> Floats:
     """Each row's, summed over the outputs: (1, rows)."""
-    parts = _windows(block, theta)
-    return np.hstack([loss.rough_curvatures(_scores(part, theta), part.targets)[1].sum(axis=0) for part in parts])[None]
+    matrix, targets = block
+    if not _has_equal_scores(block, theta):
+        return matrix.rough().pooled_factors(theta, targets, loss.rough_curvatures)[None]
+    of_one_row = loss.curvatures(theta[:, -1:].copy(), Targets(np.zeros(1, np.int32))).sum()
+    return targets.weighted(np.full((1, matrix.shape.rows), of_one_row))
 
 
 def pooled_gram(block: Block, loss: Loss, theta: Floats) -> Floats:

@@ -130,7 +130,7 @@ class _DeviceDescent:
     def _at(self, theta: Any, pairs: list[_Pair], before: _Iterate | None = None) -> _Iterate:
         sums = self._rows.loss_and_gradient_on_device(self._problem.loss, theta, self.is_rough)
         if not self._problem.fit_intercept:
-            sums[:, -2] = 0.0
+            sums = self._xp.concat([sums[:, :-2], self._xp.zeros_like(sums[:, :1]), sums[:, -1:]], axis=1)
         return self._iterate(theta, sums, self.is_rough, pairs, before)
 
     def _iterate(

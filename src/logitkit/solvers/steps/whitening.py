@@ -30,6 +30,7 @@ _ROWS_PER_DIRECTION = 32  # so that applying the directions costs a small part o
 _MOST_COLUMNS_IN_FULL = 1024
 _ROWS_PER_COLUMN_IN_FULL = 8
 _LEAST_SAMPLE = 6000
+_SHARE_OF_A_PASS = 0.5  # that the covariance's sums may cost, where the fewest rows would cost less
 _MOST_UNEVEN = 10
 _WORTH_A_DEVICE = 20_000  # coefficients: the host takes less time over fewer than it would to launch the work
 _LEAST_OWN_VARIANCE = 1e-4  # as a share: float32 cannot resolve less
@@ -44,10 +45,21 @@ def _rank(problem: Problem) -> int:
     return min(rows // _ROWS_PER_DIRECTION, _MOST_DIRECTIONS, columns)
 
 
+def _multiplications_a_row(problem: Problem) -> float:
+    rank, columns = _rank(problem), problem.rows.shape.columns
+    return columns * (columns / 2 if rank == columns else 2 * rank)
+
+
 def _rows_needed(problem: Problem) -> int:
-    shape = problem.rows.shape
-    wanted = int(min(max(_ROWS_PER_COLUMN_IN_FULL * shape.columns, _LEAST_SAMPLE), problem.rows.largest_sample))
-    return wanted if 2 * wanted < shape.rows else shape.rows
+    """Chance spreads a sample's variances over (1 +- sqrt(columns / rows))^2, which is a factor of four at the fewest
+    rows, and can treble the passes. With many classes a pass is so dear that far more rows cost little."""
+    rows, columns = problem.rows.shape[:2]
+    in_a_pass = 2 * rows * columns * problem.loss.outputs
+    affordable = _SHARE_OF_A_PASS * in_a_pass / _multiplications_a_row(problem)
+    if 2 * affordable >= rows:
+        return rows
+    wanted = int(min(max(_ROWS_PER_COLUMN_IN_FULL * columns, _LEAST_SAMPLE, affordable), problem.rows.largest_sample))
+    return wanted if 2 * wanted < rows else rows
 
 
 def is_for_device(problem: Problem) -> bool:
@@ -55,9 +67,8 @@ def is_for_device(problem: Problem) -> bool:
 
 
 def whitening_seconds(problem: Problem) -> float:
-    rank, columns = _rank(problem), problem.rows.shape.columns
-    multiplications = _rows_needed(problem) * columns * (columns / 2 if rank == columns else 2 * rank)
-    return costs.rough_product_seconds(multiplications) + costs.eigen_seconds(rank)
+    multiplications = _rows_needed(problem) * _multiplications_a_row(problem)
+    return costs.rough_product_seconds(multiplications) + costs.eigen_seconds(_rank(problem))
 
 
 class SharedCovariance:
