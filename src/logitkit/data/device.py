@@ -4,6 +4,7 @@ The values of X never come to the host, and the loss and its gradient, which is 
 coefficient-sized arrays.
 """
 
+from functools import cached_property
 from typing import Any, NoReturn
 
 import numpy as np
@@ -12,6 +13,8 @@ from array_api_compat import array_namespace, device
 from logitkit.arrays import Floats
 from logitkit.data.dense import typical_rows
 from logitkit.data.tiled import TiledMatrix, on_host
+from logitkit.kernels.cuda.binomial import BinomialKernel, binomial_kernel
+from logitkit.kernels.link import BinomialLink, Link
 
 _TILE_CELLS = 1 << 26  # half a gigabyte as float64: long enough to hide the launches, and small beside a card's memory
 _COPIES_OF_SCORES = 6  # that a loss holds at once
@@ -27,6 +30,15 @@ class DeviceMatrix(TiledMatrix):
     def widens(self) -> bool:
         """Whether an exact pass has to convert every tile."""
         return bool(self._X.dtype != self._xp.float64)
+
+    @cached_property
+    def binomial_kernel(self) -> BinomialKernel | None:
+        return binomial_kernel(self._X, self.centre) if self._columns is None else None
+
+    def fused_pass(self, theta: Floats, link: Link) -> Floats | None:
+        if isinstance(link, BinomialLink) and len(theta) == 1 and self.binomial_kernel:
+            return self.binomial_kernel.sums(theta, link)
+        return None
 
     def to_host(self) -> NoReturn:
         raise TypeError("A device matrix stays on its device.")

@@ -28,7 +28,8 @@ class DeviceRows(Rows):
         self.class_weights = block.targets.class_totals(n_classes)
         self.has_offset = block.targets.offset.size > 0
         self.has_soft_labels = block.targets.has_soft_labels
-        self.widening_is_dear = block.matrix.widens
+        has_kernel = n_classes == 2 and not self.has_soft_labels and block.matrix.binomial_kernel is not None
+        self.widening_is_dear = block.matrix.widens and not has_kernel
         self.largest_sample = _SAMPLE_CELLS / self.shape.columns
 
     def reduce(

@@ -1,0 +1,1 @@
+"""A pass for NVIDIA GPUs, which CuPy compiles and launches."""
