@@ -2,7 +2,8 @@
 
 `tall` is checked against the CPU's answer, and one pass is timed beside the card's measured bandwidth. A probe of
 1,280,000 x 1,024 embeddings in 1,000 classes is raced to 1e-4 against scikit-learn's array-API solver and
-PyTorch's L-BFGS. `torch --device cpu --scale 0.02` rehearses the same code where there is no GPU.
+PyTorch's L-BFGS, and then tuned on a tenth of its rows. `--tf32` allows TF32 products to every entrant.
+`torch --device cpu --scale 0.02` rehearses the same code where there is no GPU.
 """
 
 import os
@@ -11,6 +12,7 @@ os.environ.setdefault("SCIPY_ARRAY_API", "1")  # scikit-learn's dispatch needs i
 
 import argparse
 import importlib
+import math
 import time
 import warnings
 from functools import partial
@@ -21,7 +23,7 @@ import workloads
 from array_api_compat import array_namespace
 from sklearn.linear_model import LogisticRegression as ScikitLearn
 
-from logitkit import LogisticRegression
+from logitkit import LogisticRegression, LogisticRegressionCV
 from logitkit.data.device import DeviceMatrix
 from logitkit.data.targets import Targets
 from logitkit.data.tiled import on_host
@@ -29,6 +31,8 @@ from logitkit.inputs import features
 from logitkit.objective.losses import Binomial, Multinomial
 
 TOLERANCES = (1e-1, 3e-2, 1e-2, 3e-3, 1e-3, 3e-4, 1e-4, 3e-5, 1e-5, 1e-6, 1e-8)
+LONG_RUN = 20  # seconds: one of these is timed only once
+LEAD_ENOUGH = 12  # an entrant that has taken this many times the first's time is tried at no tighter tolerance
 
 
 def best_time(function):
@@ -81,11 +85,18 @@ def race(problem, X, y, entrants, best):
         return matrix.loss_and_gradient(theta, targets, loss)[0, -1] + (theta[:, :-1] ** 2).sum() / 2
 
     optimum = objective(best)
+    longest = math.inf
     for entrant in entrants:
         for tol in TOLERANCES:
-            if (gap := objective(entrant(X, y, tol)) / optimum - 1) <= problem.target:
+            start = time.perf_counter()
+            theta = entrant(X, y, tol)
+            seconds = time.perf_counter() - start
+            gap = objective(theta) / optimum - 1
+            if gap <= problem.target or seconds > longest:
                 break
-        seconds = best_time(partial(entrant, X, y, tol))
+        if seconds < LONG_RUN:
+            seconds = best_time(partial(entrant, X, y, tol))
+        longest = min(longest, max(LEAD_ENOUGH * seconds, LONG_RUN))
         verdict = "" if gap <= problem.target else "   NOT SOLVED"
         print(f"  {entrant.__name__:14} {seconds:8.3f} s   gap {gap:8.1e}   tol {tol:g}{verdict}", flush=True)
 
@@ -101,12 +112,20 @@ def tall(upload, rows, dtype):
         raise SystemExit("The device's answer is not the CPU's.")
     race(problem, X, y, [logitkit, scikit_learn], on_cpu)
 
-    matrix, targets = DeviceMatrix(X, np.zeros(X.shape[1])), Targets(problem.y.astype(np.int32))
+    # At the first size, a pass is so short that its upload, its launches and its wait count too.
+    for copies in (1, 10):
+        time_a_pass(array_namespace(X).concat([X] * copies), np.tile(problem.y, copies), on_cpu)
+
+
+def time_a_pass(X, y, theta):
+    matrix, targets = DeviceMatrix(X, np.zeros(X.shape[1])), Targets(y.astype(np.int32))
+    route = "the kernel" if matrix.binomial_kernel else "the library"
     matrix = matrix.rough() if matrix.widens else matrix
     reading = best_time(lambda: float(array_namespace(X).sum(X)))
-    one_pass = best_time(lambda: matrix.loss_and_gradient(on_cpu, targets, Binomial()))
+    one_pass = best_time(lambda: matrix.loss_and_gradient(theta, targets, Binomial()))
     print(
-        f"  a sum of X reads {problem.X.nbytes / 1e9 / reading:,.0f} GB/s, and a pass {reading / one_pass:.0%} of that"
+        f"  {len(y):,} rows: a sum of X reads {X.nbytes / 1e9 / reading:,.0f} GB/s, "
+        f"and a pass by {route} {reading / one_pass:.0%} of that"
     )
 
 
@@ -117,14 +136,28 @@ def probe(upload, scale, has_torch):
     print("{:,} x {:,}, {:,} classes".format(*shape))
     race(problem, X, y, [logitkit, scikit_learn, *[torch_lbfgs] * has_torch], logitkit(X, y, 1e-7))
 
+    few = len(y) // 10
+    start = time.perf_counter()
+    model = LogisticRegressionCV(Cs=np.geomspace(1e-3, 1, 4), cv=3, tol=1e-2).fit(X[:few], y[:few])
+    tuned = time.perf_counter()
+    accuracy = model.score(X[-few:], y[-few:])
+    print(
+        f"  4 strengths and 3 folds on {few:,} rows {tuned - start:.2f} s; predicting as many others "
+        f"{time.perf_counter() - tuned:.2f} s, {accuracy:.1%} right"
+    )
+
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("library", choices=["torch", "cupy"])
     parser.add_argument("--device", default="cuda", help="for torch")
     parser.add_argument("--scale", type=float, default=1.0, help="shrinks the problems")
+    parser.add_argument("--tf32", action="store_true")
     args = parser.parse_args()
+    os.environ["CUPY_TF32"] = str(int(args.tf32))
     library = importlib.import_module(args.library)
+    if args.library == "torch":
+        library.set_float32_matmul_precision("high" if args.tf32 else "highest")
     options = {"device": args.device} if args.library == "torch" else {}
     if options.get("device") == "cpu":
         features.is_on_device = library.is_tensor  # or NumPy would view the tensor, and the kernels fit it

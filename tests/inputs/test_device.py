@@ -1,10 +1,13 @@
-"""Arrays on a device from which NumPy cannot read them. PyTorch's tensors take the same road, if it is installed."""
+"""Arrays on a device from which NumPy cannot read them. PyTorch's and CuPy's take the same road, if installed."""
+
+import threading
 
 import numpy as np
 import pytest
 from optimality import Objective
 from reference import make_data, objective
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import StratifiedKFold
 
 from logitkit import LogisticRegression, LogisticRegressionCV, SeparationWarning
 from logitkit.data import device, tiled
@@ -16,15 +19,19 @@ from logitkit.inputs import features
 from logitkit.objective.losses import Binomial, Multinomial
 from logitkit.solvers import on_device
 from logitkit.solvers.steps import quasi_newton, whitening
+from logitkit.tuning import held_out
 
 strict = pytest.importorskip("array_api_strict")
 
 
-@pytest.fixture(params=["strict", "torch"])
+@pytest.fixture(params=["strict", "torch", "cupy"])
 def upload(request, monkeypatch):
     monkeypatch.setattr(device, "_TILE_CELLS", 5000)
     if request.param == "strict":
         return lambda values: strict.asarray(values, device=strict.Device("device1"))
+    if request.param == "cupy":
+        cupy = pytest.importorskip("cupy")
+        return cupy.asarray if cupy.cuda.is_available() else pytest.skip("CuPy finds no GPU")
     torch = pytest.importorskip("torch")
     monkeypatch.setattr(features, "is_on_device", torch.is_tensor)
     return lambda values: torch.tensor(values, device="cuda" if torch.cuda.is_available() else "cpu")
@@ -179,6 +186,8 @@ def test_a_pass_waits_once_and_moves_no_large_array(upload, probe, monkeypatch):
     record(tiled.TiledMatrix, "upload", lambda _: "upload")
     record(DeviceRows, "loss_and_gradient_on_device", lambda args: "float32" if args[-1] else "float64")
     X = upload(X)
+    if type(X).__module__.startswith("cupy"):
+        pytest.skip("CuPy's array type cannot be patched to count its reads")
     for read in ("__bool__", "__float__", "__int__"):
         record(type(X), read, lambda _: "read")
     model = LogisticRegression(C=0.01).fit(X, y)
@@ -215,3 +224,42 @@ def test_tuning_descends_on_the_device_too(upload, probe):
     X, y = probe
     found, expected = (LogisticRegressionCV(Cs=[0.01, 0.03, 0.1], cv=2).fit(rows, y) for rows in (upload(X), X))
     np.testing.assert_allclose(found.scores_, expected.scores_, rtol=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore:The best score is at the edge")
+@pytest.mark.parametrize("scoring", [None, "neg_brier_score"])
+def test_tuning_scores_shuffled_weighted_folds_as_the_host_does(upload, monkeypatch, scoring):
+    monkeypatch.setattr(held_out, "_CELLS_AT_ONCE_ON_A_DEVICE", 300)
+    X, y = make_data(6, 400, 5)
+    weights, offset = np.arange(400) % 4, np.random.default_rng(0).normal(size=400)
+    options = {"Cs": [0.1, 1], "cv": StratifiedKFold(3, shuffle=True, random_state=0), "scoring": scoring}
+    found, expected = (
+        LogisticRegressionCV(**options).fit(rows, y, sample_weight=weights, offset=offset) for rows in (upload(X), X)
+    )
+    np.testing.assert_allclose(found.scores_, expected.scores_, rtol=1e-6)
+
+
+def test_neither_the_whitening_nor_the_log_loss_fetches_scores(upload, probe, monkeypatch):
+    X, y = probe
+    monkeypatch.setattr(device.DeviceMatrix, "add_scores", None)
+    model = LogisticRegressionCV(Cs=[1.0], cv=2).fit(upload(X), y, offset=np.ones((len(y), 40)))
+    assert (model.solver_, model.converged_) == ("whitened-l-bfgs", True)
+
+
+def test_predictions_are_made_on_the_callers_thread(upload, monkeypatch):
+    X, y = make_data(7, 200_000, 30)
+    model, threads, add_scores = LogisticRegression(n_jobs=2).fit(X, y), [], device.DeviceMatrix.add_scores
+    monkeypatch.setattr(device, "_TILE_CELLS", 1 << 22)
+    monkeypatch.setattr(
+        device.DeviceMatrix, "add_scores", lambda *args: threads.append(threading.get_ident()) or add_scores(*args)
+    )
+    np.testing.assert_array_equal(device.on_host(model.predict(upload(X))), model.predict(X))
+    assert len(threads) > 2
+    assert set(threads) == {threading.get_ident()}
+
+
+def test_tiles_are_centred_only_if_some_column_is_far_from_zero(upload):
+    X = np.random.default_rng(0).normal(1, 1, (200, 2000))
+    assert not device.device_centre_of(upload(X), np.empty(0)).any()
+    X[:, 7] += 100
+    assert device.device_centre_of(upload(X), np.empty(0))[7] == pytest.approx(101, abs=1)

@@ -26,9 +26,9 @@ _CACHE_LINE = 8  # cells
 _TILE_CELLS = 8192  # a tile of X stays in the nearest caches between the scores and the gradient
 
 
-def typical_rows(n_rows: int, weights: Floats) -> Ints:
-    """Five rows, evenly spread among those that count."""
-    rows = np.empty(5, np.intp)
+def typical_rows(n_rows: int, weights: Floats, count: int = 5) -> Ints:
+    """Evenly spread among the rows that have weight."""
+    rows = np.empty(count, np.intp)
     spread_rows(n_rows, weights, rows)
     return rows
 

@@ -18,7 +18,8 @@ from logitkit.kernels.link import BinomialLink, Link
 
 _TILE_CELLS = 1 << 26  # half a gigabyte as float64: long enough to hide the launches, and small beside a card's memory
 _COPIES_OF_SCORES = 6  # that a loss holds at once
-_NEAR = 10.0
+_NEAR = 10.0  # interquartile ranges
+_ROWS_FOR_QUARTILES = 31  # with only a few, some column of a wide X would seem narrow by chance
 
 
 class DeviceMatrix(TiledMatrix):
@@ -57,8 +58,9 @@ class DeviceMatrix(TiledMatrix):
 def device_centre_of(X: Any, weights: Floats) -> Floats:
     """The median of a few rows, as on the host. Or zero, if every column is near it: a pass then copies no tile."""
     xp = array_namespace(X)
-    rows = xp.asarray(typical_rows(X.shape[0], weights).astype(np.int64), device=device(X))
+    rows = xp.asarray(typical_rows(X.shape[0], weights, _ROWS_FOR_QUARTILES).astype(np.int64), device=device(X))
     ordered = xp.sort(xp.astype(xp.take(X, rows, axis=0), xp.float64), axis=0)
-    if bool(xp.all(xp.abs(ordered[2, :]) <= _NEAR * (ordered[3, :] - ordered[1, :]))):
+    lower, median, upper = (ordered[_ROWS_FOR_QUARTILES * quarters // 4, :] for quarters in (1, 2, 3))
+    if bool(xp.all(xp.abs(median) <= _NEAR * (upper - lower))):
         return np.zeros(X.shape[1])
-    return np.array(on_host(ordered[2, :]))
+    return np.array(on_host(median))

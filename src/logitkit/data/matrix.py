@@ -136,10 +136,9 @@ class Matrix(ABC):
             sums[0, -1] += values.sum()
         return sums
 
-    def pooled_factors(self, theta: Floats, targets: Targets, of_scores: RowFunction) -> Floats:
-        """Each row's factors, summed over the outputs."""
-        windows = self._evaluated_windows(theta, targets, of_scores)
-        return np.concatenate([factors.sum(axis=0) for _, _, factors in windows])
+    def values_by_score(self, theta: Floats, targets: Targets, of_scores: RowFunction) -> Floats:
+        """Each row's value alone."""
+        return np.concatenate([values for _, values, _ in self._evaluated_windows(theta, targets, of_scores)])
 
     def _evaluated_windows(
         self, theta: Floats, targets: Targets, of_scores: RowFunction

@@ -152,10 +152,9 @@ class TiledMatrix(Matrix):
             value += xp.sum(values, dtype=xp.float64)
         return xp.concat([products, factor_sums, xp.concat([value, self._zeros(outputs - 1, 1)])], axis=1)
 
-    def pooled_factors(self, theta: Floats, targets: Targets, of_scores: RowFunction) -> Floats:
-        xp = self._xp
+    def values_by_score(self, theta: Floats, targets: Targets, of_scores: RowFunction) -> Floats:
         tiles = self._evaluated_tiles(self.upload(theta), targets, of_scores)
-        return on_host(xp.concat([xp.sum(factors, axis=0) for _, _, factors in tiles])).astype(np.float64)
+        return on_host(self._xp.concat([values for _, values, _ in tiles])).astype(np.float64)
 
     def _evaluated_tiles(self, theta: Any, targets: Targets, of_scores: RowFunction) -> Iterator[tuple[Any, Any, Any]]:
         """Each tile, with what `of_scores` makes of its scores."""

@@ -9,7 +9,7 @@ from logitkit.data import costs
 from logitkit.data.rows import Block, over_windows
 from logitkit.data.targets import Targets
 from logitkit.errors import InputError
-from logitkit.inputs.features import Features
+from logitkit.inputs.features import DeviceFeatures, Features
 from logitkit.objective.problem import NonFiniteError, finite
 
 Finish = Callable[[Floats], Array]  # from the scores of some rows, (rows, outputs), to what the caller asked for
@@ -31,7 +31,9 @@ def finished_scores(
         return finish(finite(block.matrix.scores(theta, block.targets.offset)).T)
 
     unlabelled = Block(matrix, Targets(_NO_LABELS, offset=offset))
+    # Which device and stream are current is a setting of the caller's thread.
+    own_threads = (lambda: 1) if isinstance(features, DeviceFeatures) else threads
     try:
-        return over_windows(unlabelled, of_run, costs.pass_seconds(matrix.shape, len(theta)), threads)
+        return over_windows(unlabelled, of_run, costs.pass_seconds(matrix.shape, len(theta)), own_threads)
     except NonFiniteError:
         features.refuse_bad_cell()

@@ -54,7 +54,7 @@ def _row_curvatures(block: Block, loss: Loss, theta: Floats) -> Floats:
     """Each row's, summed over the outputs: (1, rows)."""
     matrix, targets = block
     if not _has_equal_scores(block, theta):
-        return matrix.rough().pooled_factors(theta, targets, loss.rough_curvatures)[None]
+        return matrix.rough().values_by_score(theta, targets, loss.rough_curvatures)[None]
     of_one_row = loss.curvatures(theta[:, -1:].copy(), Targets(np.zeros(1, np.int32))).sum()
     return targets.weighted(np.full((1, matrix.shape.rows), of_one_row))
 

@@ -14,6 +14,7 @@ from logitkit.objective.problem import finite
 from logitkit.tuning.search import Candidate, Judge
 
 _CELLS_AT_ONCE = 1 << 18
+_CELLS_AT_ONCE_ON_A_DEVICE = 1 << 25
 _FEWEST_ROWS_AT_ONCE = 32
 _WORST_LOSS = -math.log(np.finfo(np.float64).eps)  # scikit-learn's log_loss clips probabilities here
 
@@ -24,7 +25,8 @@ def negative_log_loss(rows: Rows) -> Judge:
     def judge(candidates: Sequence[Candidate]) -> Sequence[float]:
         thetas = np.stack([candidate.theta for candidate in candidates])
         seconds = costs.pass_seconds(rows.shape, thetas.shape[0] * thetas.shape[1])
-        totals = rows.reduce(_summed_log_losses, loss_for(rows), thetas, seconds=seconds)
+        summed = _summed_device_log_losses if rows.is_on_device else _summed_log_losses
+        totals = rows.reduce(summed, loss_for(rows), thetas, seconds=seconds)
         return list(-totals / (rows.class_weights.sum() or math.nan))
 
     return judge
@@ -32,23 +34,34 @@ def negative_log_loss(rows: Rows) -> Judge:
 
 def scores_of(rows: Rows, theta: Floats) -> Floats:
     """(rows that have weight, outputs), in order and in this process."""
-    runs = rows.reduce(_listed_scores, theta, seconds=costs.pass_seconds(rows.shape, len(theta)))
+    listed = _listed_device_scores if rows.is_on_device else _listed_scores
+    runs = rows.reduce(listed, theta, seconds=costs.pass_seconds(rows.shape, len(theta)))
     return np.concatenate(runs)
+
+
+def _runs(block: Block, length: int) -> Iterator[Block]:
+    """The rows that have weight, this many at a time."""
+    matrix, targets = block
+    counted = np.flatnonzero(targets.weights) if targets.weights.size else np.arange(matrix.shape.rows)
+    for first in range(0, len(counted), length):
+        run = counted[first : first + length]
+        is_unbroken = run[-1] - run[0] < len(run)
+        part = matrix.window(int(run[0]), int(run[-1]) + 1) if is_unbroken else matrix.take_rows(run)
+        yield Block(part, targets.take(run))
+
+
+def _device_runs(block: Block) -> Iterator[Block]:
+    """Long ones, since each costs an upload of the coefficients and a wait. The matrix works through them by tiles."""
+    return _runs(block, max(_CELLS_AT_ONCE_ON_A_DEVICE // block.matrix.shape.columns, 1))
 
 
 def _scores_by_run(block: Block, thetas: Floats) -> Iterator[tuple[Targets, Floats]]:
     """(fits, outputs, rows), for one run of rows at a time, so short that its copy and its scores stay in cache."""
-    matrix, targets = block
-    counted = np.flatnonzero(targets.weights) if targets.weights.size else np.arange(matrix.shape.rows)
+    shape = block.matrix.shape
     lines = thetas.reshape(-1, thetas.shape[-1])
-    cells_a_row = matrix.shape.dense_width + matrix.shape.sparse_width + len(lines)
-    step = max(int(_CELLS_AT_ONCE / cells_a_row), _FEWEST_ROWS_AT_ONCE)
-    for first in range(0, len(counted), step):
-        run = counted[first : first + step]
-        own = targets.take(run)
-        is_unbroken = run[-1] - run[0] < len(run)
-        part = matrix.window(int(run[0]), int(run[-1]) + 1) if is_unbroken else matrix.take_rows(run)
-        scores = finite(part.scores(lines)).reshape(*thetas.shape[:2], -1)
+    cells_a_row = shape.dense_width + shape.sparse_width + len(lines)
+    for matrix, own in _runs(block, max(int(_CELLS_AT_ONCE / cells_a_row), _FEWEST_ROWS_AT_ONCE)):
+        scores = finite(matrix.scores(lines)).reshape(*thetas.shape[:2], -1)
         yield own, scores + own.offset.T if own.offset.size else scores
 
 
@@ -62,4 +75,19 @@ def _summed_log_losses(block: Block, loss: Loss, thetas: Floats) -> Floats:
         unweighted = targets._replace(weights=NO_WEIGHTS)
         losses, _ = loss.evaluate_several(scores, unweighted)
         totals += targets.weighted(np.minimum(losses, _WORST_LOSS)).sum(axis=1)
+    return totals
+
+
+def _listed_device_scores(block: Block, theta: Floats) -> list[Floats]:
+    return [finite(matrix.scores(theta, targets.offset)).T for matrix, targets in _device_runs(block)]
+
+
+def _summed_device_log_losses(block: Block, loss: Loss, thetas: Floats) -> Floats:
+    """The scores stay on the device, and only each row's loss leaves it."""
+    totals = np.zeros(len(thetas))
+    for matrix, targets in _device_runs(block):
+        unweighted = targets._replace(weights=NO_WEIGHTS)
+        for fit, theta in enumerate(thetas):
+            losses = finite(matrix.values_by_score(theta, unweighted, loss.evaluate))
+            totals[fit] += targets.weighted(np.minimum(losses, _WORST_LOSS)).sum()
     return totals

@@ -62,3 +62,16 @@ def test_the_hessian_is_the_derivative_of_the_gradient(case):
     _, moves = slopes_along(loss, targets, scores, direction @ with_ones.T)
     hessian = loss.hessian(Dense(X, np.zeros(3)), scores, targets)
     assert_allclose(hessian @ direction.ravel(), (moves @ with_ones).ravel(), atol=1e-6)
+
+
+@pytest.mark.parametrize("size", [0, 1, 20])
+@pytest.mark.parametrize(("dtype", "rtol"), [(np.float64, 1e-12), (np.float32, 2e-5)])
+def test_another_array_library_gives_the_same_digits_of_every_row(case, size, dtype, rtol):
+    """At the largest size some losses and residuals are under 1e-20."""
+    strict = pytest.importorskip("array_api_strict")
+    loss, targets, scores = case
+    scores = (size * scores).astype(dtype)
+    expected = loss.evaluate(scores.astype(float), targets)
+    found = loss.evaluate(strict.asarray(scores), Targets._make(map(strict.asarray, targets)))
+    for ours, theirs in zip(found, expected, strict=True):
+        assert_allclose(np.asarray(ours), theirs, rtol=rtol, atol=1e-35)

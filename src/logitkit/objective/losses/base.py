@@ -54,16 +54,17 @@ class Loss(ABC):
         return losses.reshape(models, -1), residuals.reshape(self.outputs, models, -1).swapaxes(0, 1)
 
     def rough_curvatures(self, scores: Any, targets: Targets) -> tuple[Any, Any]:
-        """`evaluate`, with curvatures in place of the residuals: as quick, and as portable, but with fewer digits."""
+        """Each row's total curvature, and `curvatures`: as quick and portable as `evaluate`, but with fewer digits."""
         xp = array_namespace(scores)
         # The residuals of rows that all belong to the first class are the probabilities, less one in that class.
         unweighted = Targets(xp.zeros_like(targets.labels))
-        losses, residuals = self.with_hard_labels().evaluate(scores, unweighted)
+        _, residuals = self.with_hard_labels().evaluate(scores, unweighted)
         sizes = xp.abs(residuals)
         sizes *= 1 - sizes
         if targets.weights.shape[0]:
             sizes *= xp.astype(targets.weights, sizes.dtype, copy=False)
-        return losses, xp.abs(sizes)
+        curvatures = xp.abs(sizes)
+        return xp.sum(curvatures, axis=0), curvatures
 
     def with_hard_labels(self) -> "Loss":
         return self
