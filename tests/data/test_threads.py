@@ -1,14 +1,16 @@
-"""A fit leaves the process's thread limits as it found them, and free for any thread to change."""
+"""How threads share a pass. A fit leaves the process's thread limits as it found them, and free for any to change."""
 
+import operator
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 from reference import make_data
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from logitkit import LogisticRegression
-from logitkit.data.threads import serial_blas
+from logitkit.data.threads import fold, serial_blas
 
 
 def blas_threads():
@@ -54,3 +56,8 @@ def test_the_last_of_overlapping_fits_undoes_the_limit_of_the_first():
         first_has_left.set()
         assert second.result() == {1}
     assert blas_threads() == {2}
+
+
+def test_every_thread_ignores_the_floating_point_errors_that_the_caller_does():
+    with np.errstate(over="ignore"):
+        assert fold(lambda power: [np.float64(10) ** power], [1, 400], operator.add, threads=2) == [10, np.inf]

@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextvars import copy_context
 from functools import cache, reduce
 from typing import Any, TypeVar
 
@@ -51,7 +52,8 @@ def fold(
         return reduce(combine, (function(item) for item in rest if not abandoned.is_set()), function(first))
 
     try:
-        others = [_pool().submit(share, index) for index in range(1, threads)]
+        # NumPy keeps its `errstate` in the context.
+        others = [_pool().submit(copy_context().run, share, index) for index in range(1, threads)]
         return reduce(combine, (other.result() for other in others), share(0))
     finally:
         abandoned.set()  # after Ctrl-C or an error, the other threads stop at their next item
