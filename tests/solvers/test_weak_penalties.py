@@ -67,14 +67,14 @@ def test_whitening_follows_the_curvature_as_it_falls_below_the_ridge():
 
 
 def test_many_classes_pay_for_a_covariance_of_every_row(monkeypatch):
-    """A sample of eight rows a column takes half as many moves again."""
+    """It takes 17 moves. With a sample of eight rows a column, the fit goes on to class blocks."""
     monkeypatch.setattr("logitkit.solvers.steps.whitening._LEAST_SAMPLE", 0)
     rng = np.random.default_rng(0)
     y = np.arange(20_000) % 200
     X = (rng.normal(size=(20_000, 64)) + 0.4 * rng.normal(size=(200, 64))[y]) @ rng.normal(size=(64, 64))
     model = LogisticRegression(tol=1e-2).fit(X.astype(np.float32), y)
     assert (model.solver_, model.converged_) == ("whitened-l-bfgs", True)
-    assert model.n_iter_[0] <= 0
+    assert model.n_iter_[0] <= 20
 
 
 def test_the_polish_does_not_start_conjugate_gradients_after_a_long_fit():

@@ -34,7 +34,6 @@ LARGEST_HESSIAN = 3000  # parameters: 72 MB a copy
 _ROWS_PER_PARAMETER = 40  # with these in a sample, each pass over all the rows cuts the gap about fortyfold
 _FEWEST_SAMPLE_ROWS = 1000
 _MUCH_DEARER = 1.5
-_BLOCKS_ARE_WORTH = 2.5  # times the price of whitening: on real images they halve the moves
 _LITTLE_SHARED = 1.0  # 0.7 if neighbouring columns have a correlation of 0.5, and over 30 in pixels
 _THROUGH_THE_HOST = 10  # a device's class blocks need every score on the host, and a wait for each class
 _PASS_WORTH_WHITENING = 3e-4  # seconds
@@ -98,9 +97,11 @@ class StepCatalogue:
     def at(self, point: Point, is_first: bool = False) -> list[StepOption]:
         """With `follows_working_set`, the costs change from point to point."""
         columns, shape = self._working_set(point, is_first)
-        offered = [self._class_blocks(), self._dual_ascent(), self._coordinate_descent(point, columns, shape)]
-        options = [option for option in offered if option] + self._newton_options(columns, shape)
-        options = [self._diagonal(), *self._whitening(options), *options]
+        offered = [self._dual_ascent(), self._coordinate_descent(point, columns, shape)]
+        others = [option for option in offered if option] + self._newton_options(columns, shape)
+        blocks = self._class_blocks()
+        whitening = self._whitening(others if self._is_whitening_affordable else blocks + others)
+        options = [self._diagonal(), *whitening, *blocks, *others]
         if self._problem.penalty.is_smooth or not options[-1].is_exact:
             options.append(self._conjugate_gradients())
         return options
@@ -128,6 +129,11 @@ class StepCatalogue:
     @property
     def _whitening_passes(self) -> float:
         return 1 + whitening_seconds(self._problem) / self.pass_seconds
+
+    @property
+    def _is_whitening_affordable(self) -> bool:
+        """It is then a better start than class blocks, which are at first all alike, and come from far fewer rows."""
+        return self._may_whiten and self._whitening_passes <= AFFORDABLE
 
     def _whitening(self, better: list[StepOption]) -> list[StepOption]:
         """Offered only where the `better` steps cost much more."""
@@ -161,18 +167,16 @@ class StepCatalogue:
         passes = 1 + EPOCHS * costs.dual_epoch_seconds(shape) / self.pass_seconds
         return StepOption("dual-ascent", passes, build, is_reusable=False, builds=6)
 
-    def _class_blocks(self) -> StepOption | None:
+    def _class_blocks(self) -> list[StepOption]:
         problem = self._problem
         shape = problem.rows.shape
         outputs = problem.loss.outputs
         if not ClassBlocks.can_solve(problem) or outputs * shape.columns**2 > 2 * LARGEST_HESSIAN**2:
-            return None
+            return []
         share = 1.0 if shape.sparse_width else min(1.0, (1.5 * shape.columns + 500) / shape.rows)
         summing = outputs * costs.gram_seconds(shape._replace(rows=int(share * shape.rows))) + problem.pass_seconds
         factoring = outputs * (costs.factor_seconds(shape.columns) + costs.CALL)
-        allowance = 3.0 * AFFORDABLE
-        if self._may_whiten:  # a start that is nearly as good
-            allowance = min(allowance, max(AFFORDABLE, _BLOCKS_ARE_WORTH * self._whitening_passes))
+        allowance = 0 if self._is_whitening_affordable else 3 * AFFORDABLE
         passes = (summing + factoring) / self.pass_seconds
         if problem.rows.is_on_device:
             passes *= _THROUGH_THE_HOST
@@ -185,7 +189,7 @@ class StepCatalogue:
             self._best_preconditioner = ClassBlocks(problem, point, share, summing, distance)
             return self._quasi_newton(self._best_preconditioner)
 
-        return StepOption("block-l-bfgs", passes, build, allowance=allowance, drifts=True, builds=2)
+        return [StepOption("block-l-bfgs", passes, build, allowance=allowance, drifts=True, builds=2)]
 
     @cached_property
     def _is_nearly_diagonal(self) -> bool:
