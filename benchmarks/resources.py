@@ -1,4 +1,4 @@
-"""What a fit at the default tolerance takes: `python resources.py [WORKLOAD ...]`, or `--growth`.
+"""What a fit at the default tolerance takes: `python resources.py [WORKLOAD ...]`, `--growth` or `--threads`.
 
 Time is the best of several warm fits. The floor is one read of X at the bandwidth that BLAS reaches here. Memory is the
 peak of what NumPy and Python allocate during a fit, which is all of it but the room that a compiled small fit takes.
@@ -8,11 +8,17 @@ import argparse
 import time
 import timeit
 import tracemalloc
+import warnings
+from functools import partial
 
 import numpy as np
 from entrants import logitkit
+from joblib import cpu_count
 from scipy import sparse
-from workloads import MAIN, WORKLOADS, categorical, sparse_l2, tall
+from tuning import FOLDS, SETUPS
+from workloads import MAIN, WORKLOADS, categorical, embeddings, sparse_l2, tall
+
+from logitkit import LogisticRegression, LogisticRegressionCV
 
 
 def best_time(function):
@@ -62,13 +68,33 @@ def growth():
         )
 
 
+def by_threads():
+    counts = [count for count in (1, 2, 4, 8, 16) if count <= cpu_count()]
+    print(f"{'threads':12}", *(f"{count:7}" for count in counts))
+
+    def show(name, model, problem):
+        seconds = [best_time(partial(model.set_params(n_jobs=count).fit, problem.X, problem.y)) for count in counts]
+        print(f"{name:12}", *(f"{each:7.2f}" for each in seconds), flush=True)
+
+    for make in (tall, sparse_l2, embeddings):
+        problem = make(np.random.default_rng(0))
+        show(make.__name__, LogisticRegression(C=problem.Cs[0]), problem)
+    setup = SETUPS["tall"]
+    problem = setup.make(np.random.default_rng(0), setup.rows)
+    with warnings.catch_warnings(action="ignore"):
+        show("tuning", LogisticRegressionCV(Cs=setup.Cs, l1_ratios=[problem.l1_ratio], cv=FOLDS), problem)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", default=[make.__name__ for make in MAIN])
     parser.add_argument("--growth", action="store_true", help="time and memory at ten times the rows")
+    parser.add_argument("--threads", action="store_true", help="seconds on 1 to 16 threads, as far as there are cores")
     args = parser.parse_args()
     if args.growth:
         growth()
+    elif args.threads:
+        by_threads()
     else:
         print(f"bandwidth {(speed := bandwidth()) / 1e9:.1f} GB/s")
         for name in args.workloads:

@@ -44,6 +44,11 @@ def dual_epoch_seconds(shape: Shape) -> float:
     return shape.rows * (1.5 * shape.sparse_width * _SPARSE_ENTRY + 10 * _ROW)
 
 
+def product_seconds(multiplications: float) -> float:
+    """Matrix products in float64."""
+    return 2 * rough_product_seconds(multiplications)
+
+
 def rough_product_seconds(multiplications: float) -> float:
     """Matrix products in float32."""
     return multiplications * _FLOP

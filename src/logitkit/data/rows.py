@@ -16,14 +16,14 @@ from logitkit.data.matrix import Matrix, Shape
 from logitkit.data.spans import equal_shares, weighted_spans
 from logitkit.data.sparse import Sparse
 from logitkit.data.targets import Targets
-from logitkit.data.threads import fold, thread_count
+from logitkit.data.threads import fold, thread_count, threads_worth_waking
 from logitkit.kernels.sampling import pick_rows
 
 Result = TypeVar("Result")
 TargetChange = Callable[[Targets], Targets]
 
 _LONGEST_TASK = 0.15  # seconds: what Ctrl-C may have to wait for
-_WORTH_A_THREAD = 3e-4  # seconds: waking one costs about a fifth of this
+_WINDOW_SECONDS = 1.2e-3
 _FEWEST_ROWS_IN_A_TASK = 32
 _FEWEST_ROWS_IN_A_WINDOW = 1024
 _FEWEST_COLUMNS_TO_MERGE = 300
@@ -154,9 +154,10 @@ class MemoryRows(Rows):
     def reduce(
         self, function: Callable[..., Result], *args: Any, seconds: float, combine: Callable[..., Any] = operator.iadd
     ) -> Result:
-        if seconds < 2 * _WORTH_A_THREAD:
+        worthwhile = threads_worth_waking(seconds)
+        if worthwhile == 1:
             return function(self.whole, *args)
-        threads = min(self.threads, int(seconds / _WORTH_A_THREAD))
+        threads = min(self.threads, worthwhile)
         count = min(
             threads * math.ceil(seconds / threads / _LONGEST_TASK), math.ceil(self.shape.rows / _FEWEST_ROWS_IN_A_TASK)
         )
@@ -219,7 +220,7 @@ class MemoryRows(Rows):
 def over_windows(block: Block, function: Callable[[Block], Array], seconds: float, threads: Callable[[], int]) -> Array:
     """`function` of each run of rows, joined. The runs are short, so that what it builds for one stays in cache."""
     rows = block.matrix.shape.rows
-    count = min(math.ceil(seconds / (4 * _WORTH_A_THREAD)), math.ceil(rows / _FEWEST_ROWS_IN_A_WINDOW))
+    count = min(math.ceil(seconds / _WINDOW_SECONDS), math.ceil(rows / _FEWEST_ROWS_IN_A_WINDOW))
     if count <= 1:
         return function(block)
     edges = [rows * index // count for index in range(count + 1)]
@@ -231,5 +232,5 @@ def over_windows(block: Block, function: Callable[[Block], Array], seconds: floa
         out[edges[index] : edges[index + 1]] = function(block.window(edges[index], edges[index + 1]))
         return index
 
-    fold(fill, range(1, count), max, threads())
+    fold(fill, range(1, count), max, min(threads(), threads_worth_waking(seconds)))
     return out

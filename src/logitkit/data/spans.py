@@ -36,3 +36,8 @@ def equal_shares(spans: list[Span], count: int) -> list[list[Span]]:
             first += length
             room -= length
     return shares
+
+
+def even_slices(length: int, count: int) -> list[slice]:
+    """At most `count`, which cover range(length)."""
+    return [slice(*span) for (span,) in equal_shares([(0, length)], count)]

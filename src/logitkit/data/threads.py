@@ -1,5 +1,6 @@
 """The threads that share a pass over the rows."""
 
+import math
 import os
 import threading
 from collections.abc import Callable, Sequence
@@ -15,6 +16,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _MOST_THREADS = 256
+_THREAD_OVERHEAD = 1e-4  # seconds, which threads cannot overlap: waking one, and its Python
+_WORTH_SHARING = 6e-4  # seconds
 
 
 @cache
@@ -30,6 +33,11 @@ def thread_count(n_jobs: int | None) -> int:
     return min(int(limit), _cores()) if limit.isdecimal() and int(limit) > 0 else _cores()
 
 
+def threads_worth_waking(seconds: float) -> int:
+    """For work that would take one thread this long. With t threads it takes seconds / t + t * _THREAD_OVERHEAD."""
+    return 1 if seconds < _WORTH_SHARING else int(math.sqrt(seconds / _THREAD_OVERHEAD))
+
+
 @cache
 def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(_MOST_THREADS, "logitkit")
@@ -41,20 +49,32 @@ def fold(
     combine: Callable[[Result, Result], Result],
     threads: int,
 ) -> Result:
-    """Combine `function` of every item. Each thread takes a fixed run of items, so the bits never depend on timing."""
+    """Combine `function` of every item, in order.
+
+    Each thread takes a fixed run of items, so the bits never depend on timing. The threads combine their results in
+    pairs, then fours, and so on, since for a wide gradient one thread would take as long over that as over its rows.
+    """
     if len(items) == 1:
         return function(items[0])
     threads = min(threads, len(items))
     abandoned = threading.Event()
 
+    others: dict[int, Future[Result]] = {}
+
     def share(index: int) -> Result:
         first, *rest = items[index * len(items) // threads : (index + 1) * len(items) // threads]
-        return reduce(combine, (function(item) for item in rest if not abandoned.is_set()), function(first))
+        result = reduce(combine, (function(item) for item in rest if not abandoned.is_set()), function(first))
+        apart = 1
+        while index % (2 * apart) == 0 and index + apart < threads:
+            result = combine(result, others.pop(index + apart).result())
+            apart *= 2
+        return result
 
     try:
-        # NumPy keeps its `errstate` in the context.
-        others = [_pool().submit(copy_context().run, share, index) for index in range(1, threads)]
-        return reduce(combine, (other.result() for other in others), share(0))
+        # From the last, so that none can hold a thread of the pool while it waits for one that has none.
+        for index in range(threads - 1, 0, -1):
+            others[index] = _pool().submit(copy_context().run, share, index)  # the context has NumPy's `errstate`
+        return share(0)
     finally:
         abandoned.set()  # after Ctrl-C or an error, the other threads stop at their next item
 

@@ -30,6 +30,7 @@ MOST_FITS = 24
 _MOST_PARAMETERS = 500  # every fit holds a few copies of its Hessian
 _SHORTEST_PASS = 1e-3  # seconds: below this a fit's time goes to its steps
 _LEAST_SAVING = 2.5  # a fit that cannot start from its neighbour's result takes more passes
+_PYTHON_IN_A_FIT = 1.5e-3  # seconds
 _ROWS_AT_ONCE = 8192
 _FITS_A_LEADER = 4
 _LEADERS_CLOSENESS = 0.01
@@ -91,8 +92,10 @@ def solve_in_lockstep(members: Sequence[Member], settings: Settings) -> list[Sol
     rows, loss = first.rows, first.loss
     # In memory the threads go to the fits, whose own sums between passes are too short to share out well.
     own_rows = rows.on_one_thread if isinstance(rows, MemoryRows) else rows
-    sample_of(first.on(own_rows))  # which the rows then keep for them all
-    turns = threading.Semaphore(rows.threads)
+    sample = sample_of(first.on(own_rows))  # which the rows then keep for them all
+    # Only a fit's sums run without the GIL. More fits at once than those can keep busy would just contend for it.
+    summing = first.hessian_seconds((sample.rows if sample else rows).shape)
+    turns = threading.Semaphore(min(rows.threads, 2 + int(summing / _PYTHON_IN_A_FIT)))
     fits = [_SteppedFit(member, own_rows, first.null_value, settings, turns) for member in members]
     try:
         for fit in fits:

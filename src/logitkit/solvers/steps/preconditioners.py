@@ -9,7 +9,7 @@ from scipy.linalg import lapack
 
 from logitkit.arrays import Floats
 from logitkit.data.matrix import Matrix
-from logitkit.data.spans import equal_shares
+from logitkit.data.spans import even_slices
 from logitkit.data.threads import fold
 from logitkit.kernels.quasi_newton import solve_centred
 from logitkit.kernels.triangular import solve_each
@@ -142,7 +142,7 @@ class ClassBlocks(Preconditioner):
         self._factors = np.empty(grams.shape, np.float32)  # a solve's time goes to reading them
         self._scales = np.empty(point.slope.shape)
         threads = min(problem.rows.threads, math.ceil(grams.size / _CELLS_AT_ONCE))
-        self._shares = [slice(*span) for (span,) in equal_shares([(0, outputs)], threads)]
+        self._shares = even_slices(outputs, threads)
         quadratic = problem.penalty.quadratic
         diagonals = floor_curvature(grams[:, on_diagonal] + quadratic.diagonal, point.slope, point.value)
         for packed, diagonal, scales, factor in zip(grams, diagonals, self._scales, self._factors, strict=True):

@@ -4,16 +4,21 @@ Output k's block of the Hessian is taken as c_k * covariance + diag(l2) about it
 curvature. One decomposition then serves any number of classes, and only the c_k and the means follow the fit.
 """
 
+import math
+import operator
 from copy import copy
 from typing import Any
 
 import numpy as np
+from array_api_compat import array_namespace
 from scipy import linalg
 
 from logitkit.arrays import Floats
 from logitkit.data import costs
 from logitkit.data.rows import Rows
+from logitkit.data.spans import even_slices
 from logitkit.data.targets import Targets
+from logitkit.data.threads import fold, threads_worth_waking
 from logitkit.data.tiled import on_host
 from logitkit.objective import sums
 from logitkit.objective.penalties.base import Face
@@ -32,6 +37,7 @@ _ROWS_PER_COLUMN_IN_FULL = 8
 _LEAST_SAMPLE = 6000
 _SHARE_OF_A_PASS = 0.5  # that the covariance's sums may cost, where the fewest rows would cost less
 _MOST_UNEVEN = 10
+_FEWEST_OUTPUTS_A_THREAD = 12  # with fewer, a product's time goes to reading the axes
 _WORTH_A_DEVICE = 20_000  # coefficients: the host takes less time over fewer than it would to launch the work
 _LEAST_OWN_VARIANCE = 1e-4  # as a share: float32 cannot resolve less
 _NEGLIGIBLE_CURVATURE = 0.2  # as a share of the diagonal part's
@@ -162,6 +168,10 @@ class Whitening(CentredPreconditioner):
         self._inverse_scale = upload(covariance.inverse_scale)
         self._inverse_diagonal = upload(reciprocal(diagonal))
         self._own_centring = Centring(*map(upload, self.centring))
+        # On many threads, a solve's products would otherwise take as long as a pass. A device's rows have one thread.
+        seconds = costs.product_seconds(2 * len(theta) * len(covariance.axes) * int(matters.sum()))
+        most_threads = min(threads_worth_waking(seconds), math.ceil(len(theta) / _FEWEST_OUTPUTS_A_THREAD))
+        self._shares = even_slices(len(theta), min(problem.rows.threads, most_threads))
 
     @staticmethod
     def _intercept_lines(problem: Problem, theta: Floats, covariance: SharedCovariance) -> Floats:
@@ -182,7 +192,11 @@ class Whitening(CentredPreconditioner):
 
     def _inverse(self, slope: Any) -> Any:
         scaled = slope * self._inverse_scale
-        scaled -= (scaled @ self._axes * self._shrinkage) @ self._axes.T
+
+        def excess(outputs: slice) -> list[Any]:
+            return [(scaled[outputs, :] @ self._axes * self._shrinkage[outputs, :]) @ self._axes.T]
+
+        scaled -= array_namespace(scaled).concat(fold(excess, self._shares, operator.add, len(self._shares)))
         scaled *= self._inverse_scale
         scaled *= self._inverse_diagonal
         return scaled
