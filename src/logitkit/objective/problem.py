@@ -1,7 +1,7 @@
 """Rows, a loss and a penalty: the function that is minimised, and its derivatives."""
 
 import math
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -161,7 +161,11 @@ class Problem:
 
     def intercept_lines(self, theta: Floats) -> Floats:
         """The first of those alone, and roughly."""
-        lines = self.rows.reduce(sums.intercept_lines, self.loss, theta, self.rough.is_rough, seconds=self.pass_seconds)
+        summed = partial(self.rows.reduce, sums.intercept_lines, self.loss, theta, seconds=self.pass_seconds)
+        lines: Floats = summed(self.rough.is_rough)
+        is_beyond_float32 = not (np.isfinite(lines).all() and lines[:, -1].any())
+        if self.rough.is_rough and is_beyond_float32:
+            lines = summed(False)
         return self._pin_intercept(finite(lines))
 
     def hessian_times(self, theta: Floats, direction: Floats) -> Floats:

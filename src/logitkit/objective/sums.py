@@ -11,7 +11,7 @@ from scipy.linalg import lapack
 
 from logitkit.arrays import Floats, Ints
 from logitkit.data.rows import Block
-from logitkit.data.targets import NO_OFFSET, Targets
+from logitkit.data.targets import NO_OFFSET, NO_WEIGHTS, Targets
 from logitkit.objective.losses import Loss
 
 _SCORES_AT_ONCE = 1 << 20
@@ -53,10 +53,12 @@ def intercept_lines(block: Block, loss: Loss, theta: Floats, is_rough: bool) -> 
 def _row_curvatures(block: Block, loss: Loss, theta: Floats) -> Floats:
     """Each row's, summed over the outputs: (1, rows)."""
     matrix, targets = block
-    if not _has_equal_scores(block, theta):
-        return matrix.rough().values_by_score(theta, targets, loss.rough_curvatures)[None]
-    of_one_row = loss.curvatures(theta[:, -1:].copy(), Targets(np.zeros(1, np.int32))).sum()
-    return targets.weighted(np.full((1, matrix.shape.rows), of_one_row))
+    if _has_equal_scores(block, theta):
+        of_one_row = loss.curvatures(theta[:, -1:].copy(), Targets(np.zeros(1, np.int32))).sum()
+        totals = np.full(matrix.shape.rows, of_one_row)
+    else:  # float32 need not hold the weights, and where it cannot hold a score the row is left out
+        totals = matrix.rough().values_by_score(theta, targets._replace(weights=NO_WEIGHTS), loss.rough_curvatures)
+    return targets.weighted(np.nan_to_num(totals, posinf=0))[None]
 
 
 def pooled_gram(block: Block, loss: Loss, theta: Floats) -> Floats:

@@ -141,6 +141,17 @@ def test_float32_passes_guide_a_fit_and_float64_ones_prove_it(monkeypatch, unit)
     assert_within_tolerance(X / unit, y, model.coef_ * unit, model.intercept_, 1, 0)
 
 
+@pytest.mark.parametrize(("unit", "weight"), [(1e45, 1), (1e-45, 1), (1, 1e40), (1, 1e-50)])
+def test_whitening_takes_numbers_that_float32_cannot_hold(unit, weight):
+    X, y = make_data(3, 1500, 200, 60)
+    offset = np.random.default_rng(0).normal(size=(1500, 60))
+    model = LogisticRegression(alpha=weight * unit**2).fit(X * unit, y, np.full(1500, weight), offset)
+    expected = LogisticRegression(alpha=1).fit(X, y, offset=offset)
+    assert model.converged_
+    assert model.solver_.startswith("whitened-l-bfgs")
+    np.testing.assert_allclose(model.coef_ * unit, expected.coef_, atol=1e-4)
+
+
 @pytest.mark.parametrize("fit_intercept", [True, False])
 def test_dual_ascent_takes_weights_offsets_and_a_warm_start(without_kernel, fit_intercept):
     X, y = word_counts(4, 3200, 9000)
