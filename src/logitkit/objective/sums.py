@@ -10,6 +10,7 @@ from array_api_compat import array_namespace
 from scipy.linalg import lapack
 
 from logitkit.arrays import Floats, Ints
+from logitkit.data.matrix import Matrix
 from logitkit.data.rows import Block
 from logitkit.data.targets import NO_OFFSET, NO_WEIGHTS, Targets
 from logitkit.objective.losses import Loss
@@ -110,24 +111,27 @@ def curvature_moments(block: Block, loss: Loss, theta: Floats) -> Floats:
 
 
 def class_grams(block: Block, loss: Loss, theta: Floats, classes: slice, share: float) -> Floats:
-    """The Hessian's blocks for these classes, from about `share` of the rows, drawn in proportion to curvature.
-
-    Each is packed as LAPACK packs a lower triangle.
-    """
+    """The Hessian's blocks for these classes, as `sampled_grams`, each packed as LAPACK packs a lower triangle."""
     curvatures = np.empty((len(theta[classes]), block.matrix.shape.rows))
     done = 0
     for part in _windows(block, theta):
         end = done + part.matrix.shape.rows
         curvatures[:, done:end] = loss.rough_curvatures(_scores(part, theta), part.targets)[1][classes]
         done = end
-    draws = np.random.default_rng(0).random(done)
     grams = np.empty((len(curvatures), math.comb(theta.shape[1] + 1, 2)))
-    for gram, weights, mean in zip(grams, curvatures, curvatures.mean(axis=1), strict=True):
+    for packed, gram in zip(grams, sampled_grams(block.matrix, curvatures, share), strict=True):
+        packed[:], _ = lapack.dtrttp(gram.T, uplo="L")
+    return grams
+
+
+def sampled_grams(matrix: Matrix, curvatures: Floats, share: float) -> Iterator[Floats]:
+    """One for each line of `curvatures`, from about `share` of the rows, drawn in proportion to it."""
+    draws = np.random.default_rng(0).random(matrix.shape.rows)
+    for weights, mean in zip(curvatures, curvatures.mean(axis=1), strict=True):
         if share < 1:  # a row's chance is its weight over `least`, or one, and it is weighted up to match
             least = mean / share
             weights = np.where(weights > draws * least, np.maximum(weights, least), 0)
-        gram[:], _ = lapack.dtrttp(block.matrix.gram(weights).T, uplo="L")
-    return grams
+        yield matrix.gram(weights)
 
 
 def gradients_of_several(block: Block, loss: Loss, columns: Ints, thetas: Floats) -> Floats:

@@ -25,6 +25,7 @@ from logitkit.solvers.steps.group_lasso import GramGroupStep, GroupCoordinateSte
 from logitkit.solvers.steps.preconditioners import ClassBlocks, Diagonal, shared_variance
 from logitkit.solvers.steps.quasi_newton import CurvaturePairs, Preconditioner, QuasiNewtonStep
 from logitkit.solvers.steps.softmax_coordinate import SoftmaxCoordinateStep
+from logitkit.solvers.steps.stiff_pairs import StiffPairs, stiff_pairs_seconds
 from logitkit.solvers.steps.trust import Trust
 from logitkit.solvers.steps.whitening import MOVES_TO_REBUILD, STALENESS, WHITENED, Whitening, whitening_seconds
 from logitkit.solvers.working_set import SMALLEST_WORKING_SET, working_set
@@ -37,6 +38,7 @@ _MUCH_DEARER = 1.5
 _LITTLE_SHARED = 1.0  # 0.7 if neighbouring columns have a correlation of 0.5, and over 30 in pixels
 _THROUGH_THE_HOST = 10  # a device's class blocks need every score on the host, and a wait for each class
 _PASS_WORTH_WHITENING = 3e-4  # seconds
+_PASSES_A_PRODUCT = 2
 _DEAR_HESSIAN = 50  # passes: much of one so large is its factor, which the threads do not share
 _CHEAP_GRAM_COLUMNS = 300  # of a sample or of sparse rows: fewer than this need no working set
 
@@ -74,6 +76,11 @@ def sample_size(problem: Problem) -> int | None:
     return int(size) if 10 * rows_to_meet_each <= size <= shape.rows / 4 else None
 
 
+def _share_for_blocks(shape: Shape) -> float:
+    """Of the rows, for each class's block."""
+    return 1.0 if shape.sparse_width else min(1.0, (1.5 * shape.columns + 500) / shape.rows)
+
+
 class StepCatalogue:
     """Builds the steps, and keeps what one step can hand to the next."""
 
@@ -92,6 +99,8 @@ class StepCatalogue:
         self._pairs = CurvaturePairs()
         self._is_whitened = False
         self._dual_step: DualStep | None = None
+        self._conjugate_step: ConjugateStep | None = None
+        self._wants_stiff_pairs = False
         self._best_preconditioner: Preconditioner | None = None
 
     def at(self, point: Point, is_first: bool = False) -> list[StepOption]:
@@ -103,7 +112,7 @@ class StepCatalogue:
         whitening = self._whitening(others if self._is_whitening_affordable else blocks + others)
         options = [self._diagonal(), *whitening, *blocks, *others]
         if self._problem.penalty.is_smooth or not options[-1].is_exact:
-            options.append(self._conjugate_gradients())
+            options.append(self._conjugate_gradients(blocks))
         return options
 
     def _working_set(self, point: Point, is_first: bool) -> tuple[Ints | None, Shape]:
@@ -173,7 +182,7 @@ class StepCatalogue:
         outputs = problem.loss.outputs
         if not ClassBlocks.can_solve(problem) or outputs * shape.columns**2 > 2 * LARGEST_HESSIAN**2:
             return []
-        share = 1.0 if shape.sparse_width else min(1.0, (1.5 * shape.columns + 500) / shape.rows)
+        share = _share_for_blocks(shape)
         summing = outputs * costs.gram_seconds(shape._replace(rows=int(share * shape.rows))) + problem.pass_seconds
         factoring = outputs * (costs.factor_seconds(shape.columns) + costs.CALL)
         allowance = 0 if self._is_whitening_affordable else 3 * AFFORDABLE
@@ -263,12 +272,26 @@ class StepCatalogue:
         self._hints.sampled_hessian = summed
         return summed._replace(matrix=summed.matrix.copy())
 
-    def _conjugate_gradients(self) -> StepOption:
-        """L-BFGS gains nearly as much from one pass as this does from two, so it is for proofs and a last resort."""
+    def _conjugate_gradients(self, blocks: list[StepOption]) -> StepOption:
+        """L-BFGS gains nearly as much from one pass as this does from two, so it is for proofs and a last resort.
+
+        Once one solve has cost more than stiff pairs would, each later one has them, where class `blocks` are on offer.
+        """
+        problem = self._problem
 
         def build(point: Point) -> Step:
-            preconditioner = self._best_preconditioner or Diagonal(self._problem, point)
-            return ConjugateStep(self._problem, preconditioner)
+            passes_taken = _PASSES_A_PRODUCT * self._conjugate_step.products if self._conjugate_step else 0
+            self._conjugate_step = None  # free its preconditioner before building the next
+            if blocks and StiffPairs.can_solve(problem):
+                price = blocks[0].passes + stiff_pairs_seconds(problem) / self.pass_seconds
+                self._wants_stiff_pairs |= passes_taken > price
+            if self._wants_stiff_pairs:
+                self._best_preconditioner = None
+                preconditioner: Preconditioner = StiffPairs(problem, point, _share_for_blocks(problem.rows.shape))
+            else:
+                preconditioner = self._best_preconditioner or Diagonal(problem, point)
+            self._conjugate_step = ConjugateStep(problem, preconditioner)
+            return self._conjugate_step
 
         return StepOption("newton-cg", 12, build, is_exact=True, is_reusable=False, builds=math.inf, allowance=0)
 

@@ -14,6 +14,8 @@ _MOST_TRIALS = 60
 _FLOAT32_ROUNDING = 1e-6
 _ROUNDING_IF_SCORES_CANCEL = 1e-9  # as those of near-duplicate columns do
 _MOST_FLOAT32_TRIALS = 5
+_GROWTH = 1.6
+_STILL_STEEP = 0.4  # of the first slope
 
 
 class HasValue(Protocol):
@@ -43,9 +45,11 @@ def line_search(problem: Problem, point: Point, direction: Floats, may_stretch: 
     if found is None:
         return None
     trial, length = found
-    if may_stretch and length == 1 and penalty.is_smooth:
+    if not (may_stretch and penalty.is_smooth):
+        return trial
+    if length == 1:
         return _stretched(problem, point, direction, trial, promised)
-    return trial
+    return _lengthened(problem, point, direction, trial, length, promised)
 
 
 def backtrack(
@@ -91,6 +95,19 @@ def _stretched(problem: Problem, point: Point, direction: Floats, best: Point, p
         distance_by_secant = (length - last_length) * slope / (last_slope - slope)
         last_length, last_slope = length, slope
         length = min(length + 2 * distance_by_secant, 3 * length)
+        trial = problem.at(problem.moved(point.theta, length * direction))
+        if not trial.value < best.value:
+            break
+        best = trial
+    return best
+
+
+def _lengthened(
+    problem: Problem, point: Point, direction: Floats, best: Point, length: float, promised: float
+) -> Point:
+    """A full step that misplaces a few rows is so much worse that backtracking cuts it far more than it needs to."""
+    while _GROWTH * length < 1 and np.vdot(best.slope, direction) < _STILL_STEEP * promised:
+        length *= _GROWTH
         trial = problem.at(problem.moved(point.theta, length * direction))
         if not trial.value < best.value:
             break

@@ -25,6 +25,7 @@ class ConjugateStep(Step):
         self.is_singular = True  # nothing here can show that it is not
         self._solved: Proposal | None = None
         self._gap_outside = 0.0
+        self.products = 0  # that the last proposal took
 
     def propose(self, point: Point, goal: float) -> Proposal:
         face = self._problem.penalty.face(point.theta, point.slope)
@@ -64,6 +65,7 @@ class ConjugateStep(Step):
             preconditioned = precondition(residual)
             last_size, size = size, float(np.vdot(residual, preconditioned))
             search = preconditioned + size / last_size * search
+        self.products = products
         return Proposal(face.confine(direction), gain)
 
     def bound(self, point: Point, proposal: Proposal, goal: float) -> float:

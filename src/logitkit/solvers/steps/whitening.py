@@ -35,6 +35,7 @@ _ROWS_PER_DIRECTION = 32  # so that applying the directions costs a small part o
 _MOST_COLUMNS_IN_FULL = 1024
 _ROWS_PER_COLUMN_IN_FULL = 8
 _LEAST_SAMPLE = 6000
+_LARGEST_COPY = 0.25  # of the rows, for a sample beyond the fewest
 _SHARE_OF_A_PASS = 0.5  # that the covariance's sums may cost, where the fewest rows would cost less
 _MOST_UNEVEN = 10
 _FEWEST_OUTPUTS_A_THREAD = 12  # with fewer, a product's time goes to reading the axes
@@ -57,14 +58,18 @@ def _multiplications_a_row(problem: Problem) -> float:
 
 
 def _rows_needed(problem: Problem) -> int:
-    """Chance spreads a sample's variances over (1 +- sqrt(columns / rows))^2, which is a factor of four at the fewest
-    rows, and can treble the passes. With many classes a pass is so dear that far more rows cost little."""
+    """Chance spreads a sample's variances over (1 +- sqrt(columns / rows))^2. At eight rows a column that is a factor
+    of four, which can treble the passes. With many classes a pass is so dear that far more rows cost little.
+
+    A sample is a copy, and so is kept small. All the rows need none.
+    """
     rows, columns = problem.rows.shape[:2]
     in_a_pass = 2 * rows * columns * problem.loss.outputs
     affordable = _SHARE_OF_A_PASS * in_a_pass / _multiplications_a_row(problem)
     if 2 * affordable >= rows:
         return rows
-    wanted = int(min(max(_ROWS_PER_COLUMN_IN_FULL * columns, _LEAST_SAMPLE, affordable), problem.rows.largest_sample))
+    ample = min(affordable, _LARGEST_COPY * rows)
+    wanted = int(min(max(_ROWS_PER_COLUMN_IN_FULL * columns, _LEAST_SAMPLE, ample), problem.rows.largest_sample))
     return wanted if 2 * wanted < rows else rows
 
 

@@ -1,0 +1,124 @@
+"""A preconditioner for a softmax whose classes can almost be separated, under a weak penalty.
+
+The Hessian is a sum over rows and pairs of classes, of p_a p_b (e_a - e_b)(e_a - e_b)' times x x'. Near separation a
+few thousand of those terms hold nearly all of it. Class blocks then take it as dear to move two classes together, which
+those terms cannot see, and only the penalty resists. Here the largest terms, U U', are kept whole, and only the rest go
+into blocks, L L'. With Z = inverse(L) U, Woodbury's identity inverts I + Z Z' through I + Z'Z, of a row for each term.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg, sparse
+
+from logitkit.arrays import Floats, Ints
+from logitkit.data import costs
+from logitkit.data.matrix import Matrix
+from logitkit.objective import sums
+from logitkit.objective.losses import Multinomial
+from logitkit.objective.penalties.base import Face
+from logitkit.objective.penalties.quadratic import LinearMap
+from logitkit.objective.problem import Centring, Point, Problem, finite
+from logitkit.solvers.steps.base import floor_curvature
+from logitkit.solvers.steps.cholesky import Cholesky, equilibrate
+from logitkit.solvers.steps.preconditioners import ClassBlocks
+from logitkit.solvers.steps.quasi_newton import Preconditioner
+
+_MOST_TERMS = 3000  # their matrix is then as large as the largest Hessian
+_LEFT_IN_BLOCKS = 1e-9  # of the terms' diagonal. It bounds Z'Z, so that the subtraction in a solve keeps some digits.
+
+
+def _term_count(problem: Problem) -> int:
+    return min(_MOST_TERMS, problem.null_theta.size, problem.rows.shape.rows * (problem.loss.outputs - 1))
+
+
+def stiff_pairs_seconds(problem: Problem) -> float:
+    """Beyond the price of class blocks."""
+    terms, size = _term_count(problem), problem.rows.shape.columns + 1
+    products = terms * size * (size + 4 * terms / problem.loss.outputs)
+    return costs.product_seconds(products) + costs.factor_seconds(terms)
+
+
+class _Terms(NamedTuple):
+    """Each pairs a row's likeliest class with a rival."""
+
+    rows: Ints
+    leaders: Ints
+    rivals: Ints
+    curvatures: Floats
+
+    @classmethod
+    def largest(cls, probabilities: Floats, leading_weights: Floats, count: int) -> "_Terms":
+        leaders = probabilities.argmax(axis=0)
+        curvatures = probabilities * leading_weights
+        np.put_along_axis(curvatures, leaders[None], -1.0, axis=0)
+        rivals, rows = np.unravel_index(np.argpartition(curvatures, -count, axis=None)[-count:], curvatures.shape)
+        return cls(rows, leaders[rows], rivals, curvatures[rivals, rows])
+
+    def factors(self, output: int, matrix: Matrix) -> tuple[Ints, Floats]:
+        """The terms that involve this class, and its part of their columns of U, as rows."""
+        places = np.flatnonzero((self.leaders == output) | (self.rivals == output))
+        factors = np.ones((len(places), matrix.shape.columns + 1))
+        if len(places):
+            values = matrix.take_rows(self.rows[places]).to_host()
+            factors[:, :-1] = values.toarray() if sparse.issparse(values) else values
+        signs = np.where(self.leaders[places] == output, 1, -1)
+        return places, factors * (signs * np.sqrt(self.curvatures[places]))[:, None]
+
+
+class _ClassPart(NamedTuple):
+    scales: Floats
+    lower: Floats  # L, for the scaled coefficients
+    places: Ints  # among the terms
+    whitened: Floats  # those columns of Z
+
+
+class StiffPairs(Preconditioner):
+    @staticmethod
+    def can_solve(problem: Problem) -> bool:
+        return ClassBlocks.can_solve(problem) and problem.rows.whole is not None
+
+    def __init__(self, problem: Problem, point: Point, share: float) -> None:
+        """The blocks come from about `share` of the rows."""
+        assert problem.rows.whole is not None
+        matrix, targets = problem.rows.whole
+        self.centring = Centring.of(problem.curvature_moments(point.theta)[0])
+        scores = matrix.scores(point.theta, targets.offset)
+        probabilities = Multinomial.probabilities(scores)
+        terms = _Terms.largest(probabilities, targets.weighted(probabilities.max(axis=0)), _term_count(problem))
+        rest = problem.loss.curvatures(scores, targets)
+        for classes in (terms.leaders, terms.rivals):
+            np.subtract.at(rest, (classes, terms.rows), terms.curvatures)
+
+        quadratic = problem.penalty.quadratic
+        core = np.eye(len(terms.rows))
+        self._parts = []
+        for output, gram in enumerate(sums.sampled_grams(matrix, np.maximum(rest, 0), share)):
+            places, factors = terms.factors(output, matrix)
+            if not problem.fit_intercept:
+                gram[-1] = gram[:, -1] = factors[:, -1] = 0
+            diagonal = finite(gram.diagonal() + _LEFT_IN_BLOCKS * (factors**2).sum(axis=0)) + quadratic.diagonal
+            quadratic.add_off_diagonal(gram, slice(None))
+            scales = equilibrate(gram, floor_curvature(diagonal, point.slope[output], point.value))
+            lower = Cholesky(gram).lower
+            whitened = linalg.solve_triangular(lower, (factors * scales).T, lower=True, check_finite=False)
+            core[np.ix_(places, places)] += whitened.T @ whitened
+            self._parts.append(_ClassPart(scales, lower, places, whitened))
+        self._core_scales = equilibrate(core, core.diagonal().copy())
+        self._core = Cholesky(core)
+
+    def inverse_on(self, face: Face) -> LinearMap:
+        return self._solve
+
+    def _solve(self, slope: Floats) -> Floats:
+        out: Floats = slope - slope.mean(axis=0)
+        by_term = np.zeros(len(self._core_scales))
+        for line, part in zip(out, self._parts, strict=True):
+            line[:] = linalg.blas.dtrsv(part.lower, line * part.scales, lower=True)
+            by_term[part.places] += line @ part.whitened
+        by_term = self._core_scales * self._core.solve(self._core_scales * by_term)
+        for line, part in zip(out, self._parts, strict=True):
+            line -= part.whitened @ by_term[part.places]
+            line[:] = linalg.blas.dtrsv(part.lower, line, lower=True, trans=True) * part.scales
+        out -= out.mean(axis=0)
+        return out
