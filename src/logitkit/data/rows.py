@@ -88,6 +88,10 @@ class Rows(ABC):
     def sample(self, size: int) -> Sample:
         """About `size` rows whose weighted sums estimate the whole's. The same rows for the same data."""
 
+    def passing_sample(self, size: int) -> Sample:
+        """For one use. The rows do not keep it, where it is quick to draw again."""
+        return self.sample(size)
+
     @abstractmethod
     def fold(self, counts: Ints) -> Self:
         """As if each row stood here `counts` times, which may be none. Only the weights change: X is not copied."""
@@ -181,10 +185,13 @@ class MemoryRows(Rows):
     def sample(self, size: int) -> Sample:
         sample = self._samples.get(size)  # read once, since a fit on another thread may replace it
         if sample is None:
-            block, inflation = self.whole.sample(self.sampling_rates(size), size % SEED_RANGE)
-            sample = Sample(MemoryRows(block, len(self.class_weights), self.threads), inflation)
+            sample = self.passing_sample(size)
             self._samples = {size: sample}
         return sample
+
+    def passing_sample(self, size: int) -> Sample:
+        block, inflation = self.whole.sample(self.sampling_rates(size), size % SEED_RANGE)
+        return Sample(MemoryRows(block, len(self.class_weights), self.threads), inflation)
 
     def fold(self, counts: Ints) -> Self:
         block = Block(self.whole.matrix, self.whole.targets.repeated(counts))

@@ -90,7 +90,7 @@ class SharedCovariance:
 
     def __init__(self, problem: Problem, theta: Floats) -> None:
         size = _rows_needed(problem)
-        rows = problem.rows if size == problem.rows.shape.rows else problem.rows.sample(size).rows
+        rows = problem.rows if size == problem.rows.shape.rows else problem.rows.passing_sample(size).rows
         self._l2 = problem.penalty.quadratic.diagonal[:-1]
         seconds = whitening_seconds(problem)
         if _rank(problem) == rows.shape.columns:
