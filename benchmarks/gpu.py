@@ -138,7 +138,9 @@ def probe(upload, scale, has_torch):
 
     few = len(y) // 10
     start = time.perf_counter()
-    model = LogisticRegressionCV(Cs=np.geomspace(1e-3, 1, 4), cv=3, tol=1e-2).fit(X[:few], y[:few])
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The best score is at the edge")
+        model = LogisticRegressionCV(Cs=np.geomspace(1e-3, 1, 4), cv=3, tol=1e-2).fit(X[:few], y[:few])
     tuned = time.perf_counter()
     accuracy = model.score(X[-few:], y[-few:])
     print(
