@@ -24,7 +24,8 @@ __device__ inline double widened(bfloat16 cell) { return __uint_as_float(static_
 __device__ inline double widened(float16 cell) {
     const unsigned size = cell.bits & 0x7fffu, sign = cell.bits & 0x8000u;
     const unsigned not_finite = size >= 0x7c00u ? 0x7ff00000u : 0u;
-    return __hiloint2double(sign << 16 | size << 10 | not_finite, 0) * 0x1p1008;
+    const double rebias = __hiloint2double((1023 + 1023 - 15) << 20, 0);
+    return __hiloint2double(sign << 16 | size << 10 | not_finite, 0) * rebias;
 }
 
 struct Data {

@@ -25,7 +25,7 @@ _WORTH_COMPILING = 1 << 22  # cells
 def compiler_options(cell_type: str, columns: int) -> tuple[str, ...]:
     lanes = min(1 << (math.ceil(columns / _USUAL_COLUMNS_A_THREAD) - 1).bit_length(), _THREADS)
     settings = {"CELL": cell_type, "THREADS": _THREADS, "LANES": lanes, "COLUMNS": math.ceil(columns / lanes)}
-    return "-std=c++17", *(f"-D{name}={value}" for name, value in settings.items())
+    return tuple(f"-D{name}={value}" for name, value in settings.items())
 
 
 @cache
