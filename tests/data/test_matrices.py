@@ -14,6 +14,7 @@ from logitkit.inputs.training_set import prepare, uncentred
 from logitkit.objective.losses import loss_for
 from logitkit.objective.penalties import elastic_net
 from logitkit.objective.problem import Problem
+from logitkit.solvers.working_set import WorkingSet
 
 
 def table(rows, classes=2):
@@ -179,6 +180,24 @@ def test_the_derivatives_equal_finite_differences(kind, classes):
         np.testing.assert_allclose(problem.hessian_times(theta, direction), change, atol=closeness)
         product = (hessian @ direction.ravel()).reshape(theta.shape) + problem.penalty.quadratic.diagonal * direction
         np.testing.assert_allclose(product, change, atol=closeness)
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.parametrize("kind", KERNEL_TYPES)
+def test_the_hessian_of_the_coefficients_in_play_is_that_part_of_the_whole(kind, fit_intercept):
+    """Two of the classes have only their intercepts in play."""
+    X, y = table(200, 5)
+    rng = np.random.default_rng(0)
+    rows = prepare(KERNEL_TYPES[kind](X), y, rng.exponential(size=200)).rows
+    problem = Problem(rows, loss_for(rows), elastic_net(1, 1, np.ones(9)), fit_intercept)
+    columns, in_play = np.array([1, 2, 4, 5, 8]), rng.random((5, 6)) < 0.5
+    in_play[[1, 3]] = False
+    in_play[:, -1] = True
+    theta = np.zeros((5, 10))
+    places = WorkingSet(columns, in_play).places(theta)
+    theta.put(places, 0.3 * rng.normal(size=len(places)))
+    expected = problem.hessian(theta, None, 0.0)[np.ix_(places, places)]
+    np.testing.assert_allclose(problem.hessian(theta, columns, 0.0, in_play), expected, rtol=1e-10, atol=1e-12)
 
 
 @pytest.mark.parametrize("classes", [2, 3])

@@ -67,8 +67,9 @@ def test_whitening_follows_the_curvature_as_it_falls_below_the_ridge():
 
 
 def test_many_classes_pay_for_a_covariance_of_every_row(monkeypatch):
-    """It takes 17 moves. With a sample of eight rows a column, the fit goes on to class blocks."""
+    """It takes 17 moves. With a sample of eight rows a column, it takes over 20."""
     monkeypatch.setattr("logitkit.solvers.steps.whitening._LEAST_SAMPLE", 0)
+    monkeypatch.setattr("logitkit.solvers.catalogue.StepCatalogue._class_blocks", lambda _: [])
     rng = np.random.default_rng(0)
     y = np.arange(20_000) % 200
     X = (rng.normal(size=(20_000, 64)) + 0.4 * rng.normal(size=(200, 64))[y]) @ rng.normal(size=(64, 64))

@@ -17,9 +17,8 @@ from logitkit.data.matrix import Matrix
 from logitkit.data.rows import Rows
 from logitkit.data.threads import serial_blas
 from logitkit.objective.sums import weighted_moments
-from logitkit.solvers.polish import DEFAULT_TOL
 from logitkit.solvers.solve import settings_for, solve
-from logitkit.solvers.termination import Settings
+from logitkit.solvers.termination import DEFAULT_TOL, Settings
 
 _MOST_STEPS = 1000
 _FOR_SCORING = Settings(1e-5, _MOST_STEPS, needs_proof=False)

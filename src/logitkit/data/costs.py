@@ -28,6 +28,11 @@ def gram_seconds(shape: Shape) -> float:
     return shape.rows * (row + _ROW) + shape.columns**2 * _CELL
 
 
+def selection_seconds(shape: Shape) -> float:
+    """Copying these columns out of a matrix for one Gram, and that Gram's blocks into a Hessian."""
+    return 5 * CALL + shape.rows * (3 * shape.dense_width * _DENSE_ENTRY + 2 * shape.sparse_width * _SPARSE_ENTRY)
+
+
 def sweep_seconds(shape: Shape) -> float:
     """One sweep of coordinate descent over columns that are in cache."""
     scattered = _SPARSE_ENTRY * (2 if shape.rows > 20_000 else 0.7)  # the rows' residuals leave the nearest caches

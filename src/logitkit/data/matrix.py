@@ -33,6 +33,10 @@ class Shape(NamedTuple):
     def entries(self) -> float:
         return self.rows * (self.dense_width + self.sparse_width)
 
+    def narrowed(self, share: float) -> "Shape":
+        """With this share of the columns."""
+        return Shape(self.rows, round(share * self.columns), round(share * self.dense_width), share * self.sparse_width)
+
 
 class Columns(NamedTuple):
     """Columns stored one after another, for coordinate descent. `rows` is None where they are dense."""

@@ -7,7 +7,7 @@ from typing import NamedTuple, cast
 import numpy as np
 from array_api_compat import array_namespace
 
-from logitkit.arrays import Floats, Ints
+from logitkit.arrays import Bools, Floats, Ints
 from logitkit.data import costs
 from logitkit.data.matrix import Shape
 from logitkit.data.rows import Rows
@@ -145,12 +145,13 @@ class Problem:
     def hessian_seconds(self, shape: Shape) -> float:
         return max(1, math.comb(self.loss.outputs, 2)) * (costs.gram_seconds(shape) + costs.CALL)
 
-    def hessian(self, theta: Floats, columns: Ints | None, seconds: float) -> Floats:
-        """Of the loss, over `columns` (None: all) and the intercepts."""
-        hessian = self.rows.reduce(sums.hessian, self.loss, theta, columns, seconds=seconds)
+    def hessian(self, theta: Floats, columns: Ints | None, seconds: float, in_play: Bools | None = None) -> Floats:
+        """Of the loss, over `columns` (None: all) and the intercepts, or those coefficients of theirs `in_play`."""
+        hessian = self.rows.reduce(sums.hessian, self.loss, theta, columns, in_play, seconds=seconds)
         if not self.fit_intercept:
-            size = len(hessian) // len(theta)
-            hessian[size - 1 :: size] = hessian[:, size - 1 :: size] = 0
+            sizes = [len(hessian) // len(theta)] * len(theta) if in_play is None else in_play.sum(axis=1)
+            intercepts = np.cumsum(sizes) - 1
+            hessian[intercepts] = hessian[:, intercepts] = 0
         finite(hessian.diagonal())
         return hessian
 

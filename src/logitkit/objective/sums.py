@@ -9,11 +9,11 @@ import numpy as np
 from array_api_compat import array_namespace
 from scipy.linalg import lapack
 
-from logitkit.arrays import Floats, Ints
+from logitkit.arrays import Bools, Floats, Ints
 from logitkit.data.matrix import Matrix
 from logitkit.data.rows import Block
 from logitkit.data.targets import NO_OFFSET, NO_WEIGHTS, Targets
-from logitkit.objective.losses import Loss
+from logitkit.objective.losses import Loss, Multinomial
 
 _SCORES_AT_ONCE = 1 << 20
 
@@ -85,12 +85,18 @@ def random_mixes(block: Block, count: int) -> Floats:
     return block.matrix.rough().transposed(signs - signs.mean(axis=1, keepdims=True))
 
 
-def hessian(block: Block, loss: Loss, theta: Floats, columns: Ints | None) -> Floats:
-    """Over `columns` and the intercept, where `theta` is zero in every other column."""
+def hessian(block: Block, loss: Loss, theta: Floats, columns: Ints | None, in_play: Bools | None) -> Floats:
+    """Over `columns` and the intercept, where `theta` is zero in every other column.
+
+    Of a softmax's coefficients in those, it may take only the ones that are `in_play`.
+    """
     if columns is not None:
         block = Block(block.matrix.take_columns(columns), block.targets)
         theta = theta.take(np.append(columns, -1), axis=1)
-    return loss.hessian(block.matrix, _scores(block, theta), block.targets)
+    if in_play is None:
+        return loss.hessian(block.matrix, _scores(block, theta), block.targets)
+    assert isinstance(loss, Multinomial)
+    return loss.hessian_among(in_play, block.matrix, _scores(block, theta), block.targets)
 
 
 def _moments(block: Block, weights: Floats) -> Floats:

@@ -11,6 +11,7 @@ from logitkit.arrays import Ints
 from logitkit.data import costs
 from logitkit.data.matrix import Shape
 from logitkit.data.rows import Sample
+from logitkit.objective.penalties import Lasso
 from logitkit.objective.penalties.base import Face
 from logitkit.objective.problem import Point, Problem
 from logitkit.solvers.hints import Hints
@@ -28,8 +29,9 @@ from logitkit.solvers.steps.softmax_coordinate import SoftmaxCoordinateStep
 from logitkit.solvers.steps.stiff_pairs import StiffPairs, stiff_pairs_seconds
 from logitkit.solvers.steps.trust import Trust
 from logitkit.solvers.steps.whitening import MOVES_TO_REBUILD, STALENESS, WHITENED, Whitening, whitening_seconds
-from logitkit.solvers.working_set import SMALLEST_WORKING_SET, working_set
+from logitkit.solvers.working_set import SMALLEST_WORKING_SET, WorkingSet, coefficients_in_play, working_set
 
+COORDINATE_DESCENT = "coordinate-descent"
 AFFORDABLE = 10  # passes that a first step may cost
 LARGEST_HESSIAN = 3000  # parameters: 72 MB a copy
 _ROWS_PER_PARAMETER = 40  # with these in a sample, each pass over all the rows cuts the gap about fortyfold
@@ -40,6 +42,8 @@ _THROUGH_THE_HOST = 10  # a device's class blocks need every score on the host, 
 _PASS_WORTH_WHITENING = 3e-4  # seconds
 _PASSES_A_PRODUCT = 2
 _DEAR_HESSIAN = 50  # passes: much of one so large is its factor, which the threads do not share
+_DEAR_SWEEPS = 20  # passes a move
+_CLASSES_OVERLAP = 0.3  # of the null model's loss
 _CHEAP_GRAM_COLUMNS = 300  # of a sample or of sparse rows: fewer than this need no working set
 
 # For a penalty that is not smooth, the first of each kind that can solve it is offered.
@@ -59,6 +63,7 @@ class StepOption(NamedTuple):
     allowance: float = AFFORDABLE  # a fit starts on it if it costs no more
     rebuilding_passes: float | None = None  # where a second build costs less than the first
     staleness: float = 1.1  # a step is stale once the objective has fallen by this factor since it was built
+    is_in_reserve: bool = False  # for a fit that stalls or is short of iterations: the step before it is quicker
 
 
 def sample_size(problem: Problem) -> int | None:
@@ -107,7 +112,7 @@ class StepCatalogue:
         """With `follows_working_set`, the costs change from point to point."""
         columns, shape = self._working_set(point, is_first)
         offered = [self._dual_ascent(), self._coordinate_descent(point, columns, shape)]
-        others = [option for option in offered if option] + self._newton_options(columns, shape)
+        others = [option for option in offered if option] + self._newton_options(point, columns, shape)
         blocks = self._class_blocks()
         whitening = self._whitening(others if self._is_whitening_affordable else blocks + others)
         options = [self._diagonal(), *whitening, *blocks, *others]
@@ -224,51 +229,78 @@ class StepCatalogue:
             per_column = max(np.count_nonzero(point.theta) / max(len(columns), 1), outputs**0.5)
             sweep_seconds = costs.softmax_sweep_seconds(shape, per_column, outputs)
         passes = 1 + USUAL_SWEEPS * sweep_seconds / self.pass_seconds
+        # Dense sweeps read a column for each class, on one thread, where a pass is one product. They repay that
+        # only near separation, where few rows have curvature and L-BFGS needs thousands of passes.
+        is_dear = outputs > 1 and shape.dense_width > 0 and passes > _DEAR_SWEEPS
         return StepOption(
-            "coordinate-descent", passes, lambda at: kinds[0](problem, at, columns), is_reusable=False, builds=6
+            COORDINATE_DESCENT,
+            passes,
+            lambda at: kinds[0](problem, at, columns),
+            is_reusable=False,
+            builds=6,
+            is_in_reserve=is_dear and point.value > _CLASSES_OVERLAP * problem.null_value,
         )
 
-    def _newton_options(self, columns: Ints | None, shape: Shape) -> list[StepOption]:
+    def _newton_options(self, point: Point, columns: Ints | None, shape: Shape) -> list[StepOption]:
         problem, sample = self._problem, self._sample
-        if problem.loss.outputs * (shape.columns + 1) > LARGEST_HESSIAN:
+        outputs, penalty = problem.loss.outputs, problem.penalty
+        chosen = WorkingSet(columns)
+        size = outputs * (shape.columns + 1)
+        if columns is not None and outputs > 1 and isinstance(penalty, Lasso) and penalty.quadratic.is_diagonal:
+            in_play = coefficients_in_play(point, penalty, columns)
+            if (share := np.count_nonzero(in_play) / in_play.size) < 1:
+                chosen = WorkingSet(columns, in_play)
+                size = round(share * size)
+                shape = shape.narrowed(1 - (1 - share) ** 2)  # a Gram has the columns that either of two classes needs
+        if size > LARGEST_HESSIAN:
             return []
-        exact = self._newton("newton", problem, 1.0, columns, shape)
+        exact = self._newton("newton", problem, 1.0, chosen, size, shape)
         if sample is None:
-            return [exact]
-        sampled_shape = shape._replace(rows=sample.rows.shape.rows)
-        sampled = self._newton("sampled-newton", problem.on(sample.rows), sample.inflation, columns, sampled_shape)
+            # The coefficients in play soon grow, and most of a Gram for each pair of classes is Python.
+            return [exact if chosen.in_play is None else exact._replace(allowance=AFFORDABLE / 2)]
+        source, sampled_shape = problem.on(sample.rows), shape._replace(rows=sample.rows.shape.rows)
+        sampled = self._newton("sampled-newton", source, sample.inflation, chosen, size, sampled_shape)
         return [sampled._replace(allowance=10 * AFFORDABLE), exact._replace(allowance=0)]
 
-    def _newton(self, name: str, source: Problem, inflation: float, columns: Ints | None, shape: Shape) -> StepOption:
-        """`source` has the rows that give the Hessian."""
+    def _newton(
+        self, name: str, source: Problem, inflation: float, chosen: WorkingSet, size: int, shape: Shape
+    ) -> StepOption:
+        """`source` has the rows that give the Hessian, which has `size` lines and is made of Grams of this `shape`."""
         problem = self._problem
         is_exact = source is problem
+        is_whole = chosen.columns is None
         has_one_factor = CholeskyStep.can_solve(problem)
         summing = source.hessian_seconds(shape)
+        if chosen.in_play is not None:
+            summing += math.comb(problem.loss.outputs, 2) * costs.selection_seconds(shape)
 
         def build(point: Point) -> Step:
-            summed = self._summed_hessian(source, point, columns, summing)
+            summed = self._summed_hessian(source, point, chosen, summing)
             centring = summed.centring() if has_one_factor and is_exact and passes > AFFORDABLE else None
             hessian = FactoredHessian(source, inflation, point, summed)
             if has_one_factor:
                 self._best_preconditioner = hessian if is_exact else None
                 return CholeskyStep(problem, hessian, centring)
             kind = next(kind for kind in _GRAM_STEPS if kind.can_solve(problem))
-            return kind(problem, hessian, columns, self._trust)
+            return kind(problem, hessian, self._trust)
 
-        factoring = costs.factor_seconds(problem.loss.outputs * (shape.columns + 1)) * (1 if has_one_factor else 2)
-        reading = source.pass_seconds * (0.5 if columns is None else 2) + source.rows.latency
+        factoring = costs.factor_seconds(size) * (1 if has_one_factor else 2)
+        reading = source.pass_seconds * (0.5 if is_whole else 2) + source.rows.latency
         passes = (summing + factoring + reading) / self.pass_seconds
-        builds = 4 if columns is not None else 2 if passes > _DEAR_HESSIAN else 1
+        builds = 4 if not is_whole else 2 if passes > _DEAR_HESSIAN else 1
         move_passes = 1 if has_one_factor else 1 + factoring / self.pass_seconds
         return StepOption(name, passes, build, is_exact, move_passes=move_passes, builds=builds, staleness=1.02)
 
-    def _summed_hessian(self, source: Problem, point: Point, columns: Ints | None, seconds: float) -> SummedHessian:
-        if source is self._problem or columns is not None:
-            return SummedHessian(point.theta, columns, source.hessian(point.theta, columns, seconds))
+    def _summed_hessian(self, source: Problem, point: Point, chosen: WorkingSet, seconds: float) -> SummedHessian:
+        def sum_anew() -> SummedHessian:
+            matrix = source.hessian(point.theta, chosen.columns, seconds, chosen.in_play)
+            return SummedHessian(point.theta, chosen, matrix)
+
+        if source is self._problem or chosen.columns is not None:
+            return sum_anew()
         summed = self._hints.sampled_hessian
         if summed is None or not summed.serves(point.theta):
-            summed = SummedHessian(point.theta, None, source.hessian(point.theta, None, seconds))
+            summed = sum_anew()
         self._hints.sampled_hessian = summed
         return summed._replace(matrix=summed.matrix.copy())
 

@@ -48,12 +48,13 @@ def minimise(problem: Problem, point: Point, selector: StepSelector, settings: S
             termination.note_better_step()
             continue
 
+        gain_to_reach = termination.gain_to_reach(point, proposal, goal)
         before, point = point, moved
         if termination.check_move(point):
             status = Status.CONVERGED
             proposal = Proposal.to_stay(point)
             break
-        selector.advance(before, point, proposal.gain, goal, hurry=termination.is_running_out)
+        selector.advance(before, point, proposal.gain, gain_to_reach, hurry=termination.is_running_out)
 
     by_decrement = selector.step.holds_hessian or selector.option.is_exact
     if status is Status.CONVERGED:

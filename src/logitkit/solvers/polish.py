@@ -10,9 +10,8 @@ from logitkit.objective.problem import Point, Problem
 from logitkit.solvers.line_search import line_search
 from logitkit.solvers.selection import StepSelector
 from logitkit.solvers.steps.base import Proposal
-from logitkit.solvers.termination import Settings
+from logitkit.solvers.termination import DEFAULT_TOL, Settings
 
-DEFAULT_TOL = 1e-8
 _UNNOTICED_PASS = 5e-4  # seconds
 _UNNOTICED_STEP = 0.05  # seconds to build an exact step
 _MOST_EXACT_STEPS = 12

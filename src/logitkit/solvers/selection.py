@@ -8,7 +8,7 @@ import math
 
 from logitkit.data.rows import Sample
 from logitkit.objective.problem import Point, Problem
-from logitkit.solvers.catalogue import AFFORDABLE, StepCatalogue, StepOption
+from logitkit.solvers.catalogue import AFFORDABLE, COORDINATE_DESCENT, StepCatalogue, StepOption
 from logitkit.solvers.hints import Hints
 from logitkit.solvers.steps.base import Step
 
@@ -16,6 +16,7 @@ _RATE_WINDOW = 6  # the recent moves whose gains give the rate of convergence
 _MOVES_TO_JUDGE = 3
 _BUILDS_TO_WAIT = 1.5
 _WORTH_WAITING = 0.7  # of the passes spent, the wait included
+_FACE_SETTLED = 1e-6  # of the objective: with less to gain, few coefficients still enter or leave
 _FEW_PASSES = 4  # a change of step cannot save this little
 
 
@@ -39,7 +40,7 @@ class StepSelector:
         self.names_used: list[str] = []
         self._gains: list[float] = []  # that this option's steps have promised
         self._passes_spent = 0.0  # on this option
-        self._first_price = 0.0  # of this option, when it was taken
+        self._outgrown_price = 0.0
         self._moves_since_built = 0
         self._value_when_built = math.inf
         affordable = [option for option in self.options if option.passes <= option.allowance]
@@ -84,14 +85,18 @@ class StepSelector:
         exact = next(option for option in self.options if option.is_exact)
         return moves_waited * self._passes_a_move >= self._price_of_exact(exact)
 
+    @property
+    def can_hold_hessian(self) -> bool:
+        """Whether an exact step of known price is on offer. What conjugate gradients will cost is only a guess."""
+        return any(option.is_exact and option.is_reusable for option in self.options)
+
     def _price_of_exact(self, exact: StepOption) -> float:
         """Conjugate gradients have to find again all that this step has learned, and at two passes a product."""
         return exact.passes if exact.is_reusable else max(exact.passes, _WORTH_WAITING * self._passes_spent)
 
     def advance(self, before: Point, point: Point, gain: float, goal: float, hurry: bool) -> None:
         """After a move that promised `gain`: keep the step, rebuild it, or change to another."""
-        # Exact steps need the fewest iterations, so a fit that is running out of them pays for those.
-        if hurry and self.use_exact_step(point):
+        if hurry and self._use_fewest_moves(point, is_far=gain > max(goal, _FACE_SETTLED * point.value)):
             return
         self._record_move(before, point, gain)
         passes_left = self._moves_left(goal) * self._passes_a_move
@@ -104,10 +109,24 @@ class StepSelector:
         if not (must_rebuild or may_upgrade):
             return
         place = self._refresh_options(point)
-        if may_upgrade and self._upgrade_pays(place + 1, passes_left):
-            self._build(self.options[place + 1], point)
+        better = next((option for option in self.options[place + 1 :] if not option.is_in_reserve), None)
+        if may_upgrade and better and self._upgrade_pays(better, passes_left):
+            self._build(better, point)
         elif must_rebuild:
-            self._build(self.options[place - 1 if self._is_outgrown(place) else place], point)
+            steps_back = self.options[place].is_in_reserve or self._is_outgrown(place)
+            self._build(self.options[place - 1 if steps_back else place], point)
+
+    def _use_fewest_moves(self, point: Point, is_far: bool) -> bool:
+        """For a fit that is running out of iterations: an exact step, whatever it costs.
+
+        But conjugate gradients keep to one face, so sweeps go first while the coefficients in use may still change.
+        """
+        place = self._refresh_options(point)
+        sweeps = next((option for option in self.options if option.name == COORDINATE_DESCENT), None)
+        if sweeps and is_far and not self.can_hold_hessian:
+            self._build(sweeps, point)
+            return True
+        return self._build_exact(place, point, math.inf)
 
     def _record_move(self, before: Point, point: Point, gain: float) -> None:
         self._gains.append(max(gain, 1e-300))
@@ -131,16 +150,13 @@ class StepSelector:
         )
         return ((is_stale or new_hessian_pays) and has_paid_its_way) or not self.step.covers(point)
 
-    def _upgrade_pays(self, place: int, passes_left: float) -> bool:
-        if place >= len(self.options):
-            return False
-        option = self.options[place]
+    def _upgrade_pays(self, option: StepOption, passes_left: float) -> bool:
         price = option.passes * option.builds / 2  # about half, as the threads share it
         return self._passes_spent >= price and passes_left > price + _FEW_PASSES
 
     def _is_outgrown(self, place: int) -> bool:
         """A Gram that was worth its price on a small working set has to earn it again on a large one."""
-        has_grown = self.options[place].passes > max(AFFORDABLE, 3 * self._first_price)
+        has_grown = self.options[place].passes > max(AFFORDABLE, self._outgrown_price)
         return has_grown and place > 0 and not self.options[place - 1].is_reusable
 
     @property
@@ -178,7 +194,8 @@ class StepSelector:
         if not self.names_used or option.name != self.option.name:
             self._passes_spent = 0
             self._gains = []
-            self._first_price = option.passes
+            has_earned_it = bool(self.names_used)
+            self._outgrown_price = 3 * option.passes if has_earned_it else min(3 * option.passes, option.allowance)
         if option.name not in self.names_used:
             self.names_used.append(option.name)
         self.option = option

@@ -15,13 +15,12 @@ from logitkit.solvers.hints import Hints
 from logitkit.solvers.newton import Minimum, minimise
 from logitkit.solvers.null import null_if_optimal
 from logitkit.solvers.on_device import minimise_on_device, suits_device
-from logitkit.solvers.polish import DEFAULT_TOL
 from logitkit.solvers.row_space import RowSpace
 from logitkit.solvers.runaway import may_be_separated, search_for_separation
 from logitkit.solvers.selection import StepSelector
 from logitkit.solvers.separation import Separation
 from logitkit.solvers.steps.preconditioners import centre_levels, level_shares
-from logitkit.solvers.termination import ProgressReport, Settings, Status
+from logitkit.solvers.termination import DEFAULT_TOL, ProgressReport, Settings, Status
 
 _POLISH_CELLS = 120_000
 _SAMPLE_ITERATIONS = 30

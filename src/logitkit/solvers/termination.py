@@ -9,6 +9,7 @@ from logitkit.objective.problem import Point, Problem
 from logitkit.solvers.selection import StepSelector
 from logitkit.solvers.steps.base import Proposal
 
+DEFAULT_TOL = 1e-8
 _FINEST_TOL = 1e-15  # no gap is promised below the objective's rounding
 _LOOSEST_DECREMENT = 1e-3  # further from the optimum than this, a Newton decrement seldom proves anything
 PATIENCE = 1e-4  # how far below the goal a rough step's estimate may fall before an exact step is paid for
@@ -143,7 +144,25 @@ class Termination:
         negligible = goal if self._selector.option.is_exact else goal * PATIENCE
         if not proposal.gain <= negligible:
             return False
+        if self._is_early(point, proposal):
+            return False
         return self.gap == math.inf or self._selector.is_worth_proving(point, self._moves_awaiting_proof)
+
+    def _is_early(self, point: Point, proposal: Proposal) -> bool:
+        """Whether only a loose tolerance makes this gain look small, and this step's own proof is still to come.
+
+        A proof needs nearly as close a point at any tolerance, and a loose fit must not take a dearer way there.
+        """
+        selector = self._selector
+        if selector.option.is_exact or proposal.gain <= PATIENCE * DEFAULT_TOL * point.value:
+            return False
+        return selector.step.holds_hessian or (self.gap < math.inf and not selector.can_hold_hessian)
+
+    def gain_to_reach(self, point: Point, proposal: Proposal, goal: float) -> float:
+        """`goal`, unless a proof has failed at a loose one. The gain will then have to fall as far as the gap does."""
+        if not 0 < proposal.gain <= goal < self.gap:
+            return goal
+        return max(proposal.gain * goal / self.gap, min(goal, DEFAULT_TOL * point.value))
 
     def note_better_step(self) -> None:
         self._unproven_exact_steps = min(self._unproven_exact_steps, _UNPROVEN_TO_GIVE_UP // 2)

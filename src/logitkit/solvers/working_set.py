@@ -1,5 +1,7 @@
 """Under a penalty that holds most coefficients at zero, the few columns that are worth a step's attention."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from logitkit.arrays import Bools, Floats, Ints
@@ -8,6 +10,24 @@ from logitkit.objective.penalties import Lasso, Penalty
 from logitkit.objective.problem import Point
 
 SMALLEST_WORKING_SET = 40
+
+
+class WorkingSet(NamedTuple):
+    """The coefficients that a step may move: those in `columns` (None: all), and the intercepts.
+
+    A softmax's lasso leaves many classes of a column at zero. `in_play` then marks the ones that count.
+    """
+
+    columns: Ints | None = None
+    in_play: Bools | None = None  # (outputs, len(columns) + 1)
+
+    def places(self, theta: Floats) -> Ints:
+        """In `theta.ravel()`, in order."""
+        if self.columns is None:
+            return np.arange(theta.size)
+        size = theta.shape[1]
+        places = np.arange(0, theta.size, size)[:, None] + np.append(self.columns, size - 1)
+        return places.ravel() if self.in_play is None else places[self.in_play]
 
 
 def columns_in_use(theta: Floats, penalty: Penalty) -> Bools:
@@ -21,11 +41,12 @@ def working_set(point: Point, penalty: Penalty, least_room: int) -> Ints:
     return with_steepest(penalty, used, penalty.pull(point.slope[:, :-1]), least_pull=NEARLY_ENTERING, room=room)
 
 
-def coefficients_in_play(point: Point, penalty: Lasso, kept: Ints) -> Bools:
-    """Among the `kept` columns, the coefficients in use and those that are near to entering: (outputs, kept)."""
-    return np.asarray(
-        (point.theta[:, kept] != 0) | (np.abs(point.slope[:, kept]) >= NEARLY_ENTERING * penalty.l1[kept])
-    )
+def coefficients_in_play(point: Point, penalty: Lasso, columns: Ints) -> Bools:
+    """In these columns and the intercepts', the coefficients that are in use or are near to entering."""
+    kept = np.append(columns, -1)
+    in_play: Bools = (point.theta[:, kept] != 0) | (np.abs(point.slope[:, kept]) >= NEARLY_ENTERING * penalty.l1[kept])
+    in_play[:, -1] = True
+    return in_play
 
 
 def with_steepest(penalty: Penalty, chosen: Bools, pull: Floats, *, least_pull: float, room: int) -> Ints:
@@ -38,10 +59,11 @@ def with_steepest(penalty: Penalty, chosen: Bools, pull: Floats, *, least_pull: 
     return np.flatnonzero(penalty.with_companions(chosen))
 
 
-def wants_other_columns(point: Point, penalty: Penalty, columns: Ints) -> bool:
-    wanted = penalty.pull(point.slope[:, :-1]) > 1
-    wanted[columns] = False
-    return bool(wanted.any())
+def outside(values: Floats, places: Ints) -> Floats:
+    """A copy with zeros in these places."""
+    rest = values.copy()
+    rest.put(places, 0)
+    return rest
 
 
 def gap_outside(penalty: Penalty, left_out_slope: Floats, value: float) -> float:

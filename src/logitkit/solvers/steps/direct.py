@@ -6,22 +6,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logitkit.arrays import Floats, Ints
+from logitkit.arrays import Floats
 from logitkit.objective.penalties.base import Face
 from logitkit.objective.penalties.quadratic import LinearMap
 from logitkit.objective.problem import Centring, Point, Problem
 from logitkit.solvers.steps.base import Proposal, floor_curvature, newton_bound
 from logitkit.solvers.steps.cholesky import Cholesky, equilibrate
 from logitkit.solvers.steps.quasi_newton import CurvaturePairs, Preconditioner, QuasiNewtonStep
+from logitkit.solvers.working_set import WorkingSet
 
 _NEAR = 0.2  # in scores, as a root mean square by curvature
 
 
 class SummedHessian(NamedTuple):
-    """The loss's Hessian at `theta`, over `columns` (None: all)."""
+    """The loss's Hessian at `theta`, over the coefficients of `working_set`."""
 
     theta: Floats
-    columns: Ints | None
+    working_set: WorkingSet
     matrix: Floats
 
     def centring(self) -> Centring:
@@ -49,36 +50,36 @@ class FactoredHessian(Preconditioner):
         self.inflation = inflation
         self.point = point
         self._summed_at = summed.theta
-        self.kept = slice(None) if summed.columns is None else np.append(summed.columns, -1)
         self.matrix = summed.matrix
-        outputs, penalty = len(point.theta), source.penalty
+        outputs, size = point.theta.shape
+        self.places = summed.working_set.places(point.theta)
+        self.columns = self.places % size  # of each coefficient
+        self.is_partial = summed.working_set.columns is not None
+        penalty = source.penalty
         if source.loss.ignores_common_shift:
             self._curve_common_shift(outputs)
-        if not penalty.quadratic.is_diagonal:
-            for output, block in enumerate(self._blocks(outputs)):
-                penalty.quadratic.add_off_diagonal(block[:, output], self.kept)
-        self.diagonal = self.matrix.diagonal().reshape(outputs, -1) + penalty.quadratic.diagonal[self.kept]
+        if not penalty.quadratic.is_diagonal:  # so no coefficient of a column has been left out
+            kept = self.columns[: len(self.columns) // outputs] if self.is_partial else slice(None)
+            for output, lines in enumerate(self.matrix.reshape(outputs, -1, outputs, len(self.matrix) // outputs)):
+                penalty.quadratic.add_off_diagonal(lines[:, output], kept)
+        self.diagonal = self.matrix.diagonal() + penalty.quadratic.diagonal[self.columns]
 
-        slope = penalty.face(point.theta, point.slope).steepest[:, self.kept]
+        slope = penalty.face(point.theta, point.slope).steepest.take(self.places)
         floored = floor_curvature(self.diagonal, slope, point.value)
         self.is_floored = floored.tobytes() != self.diagonal.tobytes()
         unused_intercepts = 0 if source.fit_intercept else outputs
         self.has_flat_column = int(np.count_nonzero(self.diagonal)) < self.diagonal.size - unused_intercepts
         if self.has_flat_column:
             self.is_floored |= bool(slope[self.diagonal == 0].any())  # too small to square
-        self.scales = equilibrate(self.matrix, floored.ravel())
-
-    def _blocks(self, outputs: int) -> Floats:
-        return self.matrix.reshape(outputs, -1, outputs, len(self.matrix) // outputs)
+        self.scales = equilibrate(self.matrix, floored)
 
     def _curve_common_shift(self, outputs: int) -> None:
         """Where the classes are balanced the slope along their common shift is zero.
 
         So any curvature there gives the same step, and makes the matrix definite.
         """
-        places = np.flatnonzero(self._source.penalty.balanced[self.kept])
-        typical = self.matrix.diagonal().reshape(outputs, -1).min(axis=0)[places]
-        self._blocks(outputs)[:, places, :, places] += typical[:, None, None]
+        lines = np.flatnonzero(self._source.penalty.balanced[self.columns]).reshape(outputs, -1)
+        self.matrix[lines[:, None], lines] += self.matrix.diagonal()[lines].min(axis=0)
 
     @cached_property
     def factor(self) -> Cholesky:

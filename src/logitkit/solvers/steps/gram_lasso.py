@@ -14,6 +14,7 @@ from logitkit.solvers.steps.cholesky import Cholesky, hidden_gain
 from logitkit.solvers.steps.gram import GramStep, LocalMinimum
 
 _UPDATES_PER_FACTOR = 1 / 16  # for each coefficient: this many updates cost as much as a new factor
+_MOST_SWEEPS = 60  # a large matrix leaves the cache, which slows a sweep far more than a factor
 _SMALL = 80  # coefficients: on fewer, to add each in turn is quicker than a call to LAPACK
 
 
@@ -27,11 +28,11 @@ class GramLassoStep(GramStep):
     def _minimise(
         self, matrix: Floats, start: Floats, slope: Floats, units: Floats, exact_below: float
     ) -> LocalMinimum:
-        kept = self._hessian.kept
-        l1 = (self._penalty.l1[kept] * units.reshape(self._outputs, -1)).ravel()
-        limits = self._penalty.limits(kept)
+        columns = self._hessian.columns
+        l1 = self._penalty.l1[columns] * units
+        limits = self._penalty.limits(columns)
         if limits is not None:
-            limits = np.tile(limits, self._outputs) / units
+            limits = limits / units
         return minimise_lasso(matrix, l1, limits, start, slope, exact_below)
 
 
@@ -42,7 +43,7 @@ def minimise_lasso(
     x, here = start.copy(), slope.copy()
     total, _ = lasso.sweep_gram(matrix, l1, limits, x, here, active_set.FIRST_SWEEPS, active_set.SETTLED)
     if total > exact_below:
-        sweeps_per_factor = 10 + len(x) // 8
+        sweeps_per_factor = min(10 + len(x) // 8, _MOST_SWEEPS)
         more, settled = lasso.sweep_gram(matrix, l1, limits, x, here, sweeps_per_factor, active_set.SETTLED)
         if settled:
             return LocalMinimum(x, total + more)

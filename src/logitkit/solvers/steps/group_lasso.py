@@ -62,9 +62,8 @@ class GramGroupStep(GramStep):
     def _minimise(
         self, matrix: Floats, start: Floats, slope: Floats, units: Floats, exact_below: float
     ) -> LocalMinimum:
-        kept = self._hessian.kept
-        l1 = np.tile(self._penalty.l1[kept], self._outputs) * units
-        labels = np.tile(self._penalty.groups.labels[kept], self._outputs)
+        l1 = self._penalty.l1[self._hessian.columns] * units
+        labels = self._penalty.groups.labels[self._hessian.columns]
         # The local problem is itself a group lasso, with one output.
         penalty = GroupLasso.of(Ridge(np.zeros(len(l1))), l1, labels)
         x, here = start.copy(), slope.copy()

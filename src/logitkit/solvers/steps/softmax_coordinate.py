@@ -10,7 +10,7 @@ from logitkit.objective.penalties import Lasso
 from logitkit.objective.problem import Centring, Point, Problem, finite
 from logitkit.solvers.steps.base import Proposal, with_best_shift
 from logitkit.solvers.steps.coordinate import CoordinateStep
-from logitkit.solvers.working_set import coefficients_in_play
+from logitkit.solvers.working_set import WorkingSet, coefficients_in_play
 
 _NEGLIGIBLE = 0.01  # of a class's mean curvature: most rows are in no doubt about most classes
 _WORTH_COPYING = 0.5  # of the entries that a sweep would read
@@ -31,12 +31,9 @@ class SoftmaxCoordinateStep(CoordinateStep):
         matrix, targets = self._block_of(problem)
         self._penalty = penalty = problem.penalty
         assert isinstance(penalty, Lasso)
-        kept = np.append(columns, matrix.shape.columns)
-        in_play = coefficients_in_play(point, penalty, kept)
-        in_play[:, -1] = True
-        classes, own_columns = np.divmod(np.flatnonzero(in_play), len(kept))
-        self._places = classes * point.theta.shape[1] + kept[own_columns]
-        self._local = penalty.take_coefficients(kept[own_columns])
+        in_play = coefficients_in_play(point, penalty, columns)
+        self._places = WorkingSet(columns, in_play).places(point.theta)
+        self._local = penalty.take_coefficients(self._places % point.theta.shape[1])
         self._counts = np.count_nonzero(in_play, axis=1)
 
         ones = np.ones(matrix.shape.rows)
@@ -44,7 +41,9 @@ class SoftmaxCoordinateStep(CoordinateStep):
         weights = targets.weighted(ones)
         self._unit = float(weights.max())  # of the layout's curvatures, so that float32 holds them for any weights
         self._stored = matrix.scaled_columns(columns, ones)
-        self._layout = self._every_pair(own_columns, probabilities, weights / self._unit, problem.fit_intercept)
+        self._layout = self._every_pair(
+            in_play.nonzero()[1], probabilities, weights / self._unit, problem.fit_intercept
+        )
         self._whole_moments = self._moments = self._sum_moments()
         curvatures = self._layout.curvatures.reshape(probabilities.shape)
         totals = self._whole_moments[2, self._layout.starts[1:] - 1, None]

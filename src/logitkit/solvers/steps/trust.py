@@ -16,10 +16,10 @@ class Trust:
         self._largest = np.zeros(problem.rows.shape.columns + 1)  # curvature that each column has shown
         self.damping = 0.0
 
-    def sizes(self, diagonal: Floats, kept: slice | Ints) -> Floats:
-        """What `damping` is a share of, for each coefficient."""
-        self._largest[kept] = np.maximum(self._largest[kept], diagonal.max(axis=0))
-        return np.tile(self._largest[kept], len(diagonal))
+    def sizes(self, diagonal: Floats, columns: Ints) -> Floats:
+        """What `damping` is a share of, for coefficients that have this `diagonal` and are in these `columns`."""
+        np.maximum.at(self._largest, columns, diagonal)
+        return self._largest[columns]
 
     def review(self, before: Point, after: Point, promised: float) -> None:
         kept = (before.value - after.value) / promised if promised > 1e-11 * before.value else 1.0

@@ -1,0 +1,48 @@
+"""Fits that took many times too long on a step that did not suit them."""
+
+import numpy as np
+import pytest
+from reference import make_data, objective, violation, word_counts
+from scipy.fft import dct
+
+from logitkit import LogisticRegression
+
+
+def test_a_lasso_on_classes_that_overlap_leaves_coordinate_descent():
+    """The columns' spectrum falls as a power, as that of embeddings does, which makes the sweeps crawl."""
+    X, y = make_data(0, 3000, 120, 30, spread=2, correlation=0)
+    X = dct(X * 4 * np.arange(1, 121) ** -0.5, norm="ortho")
+    model = LogisticRegression(l1_ratio=1, C=10, tol=1e-3).fit(X, y)
+    assert model.converged_
+    assert model.solver_.startswith("coordinate-descent+l-bfgs")
+
+
+def test_a_fit_that_is_short_of_iterations_keeps_to_coordinate_descent():
+    """Conjugate gradients, which keep to one face, would use up the rest."""
+    X, y = make_data(0, 1500, 150, 30, spread=6, correlation=0)
+    model = LogisticRegression(l1_ratio=1, C=100, max_iter=24).fit(X, y)
+    assert model.converged_
+    assert violation(X, y, model.coef_, model.intercept_, l1=0.01) < 1e-3
+
+
+def test_newton_is_offered_while_the_coefficients_in_play_are_few_enough(monkeypatch):
+    monkeypatch.setattr("logitkit.solvers.catalogue.LARGEST_HESSIAN", 500)
+    X, y = make_data(0, 1000, 200, 6, spread=30, correlation=0.9)
+    model = LogisticRegression(l1_ratio=1, C=0.5).fit(X, y)
+    assert 6 * model.coef_.any(axis=0).sum() > 500
+    assert model.solver_ == "coordinate-descent+newton"
+    assert violation(X, y, model.coef_, model.intercept_, l1=2) < 1e-5
+
+
+@pytest.mark.parametrize(
+    ("make", "shape", "alpha", "l1_ratio"),
+    [(word_counts, (30_000, 1100, 3), 0.1, 1), (make_data, (30_000, 6, 20, 2, 0), 100, 0.5)],
+)
+def test_a_loose_tolerance_takes_no_step_that_the_default_does_without(make, shape, alpha, l1_ratio):
+    X, y = make(0, *shape)
+    loose, default = (LogisticRegression(alpha=alpha, l1_ratio=l1_ratio, tol=tol).fit(X, y) for tol in (0.1, 1e-8))
+    assert set(loose.solver_.split("+")) <= set(default.solver_.split("+"))
+    values = [
+        objective(X, y, m.coef_, m.intercept_, alpha * l1_ratio, alpha * (1 - l1_ratio)) for m in (loose, default)
+    ]
+    assert values[0] / values[1] - 1 <= loose.gap_ + 1e-12 <= 0.1
