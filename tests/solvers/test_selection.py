@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from reference import make_data, objective, violation, word_counts
+from scipy import sparse
 from scipy.fft import dct
 
 from logitkit import LogisticRegression
@@ -46,3 +47,10 @@ def test_a_loose_tolerance_takes_no_step_that_the_default_does_without(make, sha
         objective(X, y, m.coef_, m.intercept_, alpha * l1_ratio, alpha * (1 - l1_ratio)) for m in (loose, default)
     ]
     assert values[0] / values[1] - 1 <= loose.gap_ + 1e-12 <= 0.1
+
+
+@pytest.mark.parametrize(("rows", "strong"), [(6000, "compiled-newton"), (30_000, "l-bfgs")])
+def test_only_a_weak_ridge_on_wide_text_goes_to_the_dual(rows, strong):
+    X, y = word_counts(0, rows, 2 * rows, per_row=20)
+    X = sparse.hstack([X[:, np.unique(X.indices)], sparse.eye_array(rows)], format="csr")
+    assert [LogisticRegression(C=C).fit(X, y).solver_ for C in (0.001, 1)] == [strong, "dual-ascent"]

@@ -49,10 +49,10 @@ class Block(NamedTuple):
         return block, float(factors.max(initial=1))
 
 
-class DistinctColumns(NamedTuple):
-    rows: "MemoryRows"  # with the first of each set of copies
-    kept: Ints  # those columns
-    firsts: Ints  # for every column, the one that was kept in its place
+class KeptColumns(NamedTuple):
+    rows: "MemoryRows"  # with only those
+    kept: Ints
+    firsts: Ints | None  # where the others are copies: for every column, the one that was kept in its place
 
 
 class Sample(NamedTuple):
@@ -206,11 +206,22 @@ class MemoryRows(Rows):
         return rows
 
     def take_columns(self, columns: Ints) -> "MemoryRows":
-        block = Block(self.whole.matrix.take_columns(columns), self.whole.targets)
-        return MemoryRows(block, len(self.class_weights), self.threads, self.class_weights)
+        return self._with_matrix(self.whole.matrix.take_columns(columns))
+
+    def _with_matrix(self, matrix: Matrix) -> "MemoryRows":
+        rows = MemoryRows(Block(matrix, self.whole.targets), len(self.class_weights), self.threads, self.class_weights)
+        rows._is_fold = self._is_fold
+        return rows
 
     @cached_property
-    def distinct_columns(self) -> DistinctColumns | None:
+    def filled_columns(self) -> KeptColumns | None:
+        """Where many have no entry."""
+        matrix = self.whole.matrix
+        filled = matrix.without_empty_columns if isinstance(matrix, Sparse) else None
+        return None if filled is None else KeptColumns(self._with_matrix(filled[0]), filled[1], None)
+
+    @cached_property
+    def distinct_columns(self) -> KeptColumns | None:
         """Where many are copies, as in text: words that share a lone message, or a word and its only pair."""
         matrix, targets = self.whole
         if not isinstance(matrix, Sparse) or self.shape.columns < _FEWEST_COLUMNS_TO_MERGE:
@@ -221,7 +232,7 @@ class MemoryRows(Rows):
             return None
         rows = self.take_columns(kept)
         rows.distinct_columns = None
-        return DistinctColumns(rows, kept, firsts)
+        return KeptColumns(rows, kept, firsts)
 
 
 def over_windows(block: Block, function: Callable[[Block], Array], seconds: float, threads: Callable[[], int]) -> Array:

@@ -17,6 +17,9 @@ from logitkit.kernels.simd import QUAD
 from logitkit.kernels.small.storage import SparseColumns, SparseRows
 
 _TILE_ROWS = 32
+_FEWEST_COLUMNS_TO_DROP = 5000
+_ENTRIES_WORTH_A_COLUMN = 20  # a move spends as long on one coefficient as a pass does on these
+_WORTH_DROPPING = 0.7  # the share of the columns that are left
 _ENTRIES_KEPT_TWICE = 4e6  # by row and by column, which spares coordinate descent a scan at every step
 
 
@@ -57,6 +60,18 @@ class Sparse(Matrix):
     @property
     def stored(self) -> tuple[Array | None, Ints, Ints]:
         return self._values, self._indices, self._starts
+
+    @property
+    def _entries(self) -> slice:
+        return slice(int(self._starts[0]), int(self._starts[-1]))
+
+    @cached_property
+    def mean_squared_length(self) -> float:
+        """Of a row."""
+        if self._values is None:
+            return self.shape.sparse_width
+        values = self._values[self._entries]
+        return float(np.einsum("i,i", values, values, dtype=np.float64)) / self.shape.rows
 
     def window(self, first: int, end: int) -> "Sparse":
         return Sparse(self._values, self._indices, self._starts[first : end + 1], self.centre)
@@ -108,6 +123,23 @@ class Sparse(Matrix):
         sparse.copy_kept(*self.stored, places, values, indices)
         return Sparse(values[:-1], indices[:-1], starts, self.centre[columns])
 
+    @cached_property
+    def without_empty_columns(self) -> "tuple[Sparse, Ints] | None":
+        """A matrix that shares these values, and the columns that it has. None where that would save little."""
+        shape = self.shape
+        if self.level_groups or shape.columns < max(_FEWEST_COLUMNS_TO_DROP, shape.entries / _ENTRIES_WORTH_A_COLUMN):
+            return None
+        is_filled = np.zeros(shape.columns, bool)
+        sparse.mark_columns(self._indices[self._entries], is_filled)
+        columns = np.flatnonzero(is_filled)
+        if not 0 < len(columns) <= _WORTH_DROPPING * shape.columns:
+            return None
+        values = None if self._values is None else self._values[self._entries]
+        indices = self._places(columns)[self._indices[self._entries]]
+        narrow = Sparse(values, indices, self._starts - self._starts[0], self.centre[columns])
+        narrow.without_empty_columns = None
+        return narrow, columns
+
     def first_copies(self, weights: Floats) -> Ints:
         """For each column, the first that has the same entries in every row with weight, going by 64-bit hashes."""
         hashes = np.zeros(self.shape.columns, np.uint64)
@@ -147,9 +179,8 @@ class Sparse(Matrix):
         return half + half.T
 
     def to_host(self) -> Any:
-        entries = slice(int(self._starts[0]), int(self._starts[-1]))
-        indices = self._indices[entries].astype(np.int64)
-        values = np.ones(len(indices)) if self._values is None else self._values[entries].astype(np.float64)
+        indices = self._indices[self._entries].astype(np.int64)
+        values = np.ones(len(indices)) if self._values is None else self._values[self._entries].astype(np.float64)
         starts = (self._starts - self._starts[0]).astype(np.int64)
         return scipy_sparse.csr_array((values, indices, starts), shape=self.shape[:2])
 

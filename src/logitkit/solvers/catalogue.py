@@ -19,7 +19,7 @@ from logitkit.solvers.steps.base import Step
 from logitkit.solvers.steps.conjugate import ConjugateStep
 from logitkit.solvers.steps.coordinate import USUAL_SWEEPS, CoordinateStep, LassoCoordinateStep
 from logitkit.solvers.steps.direct import CholeskyStep, FactoredHessian, SummedHessian
-from logitkit.solvers.steps.dual import EPOCHS, DualStep
+from logitkit.solvers.steps.dual import EPOCHS, DualStep, penalty_weakness
 from logitkit.solvers.steps.gram import GramStep
 from logitkit.solvers.steps.gram_lasso import GramLassoStep
 from logitkit.solvers.steps.group_lasso import GramGroupStep, GroupCoordinateStep
@@ -42,6 +42,7 @@ _THROUGH_THE_HOST = 10  # a device's class blocks need every score on the host, 
 _PASS_WORTH_WHITENING = 3e-4  # seconds
 _PASSES_A_PRODUCT = 2
 _DEAR_HESSIAN = 50  # passes: much of one so large is its factor, which the threads do not share
+_WEAK_FOR_THE_DUAL = 0.3
 _DEAR_SWEEPS = 20  # passes a move
 _CLASSES_OVERLAP = 0.3  # of the null model's loss
 _CHEAP_GRAM_COLUMNS = 300  # of a sample or of sparse rows: fewer than this need no working set
@@ -171,7 +172,11 @@ class StepCatalogue:
 
     def _dual_ascent(self) -> StepOption | None:
         problem, shape = self._problem, self._problem.rows.shape
-        if shape.columns < shape.rows or not DualStep.can_solve(problem):
+        if (
+            shape.columns < shape.rows
+            or not DualStep.can_solve(problem)
+            or penalty_weakness(problem) < _WEAK_FOR_THE_DUAL
+        ):
             return None
 
         def build(point: Point) -> Step:

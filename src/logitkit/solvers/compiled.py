@@ -20,6 +20,7 @@ from logitkit.objective.penalties import Lasso, Penalty
 from logitkit.objective.problem import Problem
 from logitkit.solvers.catalogue import sample_size
 from logitkit.solvers.newton import Minimum, relative_gap
+from logitkit.solvers.steps.dual import DualStep, penalty_weakness
 from logitkit.solvers.termination import Settings, Status
 from logitkit.solvers.working_set import SMALLEST_WORKING_SET
 
@@ -32,6 +33,8 @@ _MOST_IF_SQUARE = 600_000
 _MOST_SOFTMAX = 500_000  # unless it is a ridge, and sparse or wide
 _MOST_SPARSE = 300_000
 _MOST_FOR_THE_DUAL = 120_000  # sparse rows that are fewer than the columns
+_MOST_IF_STRONG = 600_000  # the same, under a penalty that leaves the dual little to gain
+_STRONG = 2.0  # the most `penalty_weakness` for that
 _MOST_UNDER_L1 = 250_000
 _MOST_FROM_A_START = 1_500_000  # for dense columns under L1, as are the next two
 _MOST_UNLESS_TALL = 8_000_000
@@ -57,18 +60,21 @@ def plan_kernel(problem: Problem, settings: Settings, has_start: bool) -> Kernel
     if type(penalty) not in (Penalty, Lasso) or not penalty.quadratic.is_diagonal:
         return None
     shape, outputs = problem.rows.shape, problem.loss.outputs
-    method = _for_ridge(shape, outputs) if penalty.is_smooth else _for_lasso(shape, outputs, has_start)
+    method = _for_ridge(problem) if penalty.is_smooth else _for_lasso(shape, outputs, has_start)
     if method is None or sample_size(problem) or not (penalty.quadratic.is_definite or penalty.is_all_sparse):
         return None
     X = block.matrix.for_small_fit(is_by_column=not penalty.is_smooth)
     return None if X is None else KernelPlan(method, X)
 
 
-def _for_ridge(shape: Shape, outputs: int) -> Method | None:
+def _for_ridge(problem: Problem) -> Method | None:
+    shape, outputs = problem.rows.shape, problem.loss.outputs
     rows, columns = shape.rows, shape.columns
     if not shape.dense_width:
         size = outputs * (shape.entries + _ENTRIES_A_SPARSE_ROW * rows + columns / 2)
-        most = _MOST_FOR_THE_DUAL if outputs == 1 and columns >= rows else _MOST_SPARSE
+        most = _MOST_SPARSE
+        if size > _MOST_FOR_THE_DUAL and columns >= rows and DualStep.can_solve(problem):
+            most = _MOST_IF_STRONG if penalty_weakness(problem) < _STRONG else _MOST_FOR_THE_DUAL
         return _CONJUGATE_GRADIENTS if size <= most else None
     if columns > _WIDE * rows:
         most = _MOST_DENSE

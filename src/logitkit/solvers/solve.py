@@ -10,7 +10,7 @@ from logitkit.data.threads import serial_blas
 from logitkit.objective.problem import Point, Problem, finite
 from logitkit.solvers.catalogue import sample_size
 from logitkit.solvers.compiled import minimise_in_kernel, plan_kernel
-from logitkit.solvers.copies import MergedCopies
+from logitkit.solvers.fewer_columns import FewerColumns
 from logitkit.solvers.hints import Hints
 from logitkit.solvers.newton import Minimum, minimise
 from logitkit.solvers.null import null_if_optimal
@@ -77,11 +77,12 @@ def descend(
     problem: Problem, settings: Settings, start: Floats | None, may_run_away: bool, hints: Hints | None = None
 ) -> Minimum:
     """The quickest way to the minimum, with no search for separation."""
-    if start is None and (null := null_if_optimal(problem, settings)):
+    fewer = FewerColumns.without_empty(problem)
+    if start is None and not fewer and (null := null_if_optimal(problem, settings)):
         return null
-    if merged := MergedCopies.of(problem):
-        minimum = descend(merged.problem, settings, None if start is None else merged.narrow(start), may_run_away)
-        return minimum._replace(theta=merged.widen(minimum.theta))
+    if fewer := fewer or FewerColumns.without_copies(problem):
+        minimum = descend(fewer.problem, settings, None if start is None else fewer.narrow(start), may_run_away)
+        return minimum._replace(theta=fewer.widen(minimum.theta))
     first = _without_steps(problem, settings, start, hints)
     if first and first.status is Status.CONVERGED:
         return first

@@ -17,6 +17,18 @@ _MOST_ROUNDS = 10
 _INTERCEPT_GIVE = 0.03  # as a share of the rows' mean squared length
 
 
+def penalty_weakness(problem: Problem) -> float:
+    """How far a typical row's doubt moves its own score, in a problem that the dual can solve.
+
+    Where that is little, the primal is well conditioned too, and a pass costs less than an epoch.
+    """
+    rows = problem.rows
+    assert rows.whole is not None
+    assert isinstance(rows.whole.matrix, Sparse)
+    mean_weight = rows.class_weights.sum() / rows.shape.rows
+    return float(mean_weight * rows.whole.matrix.mean_squared_length / problem.penalty.quadratic.diagonal[:-1].mean())
+
+
 class DualStep(Step):
     """It keeps its own iterate, and proposes a move to wherever that has got to."""
 
