@@ -19,7 +19,6 @@ from logitkit.inputs import features
 from logitkit.objective.losses import Binomial, Multinomial
 from logitkit.solvers import on_device
 from logitkit.solvers.steps import quasi_newton, whitening
-from logitkit.tuning import held_out
 
 strict = pytest.importorskip("array_api_strict")
 
@@ -229,7 +228,7 @@ def test_tuning_descends_on_the_device_too(upload, probe):
 @pytest.mark.filterwarnings("ignore:The best score is at the edge")
 @pytest.mark.parametrize("scoring", [None, "neg_brier_score"])
 def test_tuning_scores_shuffled_weighted_folds_as_the_host_does(upload, monkeypatch, scoring):
-    monkeypatch.setattr(held_out, "_CELLS_AT_ONCE_ON_A_DEVICE", 300)
+    monkeypatch.setattr("logitkit.data.device.DeviceMatrix.cells_at_once", 300)
     X, y = make_data(6, 400, 5)
     weights, offset = np.arange(400) % 4, np.random.default_rng(0).normal(size=400)
     options = {"Cs": [0.1, 1], "cv": StratifiedKFold(3, shuffle=True, random_state=0), "scoring": scoring}

@@ -7,6 +7,7 @@ from scipy import sparse
 from scipy.fft import dct
 
 from logitkit import LogisticRegression
+from logitkit.solvers.termination import Float32Limit
 
 
 def test_a_lasso_on_classes_that_overlap_leaves_coordinate_descent():
@@ -54,3 +55,20 @@ def test_only_a_weak_ridge_on_wide_text_goes_to_the_dual(rows, strong):
     X, y = word_counts(0, rows, 2 * rows, per_row=20)
     X = sparse.hstack([X[:, np.unique(X.indices)], sparse.eye_array(rows)], format="csr")
     assert [LogisticRegression(C=C).fit(X, y).solver_ for C in (0.001, 1)] == [strong, "dual-ascent"]
+
+
+def test_float32_is_kept_while_the_objective_falls_and_left_once_it_stops():
+    limit = Float32Limit()
+    assert not any(limit.is_reached(move, 0.99**move, gain=0.01, gap=1, goal=1e-8) for move in range(50))
+    level = [limit.is_reached(move, 0.99**49, gain=0.01, gap=1, goal=1e-8) for move in range(50, 60)]
+    assert level == [False] * 9 + [True]
+
+
+def test_class_blocks_that_are_built_in_batches_take_about_as_few_moves(monkeypatch):
+    X, y = make_data(0, 1500, 30, 20, spread=6)
+    whole = LogisticRegression(C=10).fit(X, y)
+    monkeypatch.setattr("logitkit.solvers.steps.preconditioners._CELLS_AT_ONCE", 1000)
+    batched = LogisticRegression(C=10).fit(X, y)
+    assert "block-l-bfgs" in batched.solver_
+    assert batched.n_iter_[0] <= 1.2 * whole.n_iter_[0]
+    np.testing.assert_allclose(batched.predict_proba(X), whole.predict_proba(X), atol=1e-4)

@@ -23,6 +23,8 @@ _ROWS_FOR_QUARTILES = 31  # with only a few, some column of a wide X would seem 
 
 
 class DeviceMatrix(TiledMatrix):
+    cells_at_once = 1 << 25  # each run costs an upload of the coefficients and a wait
+
     def _tile_rows(self, outputs: int) -> int:
         cells = 2 * _TILE_CELLS if self._is_rough else _TILE_CELLS
         return max(cells // (self.shape.columns + _COPIES_OF_SCORES * outputs), 1)

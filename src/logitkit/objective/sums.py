@@ -55,8 +55,7 @@ def _row_curvatures(block: Block, loss: Loss, theta: Floats) -> Floats:
     """Each row's, summed over the outputs: (1, rows)."""
     matrix, targets = block
     if _has_equal_scores(block, theta):
-        of_one_row = loss.curvatures(theta[:, -1:].copy(), Targets(np.zeros(1, np.int32))).sum()
-        totals = np.full(matrix.shape.rows, of_one_row)
+        totals = np.full(matrix.shape.rows, loss.null_curvatures(theta[:, -1:]).sum())
     else:  # float32 need not hold the weights, and where it cannot hold a score the row is left out
         totals = matrix.rough().values_by_score(theta, targets._replace(weights=NO_WEIGHTS), loss.rough_curvatures)
     return targets.weighted(np.nan_to_num(totals, posinf=0))[None]

@@ -16,6 +16,7 @@ from logitkit.objective.penalties.base import Face
 from logitkit.objective.problem import Point, Problem
 from logitkit.solvers.hints import Hints
 from logitkit.solvers.steps.base import Step
+from logitkit.solvers.steps.cholesky import LARGEST_HESSIAN
 from logitkit.solvers.steps.conjugate import ConjugateStep
 from logitkit.solvers.steps.coordinate import USUAL_SWEEPS, CoordinateStep, LassoCoordinateStep
 from logitkit.solvers.steps.direct import CholeskyStep, FactoredHessian, SummedHessian
@@ -33,7 +34,7 @@ from logitkit.solvers.working_set import SMALLEST_WORKING_SET, WorkingSet, coeff
 
 COORDINATE_DESCENT = "coordinate-descent"
 AFFORDABLE = 10  # passes that a first step may cost
-LARGEST_HESSIAN = 3000  # parameters: 72 MB a copy
+_MOST_BLOCK_CELLS = 4 * LARGEST_HESSIAN**2  # as triangles of float32, they take as much room as that Hessian
 _ROWS_PER_PARAMETER = 40  # with these in a sample, each pass over all the rows cuts the gap about fortyfold
 _FEWEST_SAMPLE_ROWS = 1000
 _MUCH_DEARER = 1.5
@@ -190,7 +191,7 @@ class StepCatalogue:
         problem = self._problem
         shape = problem.rows.shape
         outputs = problem.loss.outputs
-        if not ClassBlocks.can_solve(problem) or outputs * shape.columns**2 > 2 * LARGEST_HESSIAN**2:
+        if not ClassBlocks.can_solve(problem) or outputs * shape.columns**2 > _MOST_BLOCK_CELLS:
             return []
         share = _share_for_blocks(shape)
         summing = outputs * costs.gram_seconds(shape._replace(rows=int(share * shape.rows))) + problem.pass_seconds

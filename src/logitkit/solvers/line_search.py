@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Protocol, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -26,6 +26,11 @@ class HasValue(Protocol):
 Trial = TypeVar("Trial", bound=HasValue)
 
 
+class _Probe(NamedTuple):
+    length: float
+    slope: float  # along the direction
+
+
 def line_search(problem: Problem, point: Point, direction: Floats, may_stretch: bool = False) -> Point | None:
     """A better point along `direction`, nearly always the first tried, or None if rounding leaves none to find."""
     penalty = problem.penalty
@@ -34,12 +39,15 @@ def line_search(problem: Problem, point: Point, direction: Floats, may_stretch: 
         mean_kink_slope = penalty.nonsmooth_change(point.theta, length * direction) / length
         return float(np.vdot(at.slope, direction)) + mean_kink_slope
 
+    def trial_at(length: float) -> Point:
+        return problem.at(problem.moved(point.theta, length * direction))
+
     promised = slope_at(point, 1.0)
     found = backtrack(
         point.value,
         promised,
         point.is_rough,
-        trial_at=lambda length: problem.at(problem.moved(point.theta, length * direction)),
+        trial_at,
         mean_slope=lambda trial, length: 0.5 * (slope_at(point, length) + slope_at(trial, length)),
     )
     if found is None:
@@ -47,9 +55,15 @@ def line_search(problem: Problem, point: Point, direction: Floats, may_stretch: 
     trial, length = found
     if not (may_stretch and penalty.is_smooth):
         return trial
-    if length == 1:
-        return _stretched(problem, point, direction, trial, promised)
-    return _lengthened(problem, point, direction, trial, length, promised)
+    further = _beyond_full_step if length == 1 else _short_of_full_step
+    last, here = _Probe(0.0, promised), _Probe(length, float(np.vdot(trial.slope, direction)))
+    while (longer := further(last, here, promised)) is not None:
+        next_trial = trial_at(longer)
+        if not next_trial.value < trial.value:
+            break
+        trial = next_trial
+        last, here = here, _Probe(longer, float(np.vdot(trial.slope, direction)))
+    return trial
 
 
 def backtrack(
@@ -83,33 +97,15 @@ def backtrack(
     return None
 
 
-def _stretched(problem: Problem, point: Point, direction: Floats, best: Point, promised: float) -> Point:
+def _beyond_full_step(last: _Probe, here: _Probe, promised: float) -> float | None:
     """On the loss's exponential tail a Newton step falls short, and going further saves whole Hessians."""
-    length = 1.0
-    last_length = 0.0
-    last_slope = promised
-    while length < LONGEST_STRETCH:
-        slope = float(np.vdot(best.slope, direction))
-        if not last_slope < slope < WORTH_STRETCHING * promised:
-            break
-        distance_by_secant = (length - last_length) * slope / (last_slope - slope)
-        last_length, last_slope = length, slope
-        length = min(length + 2 * distance_by_secant, 3 * length)
-        trial = problem.at(problem.moved(point.theta, length * direction))
-        if not trial.value < best.value:
-            break
-        best = trial
-    return best
+    if not (here.length < LONGEST_STRETCH and last.slope < here.slope < WORTH_STRETCHING * promised):
+        return None
+    distance_by_secant = (here.length - last.length) * here.slope / (last.slope - here.slope)
+    return min(here.length + 2 * distance_by_secant, 3 * here.length)
 
 
-def _lengthened(
-    problem: Problem, point: Point, direction: Floats, best: Point, length: float, promised: float
-) -> Point:
+def _short_of_full_step(last: _Probe, here: _Probe, promised: float) -> float | None:
     """A full step that misplaces a few rows is so much worse that backtracking cuts it far more than it needs to."""
-    while _GROWTH * length < 1 and np.vdot(best.slope, direction) < _STILL_STEEP * promised:
-        length *= _GROWTH
-        trial = problem.at(problem.moved(point.theta, length * direction))
-        if not trial.value < best.value:
-            break
-        best = trial
-    return best
+    longer = _GROWTH * here.length
+    return longer if longer < 1 and here.slope < _STILL_STEEP * promised else None

@@ -19,7 +19,8 @@ _UNPROVEN_TO_RUN_AWAY = 2
 _UNPROVEN_TO_GIVE_UP = 60
 _FLOAT32_FLOOR = 1e-10  # of the objective: a smaller gain is lost in float32's rounding
 _ONE_MOVE_SHORT = 2  # a gap this many times the goal is likely to meet it after the next move
-_ROUGH_MOVES_WITHOUT_GAIN = 10
+_ROUGH_MOVES_WITHOUT_PROGRESS = 10
+_CLEAR_FALL = 1e-6  # of the objective: more than float32's rounding of it
 
 ProgressReport = Callable[[int, float, float, str], None]  # iteration, objective, estimated gap, step
 
@@ -62,13 +63,16 @@ class Float32Limit:
 
     def __init__(self) -> None:
         self._least_gain = math.inf
-        self._iteration_of_least_gain = 0
+        self._value_at_progress = math.inf
+        self._iteration_of_progress = 0
 
     def is_reached(self, iteration: int, value: float, gain: float, gap: float, goal: float) -> bool:
-        if gain < self._least_gain:
-            self._least_gain = gain
-            self._iteration_of_least_gain = iteration
-        is_stuck = iteration - self._iteration_of_least_gain >= _ROUGH_MOVES_WITHOUT_GAIN
+        # L-BFGS's estimates can stay level for dozens of moves while the objective falls.
+        if gain < self._least_gain or value < (1 - _CLEAR_FALL) * self._value_at_progress:
+            self._least_gain = min(gain, self._least_gain)
+            self._value_at_progress = value
+            self._iteration_of_progress = iteration
+        is_stuck = iteration - self._iteration_of_progress >= _ROUGH_MOVES_WITHOUT_PROGRESS
         return is_stuck or gap <= _ONE_MOVE_SHORT * goal or gain <= _FLOAT32_FLOOR * value
 
 

@@ -13,8 +13,6 @@ from logitkit.objective.losses import Loss, loss_for
 from logitkit.objective.problem import finite
 from logitkit.tuning.search import Candidate, Judge
 
-_CELLS_AT_ONCE = 1 << 18
-_CELLS_AT_ONCE_ON_A_DEVICE = 1 << 25
 _FEWEST_ROWS_AT_ONCE = 32
 _WORST_LOSS = -math.log(np.finfo(np.float64).eps)  # scikit-learn's log_loss clips probabilities here
 
@@ -34,14 +32,15 @@ def negative_log_loss(rows: Rows) -> Judge:
 
 def scores_of(rows: Rows, theta: Floats) -> Floats:
     """(rows that have weight, outputs), in order and in this process."""
-    listed = _listed_device_scores if rows.is_on_device else _listed_scores
-    runs = rows.reduce(listed, theta, seconds=costs.pass_seconds(rows.shape, len(theta)))
+    runs = rows.reduce(_listed_scores, theta, seconds=costs.pass_seconds(rows.shape, len(theta)))
     return np.concatenate(runs)
 
 
-def _runs(block: Block, length: int) -> Iterator[Block]:
-    """The rows that have weight, this many at a time."""
+def _runs(block: Block, outputs: int) -> Iterator[Block]:
+    """The rows that have weight, as many at a time as suit the matrix, with this many scores to hold for each."""
     matrix, targets = block
+    cells_a_row = matrix.shape.dense_width + matrix.shape.sparse_width + outputs
+    length = max(int(matrix.cells_at_once / max(cells_a_row, 1)), _FEWEST_ROWS_AT_ONCE)
     counted = np.flatnonzero(targets.weights) if targets.weights.size else np.arange(matrix.shape.rows)
     for first in range(0, len(counted), length):
         run = counted[first : first + length]
@@ -50,17 +49,10 @@ def _runs(block: Block, length: int) -> Iterator[Block]:
         yield Block(part, targets.take(run))
 
 
-def _device_runs(block: Block) -> Iterator[Block]:
-    """Long ones, since each costs an upload of the coefficients and a wait. The matrix works through them by tiles."""
-    return _runs(block, max(_CELLS_AT_ONCE_ON_A_DEVICE // block.matrix.shape.columns, 1))
-
-
 def _scores_by_run(block: Block, thetas: Floats) -> Iterator[tuple[Targets, Floats]]:
-    """(fits, outputs, rows), for one run of rows at a time, so short that its copy and its scores stay in cache."""
-    shape = block.matrix.shape
+    """(fits, outputs, rows), for one run of rows at a time."""
     lines = thetas.reshape(-1, thetas.shape[-1])
-    cells_a_row = shape.dense_width + shape.sparse_width + len(lines)
-    for matrix, own in _runs(block, max(int(_CELLS_AT_ONCE / cells_a_row), _FEWEST_ROWS_AT_ONCE)):
+    for matrix, own in _runs(block, len(lines)):
         scores = finite(matrix.scores(lines)).reshape(*thetas.shape[:2], -1)
         yield own, scores + own.offset.T if own.offset.size else scores
 
@@ -78,14 +70,10 @@ def _summed_log_losses(block: Block, loss: Loss, thetas: Floats) -> Floats:
     return totals
 
 
-def _listed_device_scores(block: Block, theta: Floats) -> list[Floats]:
-    return [finite(matrix.scores(theta, targets.offset)).T for matrix, targets in _device_runs(block)]
-
-
 def _summed_device_log_losses(block: Block, loss: Loss, thetas: Floats) -> Floats:
     """The scores stay on the device, and only each row's loss leaves it."""
     totals = np.zeros(len(thetas))
-    for matrix, targets in _device_runs(block):
+    for matrix, targets in _runs(block, outputs=0):
         unweighted = targets._replace(weights=NO_WEIGHTS)
         for fit, theta in enumerate(thetas):
             losses = finite(matrix.values_by_score(theta, unweighted, loss.evaluate))

@@ -65,7 +65,7 @@ def test_a_fit_with_them_reaches_the_optimum(monkeypatch, without_kernel, builds
     X, y = make(0, 500, 12, 4)
     weights, offset = np.arange(500) % 3, np.random.default_rng(0).normal(size=(500, 4))
     expected = LogisticRegression(**options).fit(X, y, weights, offset)
-    monkeypatch.setattr(stiff_pairs, "_MOST_TERMS", terms)
+    monkeypatch.setattr(stiff_pairs, "LARGEST_HESSIAN", terms)
     monkeypatch.setattr(catalogue, "stiff_pairs_seconds", lambda _: -np.inf)
     monkeypatch.setattr(
         "logitkit.solvers.solve.StepSelector", lambda *args: selection.StepSelector(*args, first="newton-cg")

@@ -53,6 +53,10 @@ class Loss(ABC):
         losses, residuals = self.evaluate(scores.swapaxes(0, 1).reshape(self.outputs, -1), copies)
         return losses.reshape(models, -1), residuals.reshape(self.outputs, models, -1).swapaxes(0, 1)
 
+    def null_curvatures(self, intercepts: Floats) -> Floats:
+        """Those of a row of unit weight whose scores are the `intercepts` alone: (outputs, 1)."""
+        return self.curvatures(intercepts.copy(), Targets(np.zeros(1, np.int32)))
+
     def rough_curvatures(self, scores: Any, targets: Targets) -> tuple[Any, Any]:
         """Each row's total curvature, and `curvatures`: as quick and portable as `evaluate`, but with fewer digits."""
         xp = array_namespace(scores)

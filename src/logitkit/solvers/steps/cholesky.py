@@ -7,6 +7,8 @@ from logitkit.arrays import Floats
 from logitkit.kernels import lasso
 from logitkit.kernels.triangular import LEAST_PIVOT
 
+LARGEST_HESSIAN = 3000  # parameters: 72 MB a copy
+
 
 def equilibrate(matrix: Floats, diagonal: Floats) -> Floats:
     """Scale `matrix` in place so that `diagonal`, which replaces its own, becomes ones. Returns the scales.

@@ -23,7 +23,7 @@ from logitkit.solvers.steps.quasi_newton import Preconditioner
 
 _CELLS_AT_ONCE = 1 << 20  # each thread holds two copies of the blocks that it is summing
 _FEW_ROWS = 64
-_MOST_BATCHES = 5  # each works out the scores again
+_MOST_BATCHES = 8  # each works out the scores again
 _SHARED_CURVATURE = 0.003  # of the classes' mean block, at most: near the optimum it would only slow those classes
 
 
@@ -110,6 +110,15 @@ class Diagonal(CentredPreconditioner):
         return self._without_shifts(out)
 
 
+def factor_block(problem: Problem, point: Point, output: int, gram: Floats, diagonal: Floats) -> tuple[Floats, Floats]:
+    """Scales that equilibrate one class's `gram`, with this `diagonal` and the penalty, and its Cholesky factor."""
+    quadratic = problem.penalty.quadratic
+    floored = floor_curvature(diagonal + quadratic.diagonal, point.slope[output], point.value)
+    quadratic.add_off_diagonal(gram, slice(None))
+    scales = equilibrate(gram, floored)
+    return scales, Cholesky(gram).lower
+
+
 class ClassBlocks(Preconditioner):
     """For a softmax and a smooth penalty: each class's own block of the Hessian, with none of those between classes.
 
@@ -124,32 +133,31 @@ class ClassBlocks(Preconditioner):
     def __init__(self, problem: Problem, point: Point, share: float, seconds: float, distance: float) -> None:
         """`distance` is roughly what is left to gain, as a share of the objective."""
         outputs, size = point.theta.shape
-        grams = np.empty((outputs, math.comb(size + 1, 2)))
-        at_once = math.ceil(outputs / min(math.ceil(grams.size / _CELLS_AT_ONCE), _MOST_BATCHES))
-        for first in range(0, outputs, at_once):
-            classes = slice(first, first + at_once)
-            grams[classes] = problem.rows.reduce(
-                sums.class_grams, problem.loss, point.theta, classes, share, seconds=seconds * at_once / outputs
-            )
+        self._factors = np.empty((outputs, math.comb(size + 1, 2)), np.float32)  # a solve's time goes to reading them
+        self._scales = np.empty(point.slope.shape)
+        self._shares = even_slices(outputs, min(problem.rows.threads, math.ceil(self._factors.size / _CELLS_AT_ONCE)))
+        batches = even_slices(outputs, min(math.ceil(self._factors.size / _CELLS_AT_ONCE), _MOST_BATCHES))
+        seconds /= len(batches)
+        summed = partial(problem.rows.reduce, sums.class_grams, problem.loss, point.theta, seconds=seconds)
+        lines = [self._factor(problem, point, classes, summed(classes, share), distance) for classes in batches]
+        self.centring = Centring.of(np.concatenate(lines))
+
+    def _factor(self, problem: Problem, point: Point, classes: slice, grams: Floats, distance: float) -> Floats:
+        """Keep the factors of these classes' packed `grams`. Returns their intercepts' lines."""
+        size = point.theta.shape[1]
         on_diagonal = np.append(0, np.cumsum(np.arange(size, 1, -1)))
         with_intercept = np.append(on_diagonal[1:] - 1, -1)
         finite(grams[:, on_diagonal])
         if not problem.fit_intercept:
             grams[:, with_intercept] = 0
-        self.centring = Centring.of(grams[:, with_intercept])
+        intercept_lines = grams[:, with_intercept]
         # A class with a row or two has almost no curvature in most directions, until its first move finds some.
         grams += min(_SHARED_CURVATURE, distance) * grams.mean(axis=0)
-        self._factors = np.empty(grams.shape, np.float32)  # a solve's time goes to reading them
-        self._scales = np.empty(point.slope.shape)
-        threads = min(problem.rows.threads, math.ceil(grams.size / _CELLS_AT_ONCE))
-        self._shares = even_slices(outputs, threads)
-        quadratic = problem.penalty.quadratic
-        diagonals = floor_curvature(grams[:, on_diagonal] + quadratic.diagonal, point.slope, point.value)
-        for packed, diagonal, scales, factor in zip(grams, diagonals, self._scales, self._factors, strict=True):
+        for output, packed in enumerate(grams, classes.start):
             gram = lapack.dtpttr(size, packed, uplo="L")[0].T
-            quadratic.add_off_diagonal(gram, slice(None))
-            scales[:] = equilibrate(gram, diagonal)
-            factor[:], _ = lapack.dtrttp(Cholesky(gram).lower, uplo="L")
+            self._scales[output], lower = factor_block(problem, point, output, gram, packed[on_diagonal])
+            self._factors[output], _ = lapack.dtrttp(lower, uplo="L")
+        return intercept_lines
 
     def inverse_on(self, face: Face) -> LinearMap:
         return self._solve

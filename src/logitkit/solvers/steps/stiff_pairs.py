@@ -19,17 +19,16 @@ from logitkit.objective.losses import Multinomial
 from logitkit.objective.penalties.base import Face
 from logitkit.objective.penalties.quadratic import LinearMap
 from logitkit.objective.problem import Centring, Point, Problem, finite
-from logitkit.solvers.steps.base import floor_curvature
-from logitkit.solvers.steps.cholesky import Cholesky, equilibrate
-from logitkit.solvers.steps.preconditioners import ClassBlocks
+from logitkit.solvers.steps.cholesky import LARGEST_HESSIAN, Cholesky, equilibrate
+from logitkit.solvers.steps.preconditioners import ClassBlocks, factor_block
 from logitkit.solvers.steps.quasi_newton import Preconditioner
 
-_MOST_TERMS = 3000  # their matrix is then as large as the largest Hessian
+_MOST_BLOCK_CELLS = 2 * LARGEST_HESSIAN**2  # they are square, and float64
 _LEFT_IN_BLOCKS = 1e-9  # of the terms' diagonal. It bounds Z'Z, so that the subtraction in a solve keeps some digits.
 
 
 def _term_count(problem: Problem) -> int:
-    return min(_MOST_TERMS, problem.null_theta.size, problem.rows.shape.rows * (problem.loss.outputs - 1))
+    return min(LARGEST_HESSIAN, problem.null_theta.size, problem.rows.shape.rows * (problem.loss.outputs - 1))
 
 
 def stiff_pairs_seconds(problem: Problem) -> float:
@@ -76,31 +75,30 @@ class _ClassPart(NamedTuple):
 class StiffPairs(Preconditioner):
     @staticmethod
     def can_solve(problem: Problem) -> bool:
-        return ClassBlocks.can_solve(problem) and problem.rows.whole is not None
+        block_cells = problem.loss.outputs * problem.rows.shape.columns**2
+        return ClassBlocks.can_solve(problem) and problem.rows.whole is not None and block_cells <= _MOST_BLOCK_CELLS
 
     def __init__(self, problem: Problem, point: Point, share: float) -> None:
         """The blocks come from about `share` of the rows."""
         assert problem.rows.whole is not None
         matrix, targets = problem.rows.whole
-        self.centring = Centring.of(problem.curvature_moments(point.theta)[0])
         scores = matrix.scores(point.theta, targets.offset)
         probabilities = Multinomial.probabilities(scores)
         terms = _Terms.largest(probabilities, targets.weighted(probabilities.max(axis=0)), _term_count(problem))
         rest = problem.loss.curvatures(scores, targets)
+        intercept_lines = finite(np.column_stack([matrix.transposed(rest), rest.sum(axis=1)]))
+        self.centring = Centring.of(intercept_lines * problem.fit_intercept)
         for classes in (terms.leaders, terms.rivals):
             np.subtract.at(rest, (classes, terms.rows), terms.curvatures)
 
-        quadratic = problem.penalty.quadratic
         core = np.eye(len(terms.rows))
         self._parts = []
         for output, gram in enumerate(sums.sampled_grams(matrix, np.maximum(rest, 0), share)):
             places, factors = terms.factors(output, matrix)
             if not problem.fit_intercept:
                 gram[-1] = gram[:, -1] = factors[:, -1] = 0
-            diagonal = finite(gram.diagonal() + _LEFT_IN_BLOCKS * (factors**2).sum(axis=0)) + quadratic.diagonal
-            quadratic.add_off_diagonal(gram, slice(None))
-            scales = equilibrate(gram, floor_curvature(diagonal, point.slope[output], point.value))
-            lower = Cholesky(gram).lower
+            diagonal = finite(gram.diagonal() + _LEFT_IN_BLOCKS * (factors**2).sum(axis=0))
+            scales, lower = factor_block(problem, point, output, gram, diagonal)
             whitened = linalg.solve_triangular(lower, (factors * scales).T, lower=True, check_finite=False)
             core[np.ix_(places, places)] += whitened.T @ whitened
             self._parts.append(_ClassPart(scales, lower, places, whitened))

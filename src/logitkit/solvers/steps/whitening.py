@@ -17,7 +17,6 @@ from logitkit.arrays import Floats
 from logitkit.data import costs
 from logitkit.data.rows import Rows
 from logitkit.data.spans import even_slices
-from logitkit.data.targets import Targets
 from logitkit.data.threads import fold, threads_worth_waking
 from logitkit.data.tiled import on_host
 from logitkit.objective import sums
@@ -183,9 +182,8 @@ class Whitening(CentredPreconditioner):
         """With an intercept or without, since they also give each output's total curvature."""
         if problem.rows.has_offset or theta[:, :-1].any():
             return Problem(problem.rows, problem.loss, problem.penalty, fit_intercept=True).intercept_lines(theta)
-        # Every row has the same scores, so one row with all the weight has the same curvatures, and no pass is needed.
-        as_one_row = Targets(np.zeros(1, np.int32), problem.rows.class_weights.sum(keepdims=True))
-        curvatures = problem.loss.curvatures(theta[:, -1:].copy(), as_one_row)
+        # Every row has the same scores, so no pass is needed.
+        curvatures = problem.loss.null_curvatures(theta[:, -1:]) * problem.rows.class_weights.sum()
         return np.asarray(curvatures * np.append(covariance.means, 1))
 
     def inverse_on(self, face: Face) -> LinearMap:
