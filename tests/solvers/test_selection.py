@@ -72,3 +72,12 @@ def test_class_blocks_that_are_built_in_batches_take_about_as_few_moves(monkeypa
     assert "block-l-bfgs" in batched.solver_
     assert batched.n_iter_[0] <= 1.2 * whole.n_iter_[0]
     np.testing.assert_allclose(batched.predict_proba(X), whole.predict_proba(X), atol=1e-4)
+
+
+def test_the_units_of_standardised_text_do_not_change_the_step():
+    """An empty column has no scale, so its penalty is in other units than the rest."""
+    X, y = word_counts(0, 6000, 12_000, per_row=20)
+    X = sparse.hstack(
+        [X[:, np.unique(X.indices)], sparse.eye_array(6000), sparse.csr_array((6000, 1000))], format="csr"
+    )
+    assert {LogisticRegression(standardize=True).fit(X * unit, y).solver_ for unit in (1, 1e-4)} == {"dual-ascent"}

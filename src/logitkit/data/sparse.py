@@ -65,14 +65,6 @@ class Sparse(Matrix):
     def _entries(self) -> slice:
         return slice(int(self._starts[0]), int(self._starts[-1]))
 
-    @cached_property
-    def mean_squared_length(self) -> float:
-        """Of a row."""
-        if self._values is None:
-            return self.shape.sparse_width
-        values = self._values[self._entries]
-        return float(np.einsum("i,i", values, values, dtype=np.float64)) / self.shape.rows
-
     def window(self, first: int, end: int) -> "Sparse":
         return Sparse(self._values, self._indices, self._starts[first : end + 1], self.centre)
 

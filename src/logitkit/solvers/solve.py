@@ -81,6 +81,7 @@ def descend(
     if start is None and not fewer and (null := null_if_optimal(problem, settings)):
         return null
     if fewer := fewer or FewerColumns.without_copies(problem):
+        # The hints are about the whole problem's columns, so they stay behind.
         minimum = descend(fewer.problem, settings, None if start is None else fewer.narrow(start), may_run_away)
         return minimum._replace(theta=fewer.widen(minimum.theta))
     first = _without_steps(problem, settings, start, hints)

@@ -14,6 +14,7 @@ from logitkit.solvers.steps.base import Proposal, Step
 
 EPOCHS = 4  # for one move
 _MOST_ROUNDS = 10
+_FEW_ROWS = 100
 _INTERCEPT_GIVE = 0.03  # as a share of the rows' mean squared length
 
 
@@ -24,9 +25,11 @@ def penalty_weakness(problem: Problem) -> float:
     """
     rows = problem.rows
     assert rows.whole is not None
-    assert isinstance(rows.whole.matrix, Sparse)
-    mean_weight = rows.class_weights.sum() / rows.shape.rows
-    return float(mean_weight * rows.whole.matrix.mean_squared_length / problem.penalty.quadratic.diagonal[:-1].mean())
+    few = rows.whole.matrix.take_rows(np.arange(_FEW_ROWS) * rows.shape.rows // _FEW_ROWS)
+    assert isinstance(few, Sparse)
+    lengths = np.empty(_FEW_ROWS)
+    dual.row_lengths(*few.stored, 1 / problem.penalty.quadratic.diagonal[:-1], lengths)
+    return float(lengths.mean() * rows.class_weights.sum() / rows.shape.rows)
 
 
 class DualStep(Step):

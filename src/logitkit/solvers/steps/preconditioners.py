@@ -24,7 +24,7 @@ from logitkit.solvers.steps.quasi_newton import Preconditioner
 _CELLS_AT_ONCE = 1 << 20  # each thread holds two copies of the blocks that it is summing
 _FEW_ROWS = 64
 _MOST_BATCHES = 8  # each works out the scores again
-_SHARED_CURVATURE = 0.003  # of the classes' mean block, at most: near the optimum it would only slow those classes
+_SHARED_CURVATURE = 0.003  # of a batch's mean block, at most: near the optimum it would only slow those classes
 
 
 def level_shares(problem: Problem) -> list[tuple[slice, Floats]]:

@@ -23,7 +23,7 @@ from logitkit.solvers.steps.cholesky import LARGEST_HESSIAN, Cholesky, equilibra
 from logitkit.solvers.steps.preconditioners import ClassBlocks, factor_block
 from logitkit.solvers.steps.quasi_newton import Preconditioner
 
-_MOST_BLOCK_CELLS = 2 * LARGEST_HESSIAN**2  # they are square, and float64
+_MOST_SQUARE_CELLS = 2 * LARGEST_HESSIAN**2  # its blocks are whole squares of float64
 _LEFT_IN_BLOCKS = 1e-9  # of the terms' diagonal. It bounds Z'Z, so that the subtraction in a solve keeps some digits.
 
 
@@ -76,7 +76,7 @@ class StiffPairs(Preconditioner):
     @staticmethod
     def can_solve(problem: Problem) -> bool:
         block_cells = problem.loss.outputs * problem.rows.shape.columns**2
-        return ClassBlocks.can_solve(problem) and problem.rows.whole is not None and block_cells <= _MOST_BLOCK_CELLS
+        return ClassBlocks.can_solve(problem) and problem.rows.whole is not None and block_cells <= _MOST_SQUARE_CELLS
 
     def __init__(self, problem: Problem, point: Point, share: float) -> None:
         """The blocks come from about `share` of the rows."""
