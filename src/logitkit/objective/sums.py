@@ -115,9 +115,9 @@ def curvature_moments(block: Block, loss: Loss, theta: Floats) -> Floats:
     return _by_window(block, theta, lambda part: _moments(part, loss.curvatures(_scores(part, theta), part.targets)))
 
 
-def class_grams(block: Block, loss: Loss, theta: Floats, classes: slice, share: float) -> Floats:
+def class_grams(block: Block, loss: Loss, theta: Floats, classes: Ints, share: float) -> Floats:
     """The Hessian's blocks for these classes, as `sampled_grams`, each packed as LAPACK packs a lower triangle."""
-    curvatures = np.empty((len(theta[classes]), block.matrix.shape.rows))
+    curvatures = np.empty((len(classes), block.matrix.shape.rows))
     done = 0
     for part in _windows(block, theta):
         end = done + part.matrix.shape.rows

@@ -7,7 +7,7 @@ import numpy as np
 from array_api_compat import array_namespace
 from scipy.linalg import lapack
 
-from logitkit.arrays import Floats
+from logitkit.arrays import Floats, Ints
 from logitkit.data.matrix import Matrix
 from logitkit.data.spans import even_slices
 from logitkit.data.threads import fold
@@ -24,7 +24,7 @@ from logitkit.solvers.steps.quasi_newton import Preconditioner
 _CELLS_AT_ONCE = 1 << 20  # each thread holds two copies of the blocks that it is summing
 _FEW_ROWS = 64
 _MOST_BATCHES = 8  # each works out the scores again
-_SHARED_CURVATURE = 0.003  # of a batch's mean block, at most: near the optimum it would only slow those classes
+_SHARED_CURVATURE = 0.003  # of the classes' mean block, at most: near the optimum it would only slow those classes
 
 
 def level_shares(problem: Problem) -> list[tuple[slice, Floats]]:
@@ -136,28 +136,35 @@ class ClassBlocks(Preconditioner):
         self._factors = np.empty((outputs, math.comb(size + 1, 2)), np.float32)  # a solve's time goes to reading them
         self._scales = np.empty(point.slope.shape)
         self._shares = even_slices(outputs, min(problem.rows.threads, math.ceil(self._factors.size / _CELLS_AT_ONCE)))
-        batches = even_slices(outputs, min(math.ceil(self._factors.size / _CELLS_AT_ONCE), _MOST_BATCHES))
-        seconds /= len(batches)
-        summed = partial(problem.rows.reduce, sums.class_grams, problem.loss, point.theta, seconds=seconds)
-        lines = [self._factor(problem, point, classes, summed(classes, share), distance) for classes in batches]
-        self.centring = Centring.of(np.concatenate(lines))
-
-    def _factor(self, problem: Problem, point: Point, classes: slice, grams: Floats, distance: float) -> Floats:
-        """Keep the factors of these classes' packed `grams`. Returns their intercepts' lines."""
-        size = point.theta.shape[1]
+        intercept_lines = np.empty(point.slope.shape)
         on_diagonal = np.append(0, np.cumsum(np.arange(size, 1, -1)))
         with_intercept = np.append(on_diagonal[1:] - 1, -1)
-        finite(grams[:, on_diagonal])
-        if not problem.fit_intercept:
-            grams[:, with_intercept] = 0
-        intercept_lines = grams[:, with_intercept]
-        # A class with a row or two has almost no curvature in most directions, until its first move finds some.
-        grams += min(_SHARED_CURVATURE, distance) * grams.mean(axis=0)
-        for output, packed in enumerate(grams, classes.start):
-            gram = lapack.dtpttr(size, packed, uplo="L")[0].T
-            self._scales[output], lower = factor_block(problem, point, output, gram, packed[on_diagonal])
+
+        # A class with a row or two has almost no curvature in most directions, until its first move finds some. So each
+        # gets a little of the mean block so far, to which the common classes come first.
+        commonest_first = np.argsort(-problem.rows.class_weights)
+        batches = even_slices(outputs, min(math.ceil(self._factors.size / _CELLS_AT_ONCE), _MOST_BATCHES))
+        total = np.zeros(self._factors.shape[1])
+        for batch in batches:
+            classes = commonest_first[batch]
+            grams = problem.rows.reduce(
+                sums.class_grams, problem.loss, point.theta, classes, share, seconds=seconds / len(batches)
+            )
+            finite(grams[:, on_diagonal])
+            if not problem.fit_intercept:
+                grams[:, with_intercept] = 0
+            intercept_lines[classes] = grams[:, with_intercept]
+            total += grams.sum(axis=0)
+            grams += min(_SHARED_CURVATURE, distance) / batch.stop * total
+            self._keep_factors(problem, point, classes, grams)
+            del grams  # before the next ones are summed
+        self.centring = Centring.of(intercept_lines)
+
+    def _keep_factors(self, problem: Problem, point: Point, classes: Ints, packed_grams: Floats) -> None:
+        for output, packed in zip(classes, packed_grams, strict=True):
+            gram = lapack.dtpttr(point.theta.shape[1], packed, uplo="L")[0].T
+            self._scales[output], lower = factor_block(problem, point, output, gram, gram.diagonal())
             self._factors[output], _ = lapack.dtrttp(lower, uplo="L")
-        return intercept_lines
 
     def inverse_on(self, face: Face) -> LinearMap:
         return self._solve
