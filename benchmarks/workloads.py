@@ -277,6 +277,18 @@ def bigrams_l1(rng):
     return at_C(*_messages(CountVectorizer(ngram_range=(1, 2))), C=100.0, l1_ratio=1.0, target=1e-4)
 
 
+def sms_hashed(rng):
+    """5,574 messages hashed into 1,048,576 columns, of which under 1% are filled, L2."""
+    from sklearn.feature_extraction.text import HashingVectorizer
+
+    return at_C(*_messages(HashingVectorizer()), C=10.0)
+
+
+def embeddings_l1(rng):
+    """10,000 x 256 embeddings, 100 classes, L1: a sparse probe."""
+    return replace(embeddings(rng, 10_000, 256), l1_ratio=1.0)
+
+
 def tall_bounds(rng):
     """`tall`, with no coefficient below zero."""
     return replace(tall(rng), bounds=(0.0, np.inf))
@@ -293,5 +305,6 @@ def group_path(rng, n=500, p=20_000, size=5):
 
 MAIN = (small, tall, unscaled, tall_enet, categorical, sparse_l2, sparse_l1, wide_path, multinomial)
 BETWEEN = (thin, square, wide_l2, square_path, sparse_multinomial, nearly_separated, a1a, sms, sms_l1, adult)
-PROBES_AND_TEXT = (embeddings, thousand_classes, wide_embeddings, topics_l1, bigrams_l2, bigrams_l1)
-WORKLOADS = {make.__name__: make for make in (*MAIN, *BETWEEN, *PROBES_AND_TEXT, tall_bounds, group_path)}
+PROBES = (embeddings, thousand_classes, wide_embeddings, embeddings_l1)
+TEXT = (topics_l1, bigrams_l2, bigrams_l1, sms_hashed)
+WORKLOADS = {make.__name__: make for make in (*MAIN, *BETWEEN, *PROBES, *TEXT, tall_bounds, group_path)}
