@@ -16,6 +16,8 @@ _RATE_WINDOW = 6  # the recent moves whose gains give the rate of convergence
 _MOVES_TO_JUDGE = 3
 _BUILDS_TO_WAIT = 1.5
 _WORTH_WAITING = 0.7  # of the passes spent, the wait included
+_OUTGROWN = 3
+_SWEEPING_MOVES_A_GRAM = 4
 _FACE_SETTLED = 1e-6  # of the objective: with less to gain, few coefficients still enter or leave
 _FEW_PASSES = 4  # a change of step cannot save this little
 
@@ -40,7 +42,7 @@ class StepSelector:
         self.names_used: list[str] = []
         self._gains: list[float] = []  # that this option's steps have promised
         self._passes_spent = 0.0  # on this option
-        self._outgrown_price = 0.0
+        self._first_price = 0.0  # of this option, when it was taken
         self._moves_since_built = 0
         self._value_when_built = math.inf
         affordable = [option for option in self.options if option.passes <= option.allowance]
@@ -156,8 +158,12 @@ class StepSelector:
 
     def _is_outgrown(self, place: int) -> bool:
         """A Gram that was worth its price on a small working set has to earn it again on a large one."""
-        has_grown = self.options[place].passes > max(AFFORDABLE, self._outgrown_price)
-        return has_grown and place > 0 and not self.options[place - 1].is_reusable
+        if place == 0 or self.options[place - 1].is_reusable:
+            return False
+        most = _OUTGROWN * self._first_price
+        if len(self.names_used) == 1:  # it has not been seen to beat the sweeps
+            most = min(most, _SWEEPING_MOVES_A_GRAM * self.options[place - 1].passes)
+        return self.options[place].passes > max(AFFORDABLE, most)
 
     @property
     def _passes_a_move(self) -> float:
@@ -194,8 +200,7 @@ class StepSelector:
         if not self.names_used or option.name != self.option.name:
             self._passes_spent = 0
             self._gains = []
-            has_earned_it = bool(self.names_used)
-            self._outgrown_price = 3 * option.passes if has_earned_it else min(3 * option.passes, option.allowance)
+            self._first_price = option.passes
         if option.name not in self.names_used:
             self.names_used.append(option.name)
         self.option = option
