@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.fft import dct
 
 from logitkit import LogisticRegression
-from logitkit.solvers.termination import Float32Limit
+from logitkit.solvers.termination import Float32Limit, Settings
 
 
 def test_a_lasso_on_classes_that_overlap_leaves_coordinate_descent():
@@ -81,3 +81,14 @@ def test_the_units_of_standardised_text_do_not_change_the_step():
         [X[:, np.unique(X.indices)], sparse.eye_array(6000), sparse.csr_array((6000, 1000))], format="csr"
     )
     assert {LogisticRegression(standardize=True).fit(X * unit, y).solver_ for unit in (1, 1e-4)} == {"dual-ascent"}
+
+
+def test_dear_sweeps_are_not_taken_up_again_while_l_bfgs_is_converging(monkeypatch):
+    """The objective falls so far that they are no longer in reserve."""
+    X, y = make_data(0, 3000, 60, 40, spread=8, correlation=0)
+    X = dct(X * 4 * np.arange(1, 61) ** -0.5, norm="ortho")
+    monkeypatch.setattr("logitkit.solvers.catalogue._DEAR_SWEEPS", 10)
+    steps = []
+    monkeypatch.setattr(Settings, "report", lambda self, iteration, value, gain, step: steps.append(step))
+    assert LogisticRegression(l1_ratio=0.5, C=10).fit(X, y).converged_
+    assert set(steps[steps.index("l-bfgs") :][:200]) == {"l-bfgs"}

@@ -43,8 +43,9 @@ _THROUGH_THE_HOST = 10  # a device's class blocks need every score on the host, 
 _PASS_WORTH_WHITENING = 3e-4  # seconds
 _PASSES_A_PRODUCT = 2
 _DEAR_HESSIAN = 50  # passes: much of one so large is its factor, which the threads do not share
-_WEAK_FOR_THE_DUAL = 0.3
+_WEAK_FOR_THE_DUAL = 0.3  # the least `penalty_weakness`
 _DEAR_SWEEPS = 20  # passes a move
+_MOVES_IN_A_CRAWL = 30  # that dear sweeps are priced at: they converge slowly, and each takes several rounds
 _CLASSES_OVERLAP = 0.3  # of the null model's loss
 _CHEAP_GRAM_COLUMNS = 300  # of a sample or of sparse rows: fewer than this need no working set
 
@@ -243,7 +244,7 @@ class StepCatalogue:
             passes,
             lambda at: kinds[0](problem, at, columns),
             is_reusable=False,
-            builds=6,
+            builds=_MOVES_IN_A_CRAWL if is_dear else 6,
             is_in_reserve=is_dear and point.value > _CLASSES_OVERLAP * problem.null_value,
         )
 
