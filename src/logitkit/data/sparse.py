@@ -121,14 +121,14 @@ class Sparse(Matrix):
         shape = self.shape
         if self.level_groups or shape.columns < max(_FEWEST_COLUMNS_TO_DROP, shape.entries / _ENTRIES_WORTH_A_COLUMN):
             return None
+        indices = self._indices[self._entries]
         is_filled = np.zeros(shape.columns, bool)
-        sparse.mark_columns(self._indices[self._entries], is_filled)
+        is_filled[indices] = True
         columns = np.flatnonzero(is_filled)
         if not 0 < len(columns) <= _WORTH_DROPPING * shape.columns:
             return None
         values = None if self._values is None else self._values[self._entries]
-        indices = self._places(columns)[self._indices[self._entries]]
-        narrow = Sparse(values, indices, self._starts - self._starts[0], self.centre[columns])
+        narrow = Sparse(values, self._places(columns)[indices], self._starts - self._starts[0], self.centre[columns])
         narrow.without_empty_columns = None
         return narrow, columns
 

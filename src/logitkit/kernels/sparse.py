@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from logitkit.arrays import Array, Bools, Floats, Ints
+from logitkit.arrays import Array, Floats, Ints
 from logitkit.kernels.compile import inlined_part, kernel, ordered_part, part
 from logitkit.kernels.link import Link, finish_scores, start_scores
 from logitkit.kernels.simd import (
@@ -201,12 +201,6 @@ def count_kept(indices: Ints, starts: Ints, places: Ints, new_starts: Ints) -> N
         for entry in range(starts[i], starts[i + 1]):
             total += places[indices[entry]] >= 0
         new_starts[i + 1] = total
-
-
-@kernel
-def mark_columns(indices: Ints, is_filled: Bools) -> None:
-    for column in indices:
-        is_filled[column] = True
 
 
 @kernel

@@ -16,8 +16,8 @@ _RATE_WINDOW = 6  # the recent moves whose gains give the rate of convergence
 _MOVES_TO_JUDGE = 3
 _BUILDS_TO_WAIT = 1.5
 _WORTH_WAITING = 0.7  # of the passes spent, the wait included
-_OUTGROWN = 3
-_SWEEPING_MOVES_A_GRAM = 4
+_OUTGROWN = 3  # times the price at which a Gram was taken
+_SWEEPING_MOVES_A_GRAM = 4  # of coordinate descent: the most that a fit's first step may come to cost
 _FACE_SETTLED = 1e-6  # of the objective: with less to gain, few coefficients still enter or leave
 _FEW_PASSES = 4  # a change of step cannot save this little
 
