@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from logitkit.solvers.catalogue import sample_size
 from logitkit.solvers.newton import minimise
+from logitkit.solvers.newton_options import sample_size
 from logitkit.solvers.selection import StepSelector
 from logitkit.solvers.termination import Settings, Status
 

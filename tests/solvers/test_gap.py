@@ -101,7 +101,8 @@ def test_nor_is_it_in_the_ordinary_loop(without_kernel, trap, classes, penalty):
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize("trap", TRAPS)
 def test_nor_is_it_after_a_dear_hessian_has_gone_stale(without_kernel, monkeypatch, trap, classes, penalty):
-    monkeypatch.setattr("logitkit.solvers.catalogue.AFFORDABLE", 0)
+    for module in ("catalogue", "newton_options"):
+        monkeypatch.setattr(f"logitkit.solvers.{module}.AFFORDABLE", 0)
     monkeypatch.setattr("logitkit.data.costs.factor_seconds", lambda _: 3e-4)
     test_the_gap_is_never_ten_times_too_small(trap, classes, penalty)
 

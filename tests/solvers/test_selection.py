@@ -10,7 +10,13 @@ from logitkit import LogisticRegression
 from logitkit.solvers.termination import Float32Limit, Settings
 
 
-def test_a_lasso_on_classes_that_overlap_leaves_coordinate_descent():
+@pytest.fixture
+def without_class_lassos(monkeypatch):
+    """As in a fit whose blocks would be too large."""
+    monkeypatch.setattr("logitkit.solvers.catalogue.StepCatalogue._class_lassos", lambda *_: None)
+
+
+def test_a_lasso_on_classes_that_overlap_leaves_coordinate_descent(without_class_lassos):
     """The columns' spectrum falls as a power, as that of embeddings does, which makes the sweeps crawl."""
     X, y = make_data(0, 3000, 120, 30, spread=2, correlation=0)
     X = dct(X * 4 * np.arange(1, 121) ** -0.5, norm="ortho")
@@ -28,7 +34,7 @@ def test_a_fit_that_is_short_of_iterations_keeps_to_coordinate_descent():
 
 
 def test_newton_is_offered_while_the_coefficients_in_play_are_few_enough(monkeypatch):
-    monkeypatch.setattr("logitkit.solvers.catalogue.LARGEST_HESSIAN", 500)
+    monkeypatch.setattr("logitkit.solvers.newton_options.LARGEST_HESSIAN", 500)
     X, y = make_data(0, 1000, 200, 6, spread=30, correlation=0.9)
     model = LogisticRegression(l1_ratio=1, C=0.5).fit(X, y)
     assert 6 * model.coef_.any(axis=0).sum() > 500
@@ -83,7 +89,7 @@ def test_the_units_of_standardised_text_do_not_change_the_step():
     assert {LogisticRegression(standardize=True).fit(X * unit, y).solver_ for unit in (1, 1e-4)} == {"dual-ascent"}
 
 
-def test_dear_sweeps_are_not_taken_up_again_while_l_bfgs_is_converging(monkeypatch):
+def test_dear_sweeps_are_not_taken_up_again_while_l_bfgs_is_converging(monkeypatch, without_class_lassos):
     """The objective falls so far that they are no longer in reserve."""
     X, y = make_data(0, 3000, 60, 40, spread=8, correlation=0)
     X = dct(X * 4 * np.arange(1, 61) ** -0.5, norm="ortho")
@@ -92,3 +98,12 @@ def test_dear_sweeps_are_not_taken_up_again_while_l_bfgs_is_converging(monkeypat
     monkeypatch.setattr(Settings, "report", lambda self, iteration, value, gain, step: steps.append(step))
     assert LogisticRegression(l1_ratio=0.5, C=10).fit(X, y).converged_
     assert set(steps[steps.index("l-bfgs") :][:200]) == {"l-bfgs"}
+
+
+@pytest.mark.parametrize(
+    ("shape", "first"),
+    [((3000, 120, 30), "block-l-bfgs"), ((600, 120, 150), "coordinate-descent"), ((9000, 6, 200), "l-bfgs")],
+)
+def test_a_softmax_lasso_starts_on_class_blocks_if_it_is_tall_but_not_thin(shape, first):
+    X, y = make_data(0, *shape)
+    assert LogisticRegression(l1_ratio=1, tol=0.1).fit(X, y).solver_.split("+")[0] == first

@@ -44,6 +44,11 @@ def softmax_sweep_seconds(shape: Shape, per_column: float, outputs: int) -> floa
     return 1.5 * per_column * sweep_seconds(shape) + shape.rows * outputs * _SPARSE_ENTRY
 
 
+def block_solve_seconds(cells: float) -> float:
+    """One move's solves and products, with blocks that have this many cells in all."""
+    return 6 * cells * _DENSE_ENTRY
+
+
 def dual_epoch_seconds(shape: Shape) -> float:
     """One epoch of dual ascent, which visits the rows in a random order and takes a logarithm or two for each."""
     return shape.rows * (1.5 * shape.sparse_width * _SPARSE_ENTRY + 10 * _ROW)

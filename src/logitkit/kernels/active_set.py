@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from logitkit.arrays import Floats, Ints
-from logitkit.kernels.compile import kernel, part
+from logitkit.kernels.compile import kernel, part, spliced_part
 from logitkit.kernels.dense import centred
 from logitkit.kernels.lasso import sweep_gram
 from logitkit.kernels.triangular import LEAST_PIVOT, leading_dot, solve, solve_transposed
@@ -166,3 +166,29 @@ def solve_on_support(
     set_edges(x, l1, limits, edges)
     gain, _ = sweep_gram(matrix, l1, limits, x, here, int(np.intp(_SWEEPS_TO_ENTER)), 0.0)
     return size, total, gain <= _NO_GAIN * total or not set_edges(x, l1, limits, edges)
+
+
+@spliced_part
+def minimise(
+    upper: Floats,
+    support: Ints,
+    size: int,
+    matrix: Floats,
+    limits: Floats | None,
+    terms: Floats,
+    x: Floats,
+    here: Floats,
+    rounds: int,
+) -> tuple[int, float, bool]:
+    """Up to `rounds` of `solve_on_support`, with a factor that is only ever updated. Its size is -1 if that fails."""
+    edges, room = np.empty((2, x.size)), np.empty((2, x.size))
+    set_edges(x, terms[2], limits, edges)
+    gain, is_minimum = 0.0, False
+    for _ in range(rounds):
+        size = follow(upper, support, size, matrix, 0.0, edges, np.inf, room)
+        if size < 0:
+            break
+        size, gain, is_minimum = solve_on_support(upper, support, size, matrix, limits, terms, edges, x, here, room)
+        if is_minimum:
+            break
+    return size, gain, is_minimum

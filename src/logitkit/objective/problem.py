@@ -82,6 +82,11 @@ class Problem:
         return Problem(rows, self.loss, self.penalty, self.fit_intercept)
 
     @property
+    def with_intercept(self) -> "Problem":
+        """Its sums for the intercepts are each output's total curvature, which a step may need in any case."""
+        return self if self.fit_intercept else Problem(self.rows, self.loss, self.penalty, fit_intercept=True)
+
+    @property
     def rough(self) -> "Problem":
         """The same problem with `at` in float32, if that is much quicker."""
         return self._rough_twin or self  # to keep itself would be a cycle, which holds the rows until a collection

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from array_api_compat import array_namespace
+from scipy import sparse
 from scipy.linalg import lapack
 
 from logitkit.arrays import Bools, Floats, Ints
@@ -137,6 +138,25 @@ def sampled_grams(matrix: Matrix, curvatures: Floats, share: float) -> Iterator[
             least = mean / share
             weights = np.where(weights > draws * least, np.maximum(weights, least), 0)
         yield matrix.gram(weights)
+
+
+def sampled_curvatures(
+    block: Block, loss: Loss, theta: Floats, shared: float, least: Floats, draws: Floats
+) -> list[Any]:
+    """Each output's, plus a `shared` part of their mean, in sparse (outputs, rows) arrays for one window after another.
+
+    Rows are drawn as in `sampled_grams`, with each output's own `least`.
+    """
+    samples = []
+    for part in _windows(block, theta):
+        curvatures = loss.curvatures(_scores(part, theta), part.targets)
+        curvatures += shared * curvatures.mean(axis=0)
+        own_draws, draws = np.split(draws, [part.matrix.shape.rows])
+        places = np.flatnonzero(curvatures > least[:, None] * own_draws)
+        outputs, rows = np.divmod(places, len(own_draws))
+        weights = np.maximum(curvatures.take(places), least[outputs])
+        samples.append(sparse.csr_array((weights, (outputs, rows)), curvatures.shape))
+    return samples
 
 
 def gradients_of_several(block: Block, loss: Loss, columns: Ints, thetas: Floats) -> Floats:

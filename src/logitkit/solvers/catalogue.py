@@ -1,9 +1,7 @@
 """The steps that can solve a problem, from cheap and rough to dear and exact, each with its cost in passes."""
 
 import math
-from collections.abc import Callable
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,77 +9,45 @@ from logitkit.arrays import Ints
 from logitkit.data import costs
 from logitkit.data.matrix import Shape
 from logitkit.data.rows import Sample
-from logitkit.objective.penalties import Lasso
 from logitkit.objective.penalties.base import Face
 from logitkit.objective.problem import Point, Problem
 from logitkit.solvers.hints import Hints
+from logitkit.solvers.newton_options import NewtonOptions
+from logitkit.solvers.option import AFFORDABLE, StepOption
+from logitkit.solvers.steps import class_lassos
 from logitkit.solvers.steps.base import Step
 from logitkit.solvers.steps.cholesky import LARGEST_HESSIAN
+from logitkit.solvers.steps.class_lassos import ClassLassos, ClassLassoStep
 from logitkit.solvers.steps.conjugate import ConjugateStep
 from logitkit.solvers.steps.coordinate import USUAL_SWEEPS, CoordinateStep, LassoCoordinateStep
-from logitkit.solvers.steps.direct import CholeskyStep, FactoredHessian, SummedHessian
 from logitkit.solvers.steps.dual import EPOCHS, DualStep, penalty_weakness
-from logitkit.solvers.steps.gram import GramStep
-from logitkit.solvers.steps.gram_lasso import GramLassoStep
-from logitkit.solvers.steps.group_lasso import GramGroupStep, GroupCoordinateStep
+from logitkit.solvers.steps.group_lasso import GroupCoordinateStep
 from logitkit.solvers.steps.preconditioners import ClassBlocks, Diagonal, shared_variance
 from logitkit.solvers.steps.quasi_newton import CurvaturePairs, Preconditioner, QuasiNewtonStep
 from logitkit.solvers.steps.softmax_coordinate import SoftmaxCoordinateStep
 from logitkit.solvers.steps.stiff_pairs import StiffPairs, stiff_pairs_seconds
-from logitkit.solvers.steps.trust import Trust
 from logitkit.solvers.steps.whitening import MOVES_TO_REBUILD, STALENESS, WHITENED, Whitening, whitening_seconds
-from logitkit.solvers.working_set import SMALLEST_WORKING_SET, WorkingSet, coefficients_in_play, working_set
+from logitkit.solvers.working_set import SMALLEST_WORKING_SET, working_set
 
 COORDINATE_DESCENT = "coordinate-descent"
-AFFORDABLE = 10  # passes that a first step may cost
+_CLASS_BLOCKS = "block-l-bfgs"
 _MOST_BLOCK_CELLS = 4 * LARGEST_HESSIAN**2  # as triangles of float32, they take as much room as that Hessian
-_ROWS_PER_PARAMETER = 40  # with these in a sample, each pass over all the rows cuts the gap about fortyfold
-_FEWEST_SAMPLE_ROWS = 1000
 _MUCH_DEARER = 1.5
 _LITTLE_SHARED = 1.0  # 0.7 if neighbouring columns have a correlation of 0.5, and over 30 in pixels
 _THROUGH_THE_HOST = 10  # a device's class blocks need every score on the host, and a wait for each class
 _PASS_WORTH_WHITENING = 3e-4  # seconds
+_PASS_WORTH_LASSOS = 5e-4  # seconds
+_ROWS_FOR_LASSOS = 8  # for each coefficient that a class has in play
+_ROWS_TO_START_ON_LASSOS = 12
 _PASSES_A_PRODUCT = 2
-_DEAR_HESSIAN = 50  # passes: much of one so large is its factor, which the threads do not share
 _WEAK_FOR_THE_DUAL = 0.3  # the least `penalty_weakness`
 _DEAR_SWEEPS = 20  # passes a move
 _MOVES_IN_A_CRAWL = 30  # that dear sweeps are priced at: they converge slowly, and each takes several rounds
 _CLASSES_OVERLAP = 0.3  # of the null model's loss
 _CHEAP_GRAM_COLUMNS = 300  # of a sample or of sparse rows: fewer than this need no working set
 
-# For a penalty that is not smooth, the first of each kind that can solve it is offered.
+# For a penalty that is not smooth, the first that can solve it is offered.
 _COORDINATE_STEPS: tuple[type[CoordinateStep], ...] = (LassoCoordinateStep, GroupCoordinateStep, SoftmaxCoordinateStep)
-_GRAM_STEPS: tuple[type[GramStep], ...] = (GramLassoStep, GramGroupStep)
-
-
-class StepOption(NamedTuple):
-    name: str
-    passes: float  # what building it costs
-    build: Callable[[Point], Step]
-    is_exact: bool = False
-    is_reusable: bool = True  # whether later moves need no new build
-    move_passes: float = 1  # what each of those costs
-    drifts: bool = False  # whether it can go stale while the objective hardly falls
-    builds: float = 1  # how many builds a change to it commits the fit to
-    allowance: float = AFFORDABLE  # a fit starts on it if it costs no more
-    rebuilding_passes: float | None = None  # where a second build costs less than the first
-    staleness: float = 1.1  # a step is stale once the objective has fallen by this factor since it was built
-    is_in_reserve: bool = False  # for a fit that stalls or is short of iterations: the step before it is quicker
-
-
-def sample_size(problem: Problem) -> int | None:
-    """How many rows give a good Hessian for a fraction of a pass, or None where sampling would not pay."""
-    shape = problem.rows.shape
-    parameters = problem.loss.outputs * (shape.columns + 1)
-    if parameters > LARGEST_HESSIAN or problem.pass_seconds < 5 * costs.CALL:
-        return None
-    hessian_passes = problem.hessian_seconds(shape) / (problem.pass_seconds + problem.rows.latency)
-    # A sparse row tells of only a few of the parameters.
-    rows_to_meet_each = parameters * shape.columns / max(shape.dense_width + shape.sparse_width, 1e-9)
-    almost_free = shape.rows / max(40, 4 * hessian_passes)
-    size = max(_ROWS_PER_PARAMETER * rows_to_meet_each, almost_free, _FEWEST_SAMPLE_ROWS)
-    size = min(size, problem.rows.largest_sample)
-    return int(size) if 10 * rows_to_meet_each <= size <= shape.rows / 4 else None
 
 
 def _share_for_blocks(shape: Shape) -> float:
@@ -95,7 +61,6 @@ class StepCatalogue:
     def __init__(self, problem: Problem, sample: Sample | None, hints: Hints | None) -> None:
         self._problem = problem
         self._hints = hints or Hints()
-        self._sample = sample
         vector_seconds = costs.PARAMETER * problem.null_theta.size
         summing_seconds = problem.pass_seconds / (2 if problem.rough.is_rough else 1)
         self.pass_seconds = summing_seconds + problem.rows.latency + costs.CALL + vector_seconds
@@ -103,7 +68,7 @@ class StepCatalogue:
         most_columns = _CHEAP_GRAM_COLUMNS if sample or shape.sparse_width else SMALLEST_WORKING_SET
         self.follows_working_set = shape.columns > most_columns and not problem.penalty.is_smooth
         self._may_whiten = problem.pass_seconds > _PASS_WORTH_WHITENING and Whitening.can_solve(problem)
-        self._trust = Trust(problem)
+        self._newton = NewtonOptions(problem, sample, self._hints, self.pass_seconds)
         self._pairs = CurvaturePairs()
         self._is_whitened = False
         self._dual_step: DualStep | None = None
@@ -114,13 +79,15 @@ class StepCatalogue:
     def at(self, point: Point, is_first: bool = False) -> list[StepOption]:
         """With `follows_working_set`, the costs change from point to point."""
         columns, shape = self._working_set(point, is_first)
-        offered = [self._dual_ascent(), self._coordinate_descent(point, columns, shape)]
-        others = [option for option in offered if option] + self._newton_options(point, columns, shape)
+        sweeps = self._coordinate_descent(point, columns, shape)
+        lassos = self._class_lassos(point, is_first, sweeps)
+        offered = [self._dual_ascent(), sweeps, lassos]
+        others = [option for option in offered if option] + self._newton.at(point, columns, shape)
         blocks = self._class_blocks()
         whitening = self._whitening(others if self._is_whitening_affordable else blocks + others)
         options = [self._diagonal(), *whitening, *blocks, *others]
         if self._problem.penalty.is_smooth or not options[-1].is_exact:
-            options.append(self._conjugate_gradients(blocks))
+            options.append(self._conjugate_gradients(blocks, has_lassos=lassos is not None))
         return options
 
     def _working_set(self, point: Point, is_first: bool) -> tuple[Ints | None, Shape]:
@@ -210,7 +177,38 @@ class StepCatalogue:
             self._best_preconditioner = ClassBlocks(problem, point, share, summing, distance)
             return self._quasi_newton(self._best_preconditioner)
 
-        return [StepOption("block-l-bfgs", passes, build, allowance=allowance, drifts=True, builds=2)]
+        return [StepOption(_CLASS_BLOCKS, passes, build, allowance=allowance, drifts=True, builds=2)]
+
+    def _class_lassos(self, point: Point, is_first: bool, sweeps: StepOption | None) -> StepOption | None:
+        """Offered while the rows far outnumber a class's coefficients in play, so that the lassos cost about a pass."""
+        problem, rows = self._problem, self._problem.rows.shape.rows
+        if problem.pass_seconds < _PASS_WORTH_LASSOS or not ClassLassos.can_solve(problem):
+            return None
+        counts = class_lassos.fewest_in_play(np.count_nonzero(point.theta, axis=1), point.theta.shape[1])
+        rows_needed = _ROWS_FOR_LASSOS * (2 if self._is_nearly_diagonal else 1) * class_lassos.usual_size(counts)
+        if rows < rows_needed or not class_lassos.fit_in_memory(problem, counts):
+            return None
+        return StepOption(
+            _CLASS_BLOCKS,
+            passes=class_lassos.building_seconds(problem, counts) / self.pass_seconds,
+            build=lambda at: ClassLassoStep(problem, at, self._pairs),
+            move_passes=1 + class_lassos.solving_seconds(counts) / self.pass_seconds,
+            drifts=True,
+            builds=math.inf if sweeps and sweeps.passes <= _DEAR_SWEEPS else 4,
+            allowance=2 * AFFORDABLE if is_first and self._may_start_on_lassos(point) else 0,
+            rebuilding_passes=1,
+            staleness=1.2,
+            changes_face=True,
+        )
+
+    def _may_start_on_lassos(self, point: Point) -> bool:
+        """Going by all the coefficients that want to enter. On few columns a diagonal often does as well."""
+        problem, shape = self._problem, self._problem.rows.shape
+        if shape.columns <= SMALLEST_WORKING_SET or problem.pass_seconds < 2 * _PASS_WORTH_LASSOS:
+            return False
+        movable = problem.penalty.face(point.theta, point.slope).movable
+        assert movable is not None
+        return shape.rows >= _ROWS_TO_START_ON_LASSOS * class_lassos.usual_size(np.count_nonzero(movable, axis=1))
 
     @cached_property
     def _is_nearly_diagonal(self) -> bool:
@@ -245,73 +243,11 @@ class StepCatalogue:
             lambda at: kinds[0](problem, at, columns),
             is_reusable=False,
             builds=_MOVES_IN_A_CRAWL if is_dear else 6,
+            changes_face=True,
             is_in_reserve=is_dear and point.value > _CLASSES_OVERLAP * problem.null_value,
         )
 
-    def _newton_options(self, point: Point, columns: Ints | None, shape: Shape) -> list[StepOption]:
-        problem, sample = self._problem, self._sample
-        outputs, penalty = problem.loss.outputs, problem.penalty
-        chosen = WorkingSet(columns)
-        size = outputs * (shape.columns + 1)
-        if columns is not None and outputs > 1 and isinstance(penalty, Lasso) and penalty.quadratic.is_diagonal:
-            in_play = coefficients_in_play(point, penalty, columns)
-            if (share := np.count_nonzero(in_play) / in_play.size) < 1:
-                chosen = WorkingSet(columns, in_play)
-                size = round(share * size)
-                shape = shape.narrowed(1 - (1 - share) ** 2)  # a Gram has the columns that either of two classes needs
-        if size > LARGEST_HESSIAN:
-            return []
-        exact = self._newton("newton", problem, 1.0, chosen, size, shape)
-        if sample is None:
-            # The coefficients in play soon grow, and most of a Gram for each pair of classes is Python.
-            return [exact if chosen.in_play is None else exact._replace(allowance=AFFORDABLE / 2)]
-        source, sampled_shape = problem.on(sample.rows), shape._replace(rows=sample.rows.shape.rows)
-        sampled = self._newton("sampled-newton", source, sample.inflation, chosen, size, sampled_shape)
-        return [sampled._replace(allowance=10 * AFFORDABLE), exact._replace(allowance=0)]
-
-    def _newton(
-        self, name: str, source: Problem, inflation: float, chosen: WorkingSet, size: int, shape: Shape
-    ) -> StepOption:
-        """`source` has the rows that give the Hessian, which has `size` lines and is made of Grams of this `shape`."""
-        problem = self._problem
-        is_exact = source is problem
-        is_whole = chosen.columns is None
-        has_one_factor = CholeskyStep.can_solve(problem)
-        summing = source.hessian_seconds(shape)
-        if chosen.in_play is not None:
-            summing += math.comb(problem.loss.outputs, 2) * costs.selection_seconds(shape)
-
-        def build(point: Point) -> Step:
-            summed = self._summed_hessian(source, point, chosen, summing)
-            centring = summed.centring() if has_one_factor and is_exact and passes > AFFORDABLE else None
-            hessian = FactoredHessian(source, inflation, point, summed)
-            if has_one_factor:
-                self._best_preconditioner = hessian if is_exact else None
-                return CholeskyStep(problem, hessian, centring)
-            kind = next(kind for kind in _GRAM_STEPS if kind.can_solve(problem))
-            return kind(problem, hessian, self._trust)
-
-        factoring = costs.factor_seconds(size) * (1 if has_one_factor else 2)
-        reading = source.pass_seconds * (0.5 if is_whole else 2) + source.rows.latency
-        passes = (summing + factoring + reading) / self.pass_seconds
-        builds = 4 if not is_whole else 2 if passes > _DEAR_HESSIAN else 1
-        move_passes = 1 if has_one_factor else 1 + factoring / self.pass_seconds
-        return StepOption(name, passes, build, is_exact, move_passes=move_passes, builds=builds, staleness=1.02)
-
-    def _summed_hessian(self, source: Problem, point: Point, chosen: WorkingSet, seconds: float) -> SummedHessian:
-        def sum_anew() -> SummedHessian:
-            matrix = source.hessian(point.theta, chosen.columns, seconds, chosen.in_play)
-            return SummedHessian(point.theta, chosen, matrix)
-
-        if source is self._problem or chosen.columns is not None:
-            return sum_anew()
-        summed = self._hints.sampled_hessian
-        if summed is None or not summed.serves(point.theta):
-            summed = sum_anew()
-        self._hints.sampled_hessian = summed
-        return summed._replace(matrix=summed.matrix.copy())
-
-    def _conjugate_gradients(self, blocks: list[StepOption]) -> StepOption:
+    def _conjugate_gradients(self, blocks: list[StepOption], has_lassos: bool) -> StepOption:
         """L-BFGS gains nearly as much from one pass as this does from two, so it is for proofs and a last resort.
 
         Once one solve has cost more than stiff pairs would, each later one has them, where class `blocks` are on offer.
@@ -325,10 +261,12 @@ class StepCatalogue:
                 price = blocks[0].passes + stiff_pairs_seconds(problem) / self.pass_seconds
                 self._wants_stiff_pairs |= passes_taken > price
             if self._wants_stiff_pairs:
-                self._best_preconditioner = None
+                self._best_preconditioner = self._newton.factor = None
                 preconditioner: Preconditioner = StiffPairs(problem, point, _share_for_blocks(problem.rows.shape))
+            elif has_lassos:
+                preconditioner = ClassLassos(problem, point)
             else:
-                preconditioner = self._best_preconditioner or Diagonal(problem, point)
+                preconditioner = self._newton.factor or self._best_preconditioner or Diagonal(problem, point)
             self._conjugate_step = ConjugateStep(problem, preconditioner)
             return self._conjugate_step
 

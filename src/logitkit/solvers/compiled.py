@@ -18,8 +18,8 @@ from logitkit.kernels.small.sweeps import COLUMNS_A_ROW, Sweeps
 from logitkit.objective.losses import Binomial, Multinomial
 from logitkit.objective.penalties import Lasso, Penalty
 from logitkit.objective.problem import Problem
-from logitkit.solvers.catalogue import sample_size
 from logitkit.solvers.newton import Minimum, relative_gap
+from logitkit.solvers.newton_options import sample_size
 from logitkit.solvers.steps.dual import DualStep, penalty_weakness
 from logitkit.solvers.termination import Settings, Status
 from logitkit.solvers.working_set import SMALLEST_WORKING_SET

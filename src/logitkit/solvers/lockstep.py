@@ -21,8 +21,8 @@ from logitkit.data.rows import Block, MemoryRows, Rows
 from logitkit.data.targets import Targets
 from logitkit.objective.losses import Loss
 from logitkit.objective.problem import Point, Problem
-from logitkit.solvers.catalogue import sample_size
 from logitkit.solvers.hints import Hints
+from logitkit.solvers.newton_options import sample_size
 from logitkit.solvers.solve import Solution, sample_of, solve, start_settings
 from logitkit.solvers.termination import Settings
 

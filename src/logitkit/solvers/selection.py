@@ -8,8 +8,9 @@ import math
 
 from logitkit.data.rows import Sample
 from logitkit.objective.problem import Point, Problem
-from logitkit.solvers.catalogue import AFFORDABLE, COORDINATE_DESCENT, StepCatalogue, StepOption
+from logitkit.solvers.catalogue import COORDINATE_DESCENT, StepCatalogue
 from logitkit.solvers.hints import Hints
+from logitkit.solvers.option import AFFORDABLE, StepOption
 from logitkit.solvers.steps.base import Step
 
 _RATE_WINDOW = 6  # the recent moves whose gains give the rate of convergence
@@ -76,7 +77,7 @@ class StepSelector:
         """Change to a better step than one that has failed, if there is one. Only a proof needs an exact one."""
         place = self._refresh_options(point)
         following = self.options[place + 1 : place + 2]
-        if is_far and following and not following[0].is_reusable:
+        if is_far and following and (following[0].changes_face or not following[0].is_reusable):
             self._build(following[0], point)
             return True
         return self._build_exact(place + 1 if self.is_fresh_and_exact else place, point, math.inf)
@@ -111,8 +112,8 @@ class StepSelector:
         if not (must_rebuild or may_upgrade):
             return
         place = self._refresh_options(point)
-        better = next((option for option in self.options[place + 1 :] if not option.is_in_reserve), None)
-        if may_upgrade and better and self._upgrade_pays(better, passes_left):
+        better = next((option for option in self.options[place + 1 :] if self._upgrade_pays(option, passes_left)), None)
+        if may_upgrade and better:
             self._build(better, point)
         elif must_rebuild:
             steps_back = self.options[place].is_in_reserve or self._is_outgrown(place)
@@ -154,11 +155,11 @@ class StepSelector:
 
     def _upgrade_pays(self, option: StepOption, passes_left: float) -> bool:
         price = option.passes * option.builds / 2  # about half, as the threads share it
-        return self._passes_spent >= price and passes_left > price + _FEW_PASSES
+        return not option.is_in_reserve and self._passes_spent >= price and passes_left > price + _FEW_PASSES
 
     def _is_outgrown(self, place: int) -> bool:
         """A Gram that was worth its price on a small working set has to earn it again on a large one."""
-        if place == 0 or self.options[place - 1].is_reusable:
+        if place == 0 or self.options[place - 1].is_reusable or not self.step.holds_hessian:
             return False
         most = _OUTGROWN * self._first_price
         if len(self.names_used) == 1:  # it has not been seen to beat the sweeps

@@ -8,11 +8,11 @@ from logitkit.arrays import Floats
 from logitkit.data.rows import Rows, Sample
 from logitkit.data.threads import serial_blas
 from logitkit.objective.problem import Point, Problem, finite
-from logitkit.solvers.catalogue import sample_size
 from logitkit.solvers.compiled import minimise_in_kernel, plan_kernel
 from logitkit.solvers.fewer_columns import FewerColumns
 from logitkit.solvers.hints import Hints
 from logitkit.solvers.newton import Minimum, minimise
+from logitkit.solvers.newton_options import sample_size
 from logitkit.solvers.null import null_if_optimal
 from logitkit.solvers.on_device import minimise_on_device, suits_device
 from logitkit.solvers.row_space import RowSpace

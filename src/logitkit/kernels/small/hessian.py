@@ -214,20 +214,13 @@ def _typical_size(line: Floats, curvatures: Floats) -> float:
 @spliced_part
 def _minimise(matrix: Floats, terms: Floats, x: Floats) -> tuple[float, bool]:
     """As `minimise_lasso` does, with a factor that is only ever updated."""
-    here, edges, room = np.empty(x.size), np.empty((2, x.size)), np.empty((2, x.size))
+    here = np.empty(x.size)
     for c in range(x.size):
         x[c], here[c] = terms[0, c], terms[1, c]
     sweeps = int(np.intp(active_set.FIRST_SWEEPS))
-    gain, _ = sweep_gram(matrix, terms[2], None, x, here, sweeps, active_set.SETTLED)
-    active_set.set_edges(x, terms[2], None, edges)
+    swept, _ = sweep_gram(matrix, terms[2], None, x, here, sweeps, active_set.SETTLED)
     upper, support, size = np.empty((x.size, x.size)), np.empty(x.size, np.intp), x.size - x.size
-    for _ in range(active_set.MOST_ROUNDS):
-        size = active_set.follow(upper, support, size, matrix, 0.0, edges, np.inf, room)
-        if size < 0:
-            break
-        size, gain, is_minimum = active_set.solve_on_support(
-            upper, support, size, matrix, None, terms, edges, x, here, room
-        )
-        if is_minimum:
-            return gain, True
-    return gain, False
+    _, gain, is_minimum = active_set.minimise(
+        upper, support, size, matrix, None, terms, x, here, active_set.MOST_ROUNDS
+    )
+    return max(gain, swept), is_minimum

@@ -63,6 +63,12 @@ class BoundedLasso(Lasso):
         is_inside = room.all(axis=0) & ((theta != 0) | ~has_kink)
         return BoundedOrthant(theta, steepest, has_kink, is_inside | (steepest != 0), room)
 
+    def leaving_rates(self, theta: Floats, slope: Floats) -> Floats:
+        at_lower, at_upper = theta <= self._lower, theta >= self._upper
+        down = np.where(at_lower, -np.inf, slope + np.where(theta > 0, self.l1, -self.l1))
+        up = np.where(at_upper, -np.inf, -slope + np.where(theta < 0, self.l1, -self.l1))
+        return np.where(at_lower | at_upper, np.maximum(down, up), super().leaving_rates(theta, slope))
+
     def pull(self, slope: Floats) -> Floats:
         may_follow = np.where(slope > 0, self._lower[:-1] < 0, self._upper[:-1] > 0)
         return super().pull(slope * may_follow)

@@ -123,6 +123,10 @@ class Lasso(SparsePenalty):
         has_kink = self.l1 > 0
         return Orthant(theta, steepest, has_kink, movable=(theta != 0) | (steepest != 0) | ~has_kink)
 
+    def leaving_rates(self, theta: Floats, slope: Floats) -> Floats:
+        """How fast the objective falls as each coefficient leaves its kink or limit. Infinity if it is at neither."""
+        return np.where((theta == 0) & (self.l1 > 0), np.abs(slope) - self.l1, np.inf)
+
     def pull(self, slope: Floats) -> Floats:
         sizes = np.abs(slope[..., 0, :]) if slope.shape[-2] == 1 else np.abs(slope).max(axis=-2)
         sizes *= self._inverse_l1

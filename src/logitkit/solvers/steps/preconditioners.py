@@ -7,7 +7,7 @@ import numpy as np
 from array_api_compat import array_namespace
 from scipy.linalg import lapack
 
-from logitkit.arrays import Floats, Ints
+from logitkit.arrays import Bools, Floats, Ints
 from logitkit.data.matrix import Matrix
 from logitkit.data.spans import even_slices
 from logitkit.data.threads import fold
@@ -23,6 +23,7 @@ from logitkit.solvers.steps.quasi_newton import Preconditioner
 
 _CELLS_AT_ONCE = 1 << 20  # each thread holds two copies of the blocks that it is summing
 _FEW_ROWS = 64
+_SHARE_OF_A_SHIFT = 0.35  # of its own Newton step, since correlated columns' shifts add up
 _MOST_BATCHES = 8  # each works out the scores again
 _SHARED_CURVATURE = 0.003  # of the classes' mean block, at most: near the optimum it would only slow those classes
 
@@ -62,6 +63,22 @@ def shared_variance(matrix: Matrix) -> float:
     return float(products.var() / columns - 1)
 
 
+def with_common_shifts(inverse: LinearMap, movable: Bools, curvatures: Floats, l2: Floats) -> LinearMap:
+    """Add to a softmax's `inverse` a step for each column, in which all its `movable` coefficients shift together.
+
+    The loss sees that only as a move of the column's other coefficients, with these `curvatures`. Where those are few
+    it is far softer than an inverse that takes the classes one by one can tell. Where there are none, the penalty alone
+    decides the shift, and `with_best_shift` finds it.
+    """
+    stiffness = np.sum(curvatures, axis=0, where=~movable) + l2 * np.count_nonzero(movable, axis=0)
+    step_sizes = _SHARE_OF_A_SHIFT * reciprocal(stiffness) * ~movable.all(axis=0)
+
+    def solve(slope: Floats) -> Floats:
+        return np.asarray(inverse(slope) + movable * (step_sizes * np.sum(slope, axis=0, where=movable)))
+
+    return solve
+
+
 class CentredPreconditioner(Preconditioner):
     """One for the centred columns, whose steps add no shift that the loss cannot see."""
 
@@ -89,11 +106,15 @@ class Diagonal(CentredPreconditioner):
         self._quadratic = problem.penalty.quadratic
         self._diagonal = floor_curvature(variances + self._quadratic.diagonal[:-1], point.slope[:, :-1], point.value)
         self._inverse = reciprocal(self._diagonal)
+        self._squares = squares
 
     def inverse_on(self, face: Face) -> LinearMap:
         if face.is_flat and self._quadratic.is_diagonal:
             inverse = self._inverse if face.movable is None else self._inverse * face.movable[:, :-1]
-            return partial(self._solve_diagonal, inverse)
+            solve = partial(self._solve_diagonal, inverse)
+            if face.movable is None or len(inverse) == 1:
+                return solve
+            return with_common_shifts(solve, face.movable, self._squares, self._quadratic.diagonal)
         # The penalty ties columns together, and knows best how to solve with them.
         return partial(self._solve_with, face.inverse_from(self._smooth_inverse, self._diagonal))
 

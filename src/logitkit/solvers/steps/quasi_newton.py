@@ -70,14 +70,14 @@ class QuasiNewtonStep(Step):
         if not self.pairs.count:
             direction = precondition(-face.steepest)
         elif face.movable is None:
-            direction = self._two_loops(self.pairs.moves, self.pairs.changes, -face.steepest, precondition)
+            direction, _ = self._two_loops(self.pairs.moves, self.pairs.changes, -face.steepest, precondition)
         else:
-            direction = self._on_face(face, np.flatnonzero(face.movable), precondition)
+            direction, _ = self._on_face(face, np.flatnonzero(face.movable), precondition)
         gain = -0.5 * float(np.vdot(face.steepest, direction))
         proposal = Proposal(face.confine(direction), gain)
         return with_best_shift(self._penalty, point, proposal) if self._has_shift_to_find else proposal
 
-    def _on_face(self, face: Face, movable: Ints, precondition: LinearMap) -> Floats:
+    def _on_face(self, face: Face, movable: Ints, precondition: LinearMap) -> tuple[Floats, float]:
         """The recursion on the movable coefficients alone, which may be few."""
         shape = face.steepest.shape
 
@@ -92,17 +92,22 @@ class QuasiNewtonStep(Step):
             changes = face.restrict(changes.reshape(moves.shape) + face.curvature_times(moves))
         moves, changes = (pairs.reshape(len(pairs), -1).take(movable, axis=1) for pairs in (moves, changes))
         downhill = -face.steepest.take(movable)
-        return spread(self._two_loops(moves, changes, downhill, lambda part: precondition(spread(part)).take(movable)))
+        part, scale = self._two_loops(moves, changes, downhill, lambda part: precondition(spread(part)).take(movable))
+        return spread(part), scale
 
-    def _two_loops(self, moves: Floats, changes: Floats, slope: Floats, precondition: LinearMap) -> Floats:
-        """The inverse Hessian times `slope`, which is overwritten."""
+    def _two_loops(
+        self, moves: Floats, changes: Floats, slope: Floats, precondition: LinearMap
+    ) -> tuple[Floats, float]:
+        """The inverse Hessian times `slope`, which is overwritten, and the multiple of `precondition` that it took."""
         order = self.pairs.newest_first()
         terms = np.empty((2, len(moves)))
         quasi_newton.first_loop(moves, changes, order, slope.reshape(-1), terms)
         direction = precondition(slope)
         # The preconditioner is scaled to agree with the newest pair.
         change = changes[order[0]].reshape(slope.shape)
+        scale = 1.0
         if (curvature := terms[0, order[0]]) and (size := np.vdot(change, precondition(change))) > 0:
-            direction *= curvature / size
+            scale = float(curvature / size)
+            direction *= scale
         quasi_newton.second_loop(moves, changes, order, direction.reshape(-1), terms)
-        return direction
+        return direction, scale

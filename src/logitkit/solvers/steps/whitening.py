@@ -181,7 +181,7 @@ class Whitening(CentredPreconditioner):
     def _intercept_lines(problem: Problem, theta: Floats, covariance: SharedCovariance) -> Floats:
         """With an intercept or without, since they also give each output's total curvature."""
         if problem.rows.has_offset or theta[:, :-1].any():
-            return Problem(problem.rows, problem.loss, problem.penalty, fit_intercept=True).intercept_lines(theta)
+            return problem.with_intercept.intercept_lines(theta)
         # Every row has the same scores, so no pass is needed.
         curvatures = problem.loss.null_curvatures(theta[:, -1:]) * problem.rows.class_weights.sum()
         return np.asarray(curvatures * np.append(covariance.means, 1))
