@@ -107,3 +107,16 @@ def test_dear_sweeps_are_not_taken_up_again_while_l_bfgs_is_converging(monkeypat
 def test_a_softmax_lasso_starts_on_class_blocks_if_it_is_tall_but_not_thin(shape, first):
     X, y = make_data(0, *shape)
     assert LogisticRegression(l1_ratio=1, tol=0.1).fit(X, y).solver_.split("+")[0] == first
+
+
+@pytest.mark.parametrize(("correlation", "first"), [(0, "l-bfgs"), (0.3, "whitened-l-bfgs")])
+def test_wide_columns_are_whitened_only_if_they_are_correlated(correlation, first):
+    X, y = make_data(0, 1200, 1500, correlation=correlation)
+    assert LogisticRegression(tol=1e-4).fit(X, y).solver_ == first
+
+
+def test_a_small_wide_ridge_is_polished_in_its_row_space():
+    X, y = make_data(0, 80, 1300, 3)
+    model = LogisticRegression(C=100).fit(X, y)
+    assert "newton-cg" not in model.solver_
+    assert violation(X, y, model.coef_, model.intercept_, l2=0.01) < 1e-9

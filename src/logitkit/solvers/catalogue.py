@@ -26,7 +26,14 @@ from logitkit.solvers.steps.preconditioners import ClassBlocks, Diagonal, shared
 from logitkit.solvers.steps.quasi_newton import CurvaturePairs, Preconditioner, QuasiNewtonStep
 from logitkit.solvers.steps.softmax_coordinate import SoftmaxCoordinateStep
 from logitkit.solvers.steps.stiff_pairs import StiffPairs, stiff_pairs_seconds
-from logitkit.solvers.steps.whitening import MOVES_TO_REBUILD, STALENESS, WHITENED, Whitening, whitening_seconds
+from logitkit.solvers.steps.whitening import (
+    MOVES_TO_REBUILD,
+    STALENESS,
+    WHITENED,
+    Whitening,
+    is_sketched,
+    whitening_seconds,
+)
 from logitkit.solvers.working_set import SMALLEST_WORKING_SET, working_set
 
 COORDINATE_DESCENT = "coordinate-descent"
@@ -34,6 +41,7 @@ _CLASS_BLOCKS = "block-l-bfgs"
 _MOST_BLOCK_CELLS = 4 * LARGEST_HESSIAN**2  # as triangles of float32, they take as much room as that Hessian
 _MUCH_DEARER = 1.5
 _LITTLE_SHARED = 1.0  # 0.7 if neighbouring columns have a correlation of 0.5, and over 30 in pixels
+_ROWS_FOR_OWN_DIAGONAL = 10  # for each class
 _THROUGH_THE_HOST = 10  # a device's class blocks need every score on the host, and a wait for each class
 _PASS_WORTH_WHITENING = 3e-4  # seconds
 _PASS_WORTH_LASSOS = 5e-4  # seconds
@@ -128,6 +136,11 @@ class StepCatalogue:
         close = _MUCH_DEARER * passes
         if any(option.passes <= max(close, option.allowance) for option in better):
             return []
+        # The leading directions of columns that are hardly correlated are only noise. What is left is a diagonal that
+        # the classes share, and that repays its price only if they have too few rows for their own.
+        finds_only_noise = is_sketched(problem) and self._is_nearly_diagonal
+        if finds_only_noise and problem.rows.shape.rows >= _ROWS_FOR_OWN_DIAGONAL * problem.loss.outputs:
+            return []
 
         def build(point: Point) -> Step:
             if self._is_whitened:  # the curvature has changed too much for the older ones to hold
@@ -137,7 +150,8 @@ class StepCatalogue:
             self._hints.covariance = whitening.covariance
             return self._quasi_newton(whitening)
 
-        return [StepOption(WHITENED, passes, build, rebuilding_passes=MOVES_TO_REBUILD, staleness=STALENESS)]
+        option = StepOption(WHITENED, passes, build, rebuilding_passes=MOVES_TO_REBUILD, staleness=STALENESS)
+        return [option._replace(allowance=0) if finds_only_noise else option]
 
     def _dual_ascent(self) -> StepOption | None:
         problem, shape = self._problem, self._problem.rows.shape

@@ -152,7 +152,7 @@ def _optimum_of_sample(problem: Problem, sample: Sample, may_run_away: bool) -> 
 
 
 def _optimum_in(space: RowSpace, settings: Settings) -> Floats:
-    closely = Settings(settings.tol * 1e-4, _ROW_SPACE_ITERATIONS)
+    closely = Settings(settings.tol * 1e-4, _ROW_SPACE_ITERATIONS, settings.polish)
     return space.widen(descend(space.problem, closely, space.start(), may_run_away=False).theta)
 
 

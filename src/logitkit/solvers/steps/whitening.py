@@ -51,6 +51,10 @@ def _rank(problem: Problem) -> int:
     return min(rows // _ROWS_PER_DIRECTION, _MOST_DIRECTIONS, columns)
 
 
+def is_sketched(problem: Problem) -> bool:
+    return _rank(problem) < problem.rows.shape.columns
+
+
 def _multiplications_a_row(problem: Problem) -> float:
     rank, columns = _rank(problem), problem.rows.shape.columns
     return columns * (columns / 2 if rank == columns else 2 * rank)
@@ -92,10 +96,10 @@ class SharedCovariance:
         rows = problem.rows if size == problem.rows.shape.rows else problem.rows.passing_sample(size).rows
         self._l2 = problem.penalty.quadratic.diagonal[:-1]
         seconds = whitening_seconds(problem)
-        if _rank(problem) == rows.shape.columns:
-            self._decompose_in_full(problem, rows.reduce(sums.pooled_gram, problem.loss, theta, seconds=seconds))
-        else:
+        if is_sketched(problem):
             self._sketch(problem, rows, theta, seconds)
+        else:
+            self._decompose_in_full(problem, rows.reduce(sums.pooled_gram, problem.loss, theta, seconds=seconds))
 
     def _decompose_in_full(self, problem: Problem, gram: Floats) -> None:
         weight = max(float(gram[-1, -1]), 1e-300)
