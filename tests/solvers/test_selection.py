@@ -102,17 +102,30 @@ def test_dear_sweeps_are_not_taken_up_again_while_l_bfgs_is_converging(monkeypat
 
 @pytest.mark.parametrize(
     ("shape", "first"),
-    [((3000, 120, 30), "block-l-bfgs"), ((600, 120, 150), "coordinate-descent"), ((9000, 6, 200), "l-bfgs")],
+    [
+        ((3000, 120, 30), "block-l-bfgs"),
+        ((3000, 120, 30, 1.5, 0), "l-bfgs"),
+        ((600, 120, 150), "coordinate-descent"),
+        ((9000, 6, 200), "l-bfgs"),
+    ],
 )
-def test_a_softmax_lasso_starts_on_class_blocks_if_it_is_tall_but_not_thin(shape, first):
+def test_a_softmax_lasso_starts_on_class_blocks_if_it_is_tall_and_has_many_correlated_columns(shape, first):
     X, y = make_data(0, *shape)
     assert LogisticRegression(l1_ratio=1, tol=0.1).fit(X, y).solver_.split("+")[0] == first
 
 
-@pytest.mark.parametrize(("correlation", "first"), [(0, "l-bfgs"), (0.3, "whitened-l-bfgs")])
-def test_wide_columns_are_whitened_only_if_they_are_correlated(correlation, first):
+@pytest.mark.parametrize(
+    ("correlation", "fit_intercept", "first"),
+    [(0, True, "l-bfgs"), (0.3, True, "whitened-l-bfgs"), (0, False, "whitened-l-bfgs")],
+)
+def test_wide_columns_are_whitened_only_if_they_share_a_direction(correlation, fit_intercept, first):
     X, y = make_data(0, 1200, 1500, correlation=correlation)
-    assert LogisticRegression(tol=1e-4).fit(X, y).solver_ == first
+    assert LogisticRegression(tol=1e-4, fit_intercept=fit_intercept).fit(X + 1, y).solver_ == first
+
+
+def test_classes_of_a_few_rows_turn_to_the_whitening_even_on_uncorrelated_columns():
+    X, y = make_data(0, 800, 200, 200, correlation=0)
+    assert LogisticRegression(C=100, tol=1e-2).fit(X, y).solver_.startswith("l-bfgs+whitened-l-bfgs")
 
 
 def test_a_small_wide_ridge_is_polished_in_its_row_space():
@@ -120,3 +133,19 @@ def test_a_small_wide_ridge_is_polished_in_its_row_space():
     model = LogisticRegression(C=100).fit(X, y)
     assert "newton-cg" not in model.solver_
     assert violation(X, y, model.coef_, model.intercept_, l2=0.01) < 1e-9
+
+
+def test_a_softmax_with_one_wild_cell_soon_turns_to_newton_s_step():
+    X, y = make_data(0, 2000, 80, 40, spread=3)
+    X[5, 0] = 999_999
+    model = LogisticRegression().fit(X, y)
+    assert model.converged_
+    assert model.n_iter_[0] < 200
+    tight = LogisticRegression(tol=1e-13).fit(X, y)
+    values = [objective(X, y, fit.coef_, fit.intercept_, l2=1) for fit in (model, tight)]
+    assert values[0] == pytest.approx(values[1], rel=1e-8)
+
+
+def test_cheap_sweeps_go_on_to_newton_past_the_class_blocks():
+    X, y = make_data(0, 2500, 300, 8, spread=30, correlation=0.9)
+    assert LogisticRegression(l1_ratio=1, C=0.2).fit(X, y).solver_ == "coordinate-descent+newton"

@@ -57,12 +57,15 @@ def test_many_classes_on_one_column_take_few_moves():
     assert model.n_iter_[0] < 70
 
 
-def test_whitening_follows_the_curvature_as_it_falls_below_the_ridge():
+@pytest.mark.parametrize("step", ["whitened-l-bfgs", "l-bfgs"])
+def test_a_step_follows_the_curvature_as_it_falls_below_the_ridge(monkeypatch, step):
     """In raw units the columns pass from being held by the loss to being held by the penalty, one after another."""
+    if step == "whitened-l-bfgs":  # it is not offered for columns as uncorrelated as these
+        monkeypatch.setattr("logitkit.solvers.catalogue._LITTLE_SHARED", -np.inf)
     rng = np.random.default_rng(0)
     X = rng.normal(size=(500, 1200)) * 10 ** rng.uniform(-1, 3, 1200)
     rows = prepare(X, np.arange(500) % 5).rows
-    minimum = minimum_from("whitened-l-bfgs", Problem(rows, loss_for(rows), elastic_net(100, 0, np.ones(1200)), True))
+    minimum = minimum_from(step, Problem(rows, loss_for(rows), elastic_net(100, 0, np.ones(1200)), True))
     assert minimum.iterations < 200
 
 

@@ -41,12 +41,12 @@ _CLASS_BLOCKS = "block-l-bfgs"
 _MOST_BLOCK_CELLS = 4 * LARGEST_HESSIAN**2  # as triangles of float32, they take as much room as that Hessian
 _MUCH_DEARER = 1.5
 _LITTLE_SHARED = 1.0  # 0.7 if neighbouring columns have a correlation of 0.5, and over 30 in pixels
-_ROWS_FOR_OWN_DIAGONAL = 10  # for each class
+_ROWS_FOR_OWN_DIAGONAL = 15  # for each class
 _THROUGH_THE_HOST = 10  # a device's class blocks need every score on the host, and a wait for each class
 _PASS_WORTH_WHITENING = 3e-4  # seconds
 _PASS_WORTH_LASSOS = 5e-4  # seconds
 _ROWS_FOR_LASSOS = 8  # for each coefficient that a class has in play
-_ROWS_TO_START_ON_LASSOS = 12
+_TOO_TALL_TO_SWEEP = 12
 _PASSES_A_PRODUCT = 2
 _WEAK_FOR_THE_DUAL = 0.3  # the least `penalty_weakness`
 _DEAR_SWEEPS = 20  # passes a move
@@ -88,7 +88,12 @@ class StepCatalogue:
         """With `follows_working_set`, the costs change from point to point."""
         columns, shape = self._working_set(point, is_first)
         sweeps = self._coordinate_descent(point, columns, shape)
-        lassos = self._class_lassos(point, is_first, sweeps)
+        lassos = self._class_lassos(point, sweeps)
+        if lassos and is_first and self._is_too_tall_to_sweep(point):
+            if self._is_nearly_diagonal and self._has_rows_for_own_diagonals:
+                sweeps = sweeps and sweeps._replace(allowance=0)
+            else:
+                lassos = lassos._replace(allowance=2 * AFFORDABLE)
         offered = [self._dual_ascent(), sweeps, lassos]
         others = [option for option in offered if option] + self._newton.at(point, columns, shape)
         blocks = self._class_blocks()
@@ -139,7 +144,7 @@ class StepCatalogue:
         # The leading directions of columns that are hardly correlated are only noise. What is left is a diagonal that
         # the classes share, and that repays its price only if they have too few rows for their own.
         finds_only_noise = is_sketched(problem) and self._is_nearly_diagonal
-        if finds_only_noise and problem.rows.shape.rows >= _ROWS_FOR_OWN_DIAGONAL * problem.loss.outputs:
+        if finds_only_noise and self._has_rows_for_own_diagonals:
             return []
 
         def build(point: Point) -> Step:
@@ -193,7 +198,7 @@ class StepCatalogue:
 
         return [StepOption(_CLASS_BLOCKS, passes, build, allowance=allowance, drifts=True, builds=2)]
 
-    def _class_lassos(self, point: Point, is_first: bool, sweeps: StepOption | None) -> StepOption | None:
+    def _class_lassos(self, point: Point, sweeps: StepOption | None) -> StepOption | None:
         """Offered while the rows far outnumber a class's coefficients in play, so that the lassos cost about a pass."""
         problem, rows = self._problem, self._problem.rows.shape.rows
         if problem.pass_seconds < _PASS_WORTH_LASSOS or not ClassLassos.can_solve(problem):
@@ -209,20 +214,24 @@ class StepCatalogue:
             move_passes=1 + class_lassos.solving_seconds(counts) / self.pass_seconds,
             drifts=True,
             builds=math.inf if sweeps and sweeps.passes <= _DEAR_SWEEPS else 4,
-            allowance=2 * AFFORDABLE if is_first and self._may_start_on_lassos(point) else 0,
+            allowance=0,
             rebuilding_passes=1,
             staleness=1.2,
-            changes_face=True,
+            crosses_kinks=True,
         )
 
-    def _may_start_on_lassos(self, point: Point) -> bool:
-        """Going by all the coefficients that want to enter. On few columns a diagonal often does as well."""
+    def _is_too_tall_to_sweep(self, point: Point) -> bool:
+        """Whether a softmax has more than a few columns, and many rows for each coefficient that wants to move."""
         problem, shape = self._problem, self._problem.rows.shape
         if shape.columns <= SMALLEST_WORKING_SET or problem.pass_seconds < 2 * _PASS_WORTH_LASSOS:
             return False
         movable = problem.penalty.face(point.theta, point.slope).movable
         assert movable is not None
-        return shape.rows >= _ROWS_TO_START_ON_LASSOS * class_lassos.usual_size(np.count_nonzero(movable, axis=1))
+        return shape.rows >= _TOO_TALL_TO_SWEEP * class_lassos.usual_size(np.count_nonzero(movable, axis=1))
+
+    @property
+    def _has_rows_for_own_diagonals(self) -> bool:
+        return self._problem.rows.shape.rows >= _ROWS_FOR_OWN_DIAGONAL * self._problem.loss.outputs
 
     @cached_property
     def _is_nearly_diagonal(self) -> bool:
@@ -230,7 +239,8 @@ class StepCatalogue:
         block = self._problem.rows.whole
         if block is None or block.matrix.shape.dense_width < block.matrix.shape.columns:
             return False
-        return shared_variance(block.matrix) < _LITTLE_SHARED
+        # With no intercept to take them up, the columns' means are a direction that they all share.
+        return self._problem.fit_intercept and shared_variance(block.matrix) < _LITTLE_SHARED
 
     def _distance(self, point: Point) -> float:
         """What the last preconditioner leaves to gain, as a share of the objective."""
@@ -257,7 +267,6 @@ class StepCatalogue:
             lambda at: kinds[0](problem, at, columns),
             is_reusable=False,
             builds=_MOVES_IN_A_CRAWL if is_dear else 6,
-            changes_face=True,
             is_in_reserve=is_dear and point.value > _CLASSES_OVERLAP * problem.null_value,
         )
 

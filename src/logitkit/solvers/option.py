@@ -21,5 +21,5 @@ class StepOption(NamedTuple):
     allowance: float = AFFORDABLE  # a fit starts on it if it costs no more
     rebuilding_passes: float | None = None  # where a second build costs less than the first
     staleness: float = 1.1  # a step is stale once the objective has fallen by this factor since it was built
-    changes_face: bool = False  # whether coefficients enter and leave within a move, so that a kink cannot jam it
+    crosses_kinks: bool = False  # whether it is reusable, and yet lets coefficients enter and leave within a move
     is_in_reserve: bool = False  # for a fit that stalls or is short of iterations: the step before it is quicker

@@ -20,6 +20,9 @@ _WORTH_WAITING = 0.7  # of the passes spent, the wait included
 _OUTGROWN = 3  # times the price at which a Gram was taken
 _SWEEPING_MOVES_A_GRAM = 4  # of coordinate descent: the most that a fit's first step may come to cost
 _FACE_SETTLED = 1e-6  # of the objective: with less to gain, few coefficients still enter or leave
+_BROKEN_PROMISE = 0.1  # of the gain that a move promised: it has kept less than this
+_ABOVE_ROUNDING = 1e-6  # of the objective, even in float32
+_MOST_BROKEN_PROMISES = 40  # an ordinary fit seldom has 20, and one with a far outlier has hundreds
 _FEW_PASSES = 4  # a change of step cannot save this little
 
 
@@ -43,6 +46,8 @@ class StepSelector:
         self.names_used: list[str] = []
         self._gains: list[float] = []  # that this option's steps have promised
         self._passes_spent = 0.0  # on this option
+        self._is_smooth = problem.penalty.is_smooth
+        self._broken_promises = 0
         self._first_price = 0.0  # of this option, when it was taken
         self._moves_since_built = 0
         self._value_when_built = math.inf
@@ -77,7 +82,7 @@ class StepSelector:
         """Change to a better step than one that has failed, if there is one. Only a proof needs an exact one."""
         place = self._refresh_options(point)
         following = self.options[place + 1 : place + 2]
-        if is_far and following and (following[0].changes_face or not following[0].is_reusable):
+        if is_far and following and (following[0].crosses_kinks or not following[0].is_reusable):
             self._build(following[0], point)
             return True
         return self._build_exact(place + 1 if self.is_fresh_and_exact else place, point, math.inf)
@@ -99,7 +104,8 @@ class StepSelector:
 
     def advance(self, before: Point, point: Point, gain: float, goal: float, hurry: bool) -> None:
         """After a move that promised `gain`: keep the step, rebuild it, or change to another."""
-        if hurry and self._use_fewest_moves(point, is_far=gain > max(goal, _FACE_SETTLED * point.value)):
+        is_far = gain > max(goal, _FACE_SETTLED * point.value)
+        if (hurry or self._is_misled) and self._use_fewest_moves(point, is_far):
             return
         self._record_move(before, point, gain)
         passes_left = self._moves_left(goal) * self._passes_a_move
@@ -119,8 +125,16 @@ class StepSelector:
             steps_back = self.options[place].is_in_reserve or self._is_outgrown(place)
             self._build(self.options[place - 1 if steps_back else place], point)
 
+    @property
+    def _is_misled(self) -> bool:
+        """A far outlier's curvature changes wholly from move to move, so only a new Hessian each time can follow it.
+
+        Under a penalty that is not smooth, the exact steps are no quicker there.
+        """
+        return self._is_smooth and self._broken_promises >= _MOST_BROKEN_PROMISES
+
     def _use_fewest_moves(self, point: Point, is_far: bool) -> bool:
-        """For a fit that is running out of iterations: an exact step, whatever it costs.
+        """For a fit that is misled, or is running out of iterations: an exact step, whatever it costs.
 
         But conjugate gradients keep to one face, so sweeps go first while the coefficients in use may still change.
         """
@@ -133,6 +147,8 @@ class StepSelector:
 
     def _record_move(self, before: Point, point: Point, gain: float) -> None:
         self._gains.append(max(gain, 1e-300))
+        if gain > _ABOVE_ROUNDING * point.value and before.value - point.value < _BROKEN_PROMISE * gain:
+            self._broken_promises += 1
         self._moves_since_built += 1
         self._passes_spent += self.option.move_passes
         if self._moves_since_built == 1:

@@ -8,11 +8,14 @@ from starting import minimum_from
 
 from logitkit import LogisticRegression
 from logitkit.inputs.training_set import prepare, uncentred
+from logitkit.kernels.class_factors import ClassFactors
 from logitkit.objective.losses import loss_for
 from logitkit.objective.penalties import elastic_net
 from logitkit.objective.problem import Problem
 from logitkit.solvers import catalogue, selection
 from logitkit.solvers.steps import class_lassos, preconditioners
+from logitkit.solvers.steps.conjugate import ConjugateStep
+from logitkit.solvers.steps.quasi_newton import CurvaturePairs
 
 
 def embeddings(rows, columns, classes, spread=2):
@@ -100,11 +103,33 @@ def test_they_make_room_for_few_coefficients_beyond_those_in_use():
     assert in_play.sum() < in_play.size / 4
 
 
+def test_they_are_built_again_once_those_left_out_have_much_to_gain():
+    problem = lasso_of(*embeddings(2000, 200, 4), alpha=1)
+    null, best = problem.at(problem.null_theta), problem.at(minimum_from("newton", problem).theta)
+    nearby = problem.at(0.999 * best.theta)
+    assert not class_lassos.ClassLassoStep(problem, null, CurvaturePairs()).covers(null)
+    assert class_lassos.ClassLassoStep(problem, best, CurvaturePairs()).covers(nearby)
+
+
+def test_a_fit_keeps_them_while_their_price_grows():
+    assert LogisticRegression(l1_ratio=0.5, C=10).fit(*embeddings(4000, 300, 12)).solver_ == "block-l-bfgs"
+
+
+def test_conjugate_gradients_take_fewer_products_with_them():
+    problem = lasso_of(*embeddings(3000, 120, 30), alpha=1)
+    point = problem.at(1.001 * minimum_from("block-l-bfgs", problem).theta)
+    chosen = selection.StepSelector(problem, None, point, first="newton-cg").step
+    plain = ConjugateStep(problem, preconditioners.Diagonal(problem, point))
+    for step in (chosen, plain):
+        step.propose(point, goal=point.value)
+    assert 2 * chosen.products < plain.products
+
+
 def test_a_fit_leaves_them_once_they_outgrow_their_memory(monkeypatch):
     X, y = embeddings(2000, 100, 20)
-    cells, of_sizes = [], class_lassos.class_lassos.ClassFactors.of_sizes
+    cells, of_sizes = [], ClassFactors.of_sizes
     monkeypatch.setattr(
-        class_lassos.class_lassos.ClassFactors,
+        ClassFactors,
         "of_sizes",
         lambda counts: cells.append(counts @ counts) or of_sizes(counts),
     )

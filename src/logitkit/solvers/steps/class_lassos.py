@@ -19,7 +19,7 @@ from logitkit.data import costs
 from logitkit.data.matrix import Matrix, Shape
 from logitkit.data.spans import even_slices
 from logitkit.data.threads import fold, threads_worth_waking
-from logitkit.kernels import class_lassos
+from logitkit.kernels import class_factors
 from logitkit.kernels.small.model import TRUSTED_MOVE
 from logitkit.objective import sums
 from logitkit.objective.penalties import Lasso
@@ -82,7 +82,7 @@ def solving_seconds(counts: Ints) -> float:
 
 
 def _choose_in_play(problem: Problem, rates: Floats) -> Bools:
-    """Those in use, and those that are nearest to entering: as many again at most."""
+    """Those in use, and those that are nearest to entering: up to as many again, or the least room."""
     size = rates.shape[1]
     in_use = np.count_nonzero(rates == np.inf, axis=1)
     entering = np.count_nonzero(rates > 0, axis=1) - in_use
@@ -141,7 +141,7 @@ class ClassLassos(Preconditioner):
         self._columns = self._places % point.theta.shape[1]
 
         counts = np.count_nonzero(self.in_play, axis=1)
-        self._factors = class_lassos.ClassFactors.of_sizes(counts)
+        self._factors = class_factors.ClassFactors.of_sizes(counts)
         self._scales = np.empty(len(self._places))
         self._sum_blocks(problem, point, squares, steepest, counts)
         self._units = np.where(self._scales > 0, self._scales, 1)
@@ -181,14 +181,14 @@ class ClassLassos(Preconditioner):
     def inverse_on(self, face: Face) -> LinearMap:
         """It holds until the next call, or the next `proximal_step`: both change the factors."""
         assert face.movable is not None
-        self._for_each_class(class_lassos.follow_each, face.movable.take(self._places))
+        self._for_each_class(class_factors.follow_each, face.movable.take(self._places))
         blocks = partial(self.solve, face.movable)
         return with_common_shifts(blocks, face.movable, self._squares, self._penalty.quadratic.diagonal)
 
     def solve(self, movable: Bools, slope: Floats) -> Floats:
         """With the blocks alone, on the face that `inverse_on` last had."""
         scaled = slope.take(self._places) * self._scales
-        self._for_each_class(class_lassos.solve_each, scaled)
+        self._for_each_class(class_factors.solve_each, scaled)
         solution = slope * self.inverse_diagonal
         solution.put(self._places, scaled * self._scales)
         solution *= movable
@@ -205,7 +205,7 @@ class ClassLassos(Preconditioner):
         l1 = scale * units * self._penalty.l1[self._columns]
         terms = np.array([start, slope, l1, momentum.take(self._places) / units])
         end = np.empty(len(start))
-        self._for_each_class(class_lassos.minimise_each, terms, self._limits, _ROUNDS, end)
+        self._for_each_class(class_factors.minimise_each, terms, self._limits, _ROUNDS, end)
         direction = np.zeros(point.theta.shape)
         direction.put(self._places, np.where(end == 0, -theta, (end - start) * units))
         return direction

@@ -66,9 +66,9 @@ def shared_variance(matrix: Matrix) -> float:
 def with_common_shifts(inverse: LinearMap, movable: Bools, curvatures: Floats, l2: Floats) -> LinearMap:
     """Add to a softmax's `inverse` a step for each column, in which all its `movable` coefficients shift together.
 
-    The loss sees that only as a move of the column's other coefficients, with these `curvatures`. Where those are few
-    it is far softer than an inverse that takes the classes one by one can tell. Where there are none, the penalty alone
-    decides the shift, and `with_best_shift` finds it.
+    To the loss, such a shift is the same as moving only the column's resting coefficients, which have these
+    `curvatures`. If few rest, the shift has far less curvature than an inverse that goes class by class assumes. If
+    none does, the penalty alone decides the shift, and `with_best_shift` finds it.
     """
     stiffness = np.sum(curvatures, axis=0, where=~movable) + l2 * np.count_nonzero(movable, axis=0)
     step_sizes = _SHARE_OF_A_SHIFT * reciprocal(stiffness) * ~movable.all(axis=0)
