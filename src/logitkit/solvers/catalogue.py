@@ -46,7 +46,7 @@ _THROUGH_THE_HOST = 10  # a device's class blocks need every score on the host, 
 _PASS_WORTH_WHITENING = 3e-4  # seconds
 _PASS_WORTH_LASSOS = 5e-4  # seconds
 _ROWS_FOR_LASSOS = 8  # for each coefficient that a class has in play
-_TOO_TALL_TO_SWEEP = 12
+_TOO_TALL_TO_SWEEP = 12  # rows for each coefficient of a class that wants to move
 _PASSES_A_PRODUCT = 2
 _WEAK_FOR_THE_DUAL = 0.3  # the least `penalty_weakness`
 _DEAR_SWEEPS = 20  # passes a move
@@ -203,7 +203,10 @@ class StepCatalogue:
         problem, rows = self._problem, self._problem.rows.shape.rows
         if problem.pass_seconds < _PASS_WORTH_LASSOS or not ClassLassos.can_solve(problem):
             return None
-        counts = class_lassos.fewest_in_play(np.count_nonzero(point.theta, axis=1), point.theta.shape[1])
+        if self.follows_working_set:
+            counts = class_lassos.fewest_in_play(problem, point)
+        else:  # it will not be priced again
+            counts = np.full(len(point.theta), point.theta.shape[1])
         rows_needed = _ROWS_FOR_LASSOS * (2 if self._is_nearly_diagonal else 1) * class_lassos.usual_size(counts)
         if rows < rows_needed or not class_lassos.fit_in_memory(problem, counts):
             return None
@@ -213,6 +216,7 @@ class StepCatalogue:
             build=lambda at: ClassLassoStep(problem, at, self._pairs),
             move_passes=1 + class_lassos.solving_seconds(counts) / self.pass_seconds,
             drifts=True,
+            # Cheap sweeps are the quicker, since they see how the classes affect one another.
             builds=math.inf if sweeps and sweeps.passes <= _DEAR_SWEEPS else 4,
             allowance=0,
             rebuilding_passes=1,

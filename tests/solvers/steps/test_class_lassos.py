@@ -140,6 +140,15 @@ def test_a_fit_leaves_them_once_they_outgrow_their_memory(monkeypatch):
     assert violation(X, y, model.coef_, model.intercept_, l1=1) < 1e-5
 
 
+@pytest.mark.parametrize(
+    "options", [{"bounds": (-5, 5)}, {"l1_ratio": 1, "penalty_factor": 1.0 * (np.arange(100) < 5)}]
+)
+def test_zeros_that_nothing_holds_count_against_their_memory(monkeypatch, options):
+    monkeypatch.setattr(class_lassos, "LARGEST_HESSIAN", 0)
+    model = LogisticRegression(**options, tol=1e-2).fit(*embeddings(2000, 100, 20))
+    assert "block-l-bfgs" not in model.solver_
+
+
 def test_as_a_preconditioner_they_move_the_coefficients_that_are_not_in_play():
     """Or conjugate gradients would prove an optimum that leaves those out."""
     problem = lasso_of(*embeddings(2000, 100, 4), alpha=0.1)

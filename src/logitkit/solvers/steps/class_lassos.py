@@ -45,10 +45,16 @@ _MOST_LEFT_OUT = 0.25  # of what the coefficients in play would gain, each by it
 _WORTH_A_THREAD = 40  # coefficients in a class: with fewer, its Gram is mostly Python
 
 
-def fewest_in_play(in_use: Ints, size: int) -> Ints:
-    """For each class, from how many of its `size` coefficients are in use."""
+def _with_spare_room(in_use: Ints, size: int) -> Ints:
     room = np.maximum(_SPARE_ROOM * in_use, _LEAST_ROOM).astype(int)
     return np.asarray(np.minimum(in_use + room, size))
+
+
+def fewest_in_play(problem: Problem, point: Point) -> Ints:
+    """For each class. A zero is in use too, where no kink or limit holds it."""
+    assert isinstance(problem.penalty, Lasso)
+    in_use = np.count_nonzero(problem.penalty.leaving_rates(point.theta, point.slope) == np.inf, axis=1)
+    return _with_spare_room(in_use, point.theta.shape[1])
 
 
 def fit_in_memory(problem: Problem, counts: Ints) -> bool:
@@ -86,7 +92,7 @@ def _choose_in_play(problem: Problem, rates: Floats) -> Bools:
     size = rates.shape[1]
     in_use = np.count_nonzero(rates == np.inf, axis=1)
     entering = np.count_nonzero(rates > 0, axis=1) - in_use
-    fewest = fewest_in_play(in_use, size)
+    fewest = _with_spare_room(in_use, size)
     counts = np.clip(in_use + np.minimum(3 * entering // 2, in_use), fewest, size)
     if not fit_in_memory(problem, counts):
         counts = fewest
