@@ -11,7 +11,7 @@ from logitkit.kernels.small.line_search import LONGEST_STRETCH, SUFFICIENT, VALU
 from logitkit.objective.problem import Point, Problem
 
 _MOST_TRIALS = 60
-_FLOAT32_ROUNDING = 1e-6
+FLOAT32_ROUNDING = 1e-6  # of the objective: a larger change is a real one
 _ROUNDING_IF_SCORES_CANCEL = 1e-9  # as those of near-duplicate columns do
 _MOST_FLOAT32_TRIALS = 5
 _GROWTH = 1.6
@@ -79,7 +79,7 @@ def backtrack(
     # A quadratic gains half of what its slope promises, and no move can gain more than the objective's value. One that
     # claims to can still descend, by making every score huge, and the penalty then takes many moves to undo that.
     length = min(1.0, 2 * value / -promised)
-    rounding = _FLOAT32_ROUNDING if is_rough else VALUE_ROUNDING
+    rounding = FLOAT32_ROUNDING if is_rough else VALUE_ROUNDING
     for _ in range(_MOST_FLOAT32_TRIALS if is_rough else _MOST_TRIALS):
         trial = trial_at(length)
         change = trial.value - value

@@ -10,6 +10,7 @@ from logitkit.data.rows import Sample
 from logitkit.objective.problem import Point, Problem
 from logitkit.solvers.catalogue import COORDINATE_DESCENT, StepCatalogue
 from logitkit.solvers.hints import Hints
+from logitkit.solvers.line_search import FLOAT32_ROUNDING
 from logitkit.solvers.option import AFFORDABLE, StepOption
 from logitkit.solvers.steps.base import Step
 
@@ -21,7 +22,6 @@ _OUTGROWN = 3  # times the price at which a Gram was taken
 _SWEEPING_MOVES_A_GRAM = 4  # of coordinate descent: the most that a fit's first step may come to cost
 _FACE_SETTLED = 1e-6  # of the objective: with less to gain, few coefficients still enter or leave
 _BROKEN_PROMISE = 0.1  # of the gain that a move promised: it has kept less than this
-_ABOVE_ROUNDING = 1e-6  # of the objective, even in float32
 _MOST_BROKEN_PROMISES = 40  # an ordinary fit seldom has 20, and one with a far outlier has hundreds
 _FEW_PASSES = 4  # a change of step cannot save this little
 
@@ -147,7 +147,7 @@ class StepSelector:
 
     def _record_move(self, before: Point, point: Point, gain: float) -> None:
         self._gains.append(max(gain, 1e-300))
-        if gain > _ABOVE_ROUNDING * point.value and before.value - point.value < _BROKEN_PROMISE * gain:
+        if gain > FLOAT32_ROUNDING * point.value and before.value - point.value < _BROKEN_PROMISE * gain:
             self._broken_promises += 1
         self._moves_since_built += 1
         self._passes_spent += self.option.move_passes

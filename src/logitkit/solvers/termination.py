@@ -6,6 +6,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from logitkit.objective.problem import Point, Problem
+from logitkit.solvers.line_search import FLOAT32_ROUNDING
 from logitkit.solvers.selection import StepSelector
 from logitkit.solvers.steps.base import Proposal
 
@@ -20,7 +21,6 @@ _UNPROVEN_TO_GIVE_UP = 60
 _FLOAT32_FLOOR = 1e-10  # of the objective: a smaller gain is lost in float32's rounding
 _ONE_MOVE_SHORT = 2  # a gap this many times the goal is likely to meet it after the next move
 _ROUGH_MOVES_WITHOUT_PROGRESS = 10
-_CLEAR_FALL = 1e-6  # of the objective: more than float32's rounding of it
 
 ProgressReport = Callable[[int, float, float, str], None]  # iteration, objective, estimated gap, step
 
@@ -68,7 +68,7 @@ class Float32Limit:
 
     def is_reached(self, iteration: int, value: float, gain: float, gap: float, goal: float) -> bool:
         # L-BFGS's estimates can stay level for dozens of moves while the objective falls.
-        if gain < self._least_gain or value < (1 - _CLEAR_FALL) * self._value_at_progress:
+        if gain < self._least_gain or value < (1 - FLOAT32_ROUNDING) * self._value_at_progress:
             self._least_gain = min(gain, self._least_gain)
             self._value_at_progress = value
             self._iteration_of_progress = iteration

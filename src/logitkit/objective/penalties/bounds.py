@@ -54,14 +54,15 @@ class BoundedLasso(Lasso):
     def prox(self, target: Floats, curvature: Floats) -> Floats:
         return self.feasible(super().prox(target, curvature))
 
+    def in_use(self, theta: Floats) -> Bools:
+        return np.asarray(super().in_use(theta) & (theta != self._lower) & (theta != self._upper))
+
     def face(self, theta: Floats, slope: Floats) -> Face:
         steepest = self._steepest(theta, slope)
         room = self._bounds[:, None] - theta
         is_blocked = np.where(steepest > 0, room[0], room[1]) == 0
         steepest[is_blocked] = 0
-        has_kink = self.l1 > 0
-        is_inside = room.all(axis=0) & ((theta != 0) | ~has_kink)
-        return BoundedOrthant(theta, steepest, has_kink, is_inside | (steepest != 0), room)
+        return BoundedOrthant(theta, steepest, self.l1 > 0, self.in_use(theta) | (steepest != 0), room)
 
     def leaving_rates(self, theta: Floats, slope: Floats) -> Floats:
         at_lower, at_upper = theta <= self._lower, theta >= self._upper

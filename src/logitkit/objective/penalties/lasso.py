@@ -118,14 +118,17 @@ class Lasso(SparsePenalty):
         at_zero = slope - np.minimum(np.maximum(slope, -self.l1), self.l1)
         return np.where(theta == 0, at_zero, slope + np.copysign(self.l1, theta))
 
+    def in_use(self, theta: Floats) -> Bools:
+        """The coefficients that are at no kink and no limit."""
+        return np.asarray((theta != 0) | (self.l1 == 0))
+
     def face(self, theta: Floats, slope: Floats) -> Face:
         steepest = self._steepest(theta, slope)
-        has_kink = self.l1 > 0
-        return Orthant(theta, steepest, has_kink, movable=(theta != 0) | (steepest != 0) | ~has_kink)
+        return Orthant(theta, steepest, has_kink=self.l1 > 0, movable=self.in_use(theta) | (steepest != 0))
 
     def leaving_rates(self, theta: Floats, slope: Floats) -> Floats:
         """How fast the objective falls as each coefficient leaves its kink or limit. Infinity if it is at neither."""
-        return np.where((theta == 0) & (self.l1 > 0), np.abs(slope) - self.l1, np.inf)
+        return np.where(self.in_use(theta), np.inf, np.abs(slope) - self.l1)
 
     def pull(self, slope: Floats) -> Floats:
         sizes = np.abs(slope[..., 0, :]) if slope.shape[-2] == 1 else np.abs(slope).max(axis=-2)

@@ -53,7 +53,7 @@ def _with_spare_room(in_use: Ints, size: int) -> Ints:
 def fewest_in_play(problem: Problem, point: Point) -> Ints:
     """For each class. A zero is in use too, where no kink or limit holds it."""
     assert isinstance(problem.penalty, Lasso)
-    in_use = np.count_nonzero(problem.penalty.leaving_rates(point.theta, point.slope) == np.inf, axis=1)
+    in_use = np.count_nonzero(problem.penalty.in_use(point.theta), axis=1)
     return _with_spare_room(in_use, point.theta.shape[1])
 
 
@@ -244,7 +244,7 @@ class ClassLassoStep(QuasiNewtonStep):
     def _with_momentum(self, point: Point) -> Proposal | None:
         """None if so many coefficients would leave that it hardly descends."""
         blocks = self._preconditioner
-        in_use = blocks.in_play & (self._penalty.leaving_rates(point.theta, point.slope) == np.inf)
+        in_use = blocks.in_play & self._penalty.in_use(point.theta)
         face = Face(self._penalty.face(point.theta, point.slope).steepest * in_use)
         face.movable = in_use
         learned, scale = self._on_face(face, np.flatnonzero(in_use), blocks.inverse_on(face))
