@@ -289,6 +289,14 @@ def embeddings_l1(rng):
     return replace(embeddings(rng, 10_000, 256), l1_ratio=1.0)
 
 
+def sentinels(rng):
+    """10,000 x 200, 50 classes, L2, with 999999 for a blank in 30 cells of three columns."""
+    problem = embeddings(rng, 10_000, 200, 50)
+    X = problem.X.astype(np.float64)
+    X[rng.choice(len(X), 30, replace=False), np.arange(30) % 3] = 999_999
+    return replace(problem, X=X)
+
+
 def tall_bounds(rng):
     """`tall`, with no coefficient below zero."""
     return replace(tall(rng), bounds=(0.0, np.inf))
@@ -307,4 +315,4 @@ MAIN = (small, tall, unscaled, tall_enet, categorical, sparse_l2, sparse_l1, wid
 BETWEEN = (thin, square, wide_l2, square_path, sparse_multinomial, nearly_separated, a1a, sms, sms_l1, adult)
 PROBES = (embeddings, thousand_classes, wide_embeddings, embeddings_l1)
 TEXT = (topics_l1, bigrams_l2, bigrams_l1, sms_hashed)
-WORKLOADS = {make.__name__: make for make in (*MAIN, *BETWEEN, *PROBES, *TEXT, tall_bounds, group_path)}
+WORKLOADS = {make.__name__: make for make in (*MAIN, *BETWEEN, *PROBES, *TEXT, sentinels, tall_bounds, group_path)}

@@ -12,6 +12,7 @@ import numpy as np
 
 from logitkit.arrays import Array, Bools, Floats, Ints
 from logitkit.data import costs
+from logitkit.data.far_cells import FarCells, find_far_cells
 from logitkit.data.matrix import Matrix, Shape
 from logitkit.data.spans import equal_shares, weighted_spans
 from logitkit.data.sparse import Sparse
@@ -77,6 +78,11 @@ class Rows(ABC):
     def threads(self) -> int:
         """That this process may use."""
         return 1
+
+    @cached_property
+    def far_cells(self) -> FarCells | None:
+        """Only where the rows are in this process. Looking for them takes a pass."""
+        return None if self.whole is None else find_far_cells(*self.whole)
 
     @abstractmethod
     def reduce(

@@ -13,8 +13,9 @@ from logitkit.inputs.training_set import TrainingSet, uncentred
 from logitkit.objective.losses import loss_for
 from logitkit.objective.penalties import Penalty
 from logitkit.objective.problem import Problem
+from logitkit.solvers.newton import joined_names
 from logitkit.solvers.separation import Separation
-from logitkit.solvers.solve import Solution, joined_names, solve
+from logitkit.solvers.solve import Solution, solve
 from logitkit.solvers.termination import Settings
 
 

@@ -24,13 +24,19 @@ def warn_unless_converged(solution: Solution, layout: Layout, classes: list[Any]
         warn_caller(_separation_message(solution, layout, classes, which), SeparationWarning)
     elif not solution.converged:
         distance = f"up to {solution.gap:.1e}" if solution.gap < 1 else "an unknown distance"
-        cause = (
-            f"it reached max_iter={solution.iterations}. Raise max_iter"
-            if solution.status is Status.OUT_OF_ITERATIONS
-            else "rounding error left no better step. Raise tol, strengthen the penalty, or drop near-duplicate columns"
-        )
-        message = f"The fit{which} stopped {distance} (relative) from the optimum, because {cause}."
+        message = f"The fit{which} stopped {distance} (relative) from the optimum, because {_cause(solution)}."
         warn_caller(message, ConvergenceWarning)
+
+
+def _cause(solution: Solution) -> str:
+    if solution.status is Status.OUT_OF_ITERATIONS:
+        return f"it reached max_iter={solution.iterations}. Raise max_iter"
+    if solution.status is Status.TOO_FAR:
+        return (
+            "rows of several classes have cells over a trillion times their column's usual size. "
+            "If those stand for blanks, replace them"
+        )
+    return "rounding error left no better step. Raise tol, strengthen the penalty, or drop near-duplicate columns"
 
 
 def _separation_message(solution: Solution, layout: Layout, classes: list[Any], which: str) -> str:

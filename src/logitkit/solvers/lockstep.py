@@ -22,8 +22,8 @@ from logitkit.data.targets import Targets
 from logitkit.objective.losses import Loss
 from logitkit.objective.problem import Point, Problem
 from logitkit.solvers.hints import Hints
-from logitkit.solvers.newton_options import sample_size
-from logitkit.solvers.solve import Solution, sample_of, solve, start_settings
+from logitkit.solvers.newton_options import sample_of, sample_size
+from logitkit.solvers.solve import Solution, solve, start_settings
 from logitkit.solvers.termination import Settings
 
 MOST_FITS = 24

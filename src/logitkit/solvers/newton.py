@@ -22,6 +22,16 @@ class Minimum(NamedTuple):
     is_singular: bool
     by_decrement: bool = False  # whether the proof may rest on the residuals after a Newton step, and not on its own
 
+    def then(self, later: "Minimum") -> "Minimum":
+        """The result of a `later` stage of the same fit, with this one's work counted in."""
+        solver = joined_names(self.solver, later.solver)
+        return later._replace(iterations=self.iterations + later.iterations, solver=solver)
+
+
+def joined_names(first: str, then: str) -> str:
+    """Each step once, in the order in which they first ran."""
+    return "+".join(dict.fromkeys(f"{first}+{then}".split("+")))
+
 
 def minimise(problem: Problem, point: Point, selector: StepSelector, settings: Settings, may_run_away: bool) -> Minimum:
     """Descend from `point`, with the steps that `selector` chooses."""

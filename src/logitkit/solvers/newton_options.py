@@ -45,6 +45,12 @@ def sample_size(problem: Problem) -> int | None:
     return int(size) if 10 * rows_to_meet_each <= size <= shape.rows / 4 else None
 
 
+def sample_of(problem: Problem) -> Sample | None:
+    size = sample_size(problem)
+    sample = problem.rows.sample(size) if size else None
+    return sample if sample and sample.rows.class_weights.all() else None
+
+
 class NewtonOptions:
     def __init__(self, problem: Problem, sample: Sample | None, hints: Hints, pass_seconds: float) -> None:
         self._problem = problem

@@ -19,7 +19,8 @@ from logitkit.objective.problem import Problem, finite
 from logitkit.solvers.compiled import plan_kernel
 from logitkit.solvers.hints import Hints
 from logitkit.solvers.lockstep import MOST_FITS, Member, solve_in_lockstep, solve_in_two_waves, suits_lockstep
-from logitkit.solvers.solve import Solution, sample_of, solve, start_settings
+from logitkit.solvers.newton_options import sample_of
+from logitkit.solvers.solve import Solution, solve, start_settings
 from logitkit.solvers.termination import Settings
 from logitkit.solvers.working_set import columns_in_use, with_steepest
 

@@ -47,7 +47,8 @@ class StepSelector:
         self._gains: list[float] = []  # that this option's steps have promised
         self._passes_spent = 0.0  # on this option
         self._is_smooth = problem.penalty.is_smooth
-        self._broken_promises = 0
+        self.broken_promises = 0
+        self.passes = 0.0  # spent in all
         self._first_price = 0.0  # of this option, when it was taken
         self._moves_since_built = 0
         self._value_when_built = math.inf
@@ -131,7 +132,7 @@ class StepSelector:
 
         Under a penalty that is not smooth, the exact steps are no quicker there.
         """
-        return self._is_smooth and self._broken_promises >= _MOST_BROKEN_PROMISES
+        return self._is_smooth and self.broken_promises >= _MOST_BROKEN_PROMISES
 
     def _use_fewest_moves(self, point: Point, is_far: bool) -> bool:
         """For a fit that is misled, or is running out of iterations: an exact step, whatever it costs.
@@ -148,11 +149,11 @@ class StepSelector:
     def _record_move(self, before: Point, point: Point, gain: float) -> None:
         self._gains.append(max(gain, 1e-300))
         if gain > FLOAT32_ROUNDING * point.value and before.value - point.value < _BROKEN_PROMISE * gain:
-            self._broken_promises += 1
+            self.broken_promises += 1
         self._moves_since_built += 1
-        self._passes_spent += self.option.move_passes
-        if self._moves_since_built == 1:
-            self._passes_spent += self.option.passes * self.step.effort
+        building = self.option.passes * self.step.effort if self._moves_since_built == 1 else 0
+        self._passes_spent += self.option.move_passes + building
+        self.passes += self.option.move_passes + building
         self.step.review(before, point, gain)
 
     def _must_rebuild(self, point: Point, passes_left: float) -> bool:

@@ -11,8 +11,9 @@ from logitkit.objective.problem import Point, Problem, finite
 from logitkit.solvers.compiled import minimise_in_kernel, plan_kernel
 from logitkit.solvers.fewer_columns import FewerColumns
 from logitkit.solvers.hints import Hints
+from logitkit.solvers.multipliers import minimise_with_far_rows, suits_multipliers
 from logitkit.solvers.newton import Minimum, minimise
-from logitkit.solvers.newton_options import sample_size
+from logitkit.solvers.newton_options import sample_of
 from logitkit.solvers.null import null_if_optimal
 from logitkit.solvers.on_device import minimise_on_device, suits_device
 from logitkit.solvers.row_space import RowSpace
@@ -93,8 +94,8 @@ def descend(
             settings, start = settings.after(first.iterations), first.theta
         if space:
             start = _optimum_in(space, settings)
-        then = _descend_by_steps(problem, settings, start, may_run_away, hints)
-    return _joined(first, then) if first else then
+        later = _descend_by_steps(problem, settings, start, may_run_away, hints)
+    return first.then(later) if first else later
 
 
 def _without_steps(problem: Problem, settings: Settings, start: Floats | None, hints: Hints | None) -> Minimum | None:
@@ -107,15 +108,6 @@ def _without_steps(problem: Problem, settings: Settings, start: Floats | None, h
     return None
 
 
-def joined_names(first: str, then: str) -> str:
-    """Each step once, in the order in which they first ran."""
-    return "+".join(dict.fromkeys(f"{first}+{then}".split("+")))
-
-
-def _joined(first: Minimum, then: Minimum) -> Minimum:
-    return then._replace(iterations=first.iterations + then.iterations, solver=joined_names(first.solver, then.solver))
-
-
 def _descend_by_steps(
     problem: Problem, settings: Settings, start: Floats | None, may_run_away: bool, hints: Hints | None
 ) -> Minimum:
@@ -123,20 +115,19 @@ def _descend_by_steps(
     if start is None and sample:
         start = _optimum_of_sample(problem, sample, may_run_away)
     point = _first_point(problem, start)
-    return minimise(problem, point, StepSelector(problem, sample, point, hints), settings, may_run_away)
+    settings = settings._replace(stops_for_far_rows=suits_multipliers(problem))
+    first = minimise(problem, point, StepSelector(problem, sample, point, hints), settings, may_run_away)
+    if first.status is Status.STALLED and settings.stops_for_far_rows and (cells := problem.rows.far_cells):
+        rest = settings.after(first.iterations)._replace(stops_for_far_rows=False)
+        return first.then(minimise_with_far_rows(problem, cells, first.theta, rest, may_run_away))
+    return first
 
 
 def _resume(problem: Problem, settings: Settings, stopped: Minimum) -> Minimum:
     """The scores seemed to run away, but the classes are not separated: the optimum is only far out."""
     point = problem.at(stopped.theta)
     selector = StepSelector(problem, sample_of(problem), point)
-    return _joined(stopped, minimise(problem, point, selector, settings.after(stopped.iterations), may_run_away=False))
-
-
-def sample_of(problem: Problem) -> Sample | None:
-    size = sample_size(problem)
-    sample = problem.rows.sample(size) if size else None
-    return sample if sample and sample.rows.class_weights.all() else None
+    return stopped.then(minimise(problem, point, selector, settings.after(stopped.iterations), may_run_away=False))
 
 
 def start_settings(problem: Problem, rows: Rows, closeness: float = 0.2) -> Settings:

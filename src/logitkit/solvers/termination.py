@@ -21,6 +21,10 @@ _UNPROVEN_TO_GIVE_UP = 60
 _FLOAT32_FLOOR = 1e-10  # of the objective: a smaller gain is lost in float32's rounding
 _ONE_MOVE_SHORT = 2  # a gap this many times the goal is likely to meet it after the next move
 _ROUGH_MOVES_WITHOUT_PROGRESS = 10
+_BROKEN_PROMISES_TO_LOOK = 2  # for far rows
+_PASSES_TO_LOOK = 50
+_PASSES_TO_BLAME = 300  # a row that is not very far
+_VERY_FAR = 3e4  # times its column's usual size
 
 ProgressReport = Callable[[int, float, float, str], None]  # iteration, objective, estimated gap, step
 
@@ -30,6 +34,7 @@ class Status(Enum):
     RUNAWAY = auto()  # the objective has levelled off but the scores still grow, as they do under separation
     STALLED = auto()
     OUT_OF_ITERATIONS = auto()
+    TOO_FAR = auto()  # far rows tie some classes more finely than their coefficients can be rounded
 
 
 class Settings(NamedTuple):
@@ -38,6 +43,7 @@ class Settings(NamedTuple):
     polish: bool = False
     needs_proof: bool = True
     is_start: bool = False  # for another fit, which will check it
+    stops_for_far_rows: bool = False  # as stalled, once they are seen to slow it
     progress: ProgressReport | None = None
     iterations_done: int = 0  # by an earlier stage of the same fit
 
@@ -127,7 +133,16 @@ class Termination:
             return Status.RUNAWAY
         if self.iterations >= self._settings.max_iter:
             return Status.OUT_OF_ITERATIONS
-        return None
+        return Status.STALLED if self._settings.stops_for_far_rows and self._is_slowed_by_far_rows() else None
+
+    def _is_slowed_by_far_rows(self) -> bool:
+        """A far row may only hold its column still, so a long fit is suspect even if it keeps its promises."""
+        passes = self._selector.passes
+        is_misled = self._selector.broken_promises >= _BROKEN_PROMISES_TO_LOOK
+        cells = self._problem.rows.far_cells if is_misled or passes >= _PASSES_TO_LOOK else None
+        return cells is not None and (
+            is_misled or passes >= _PASSES_TO_BLAME or cells.relative_lengths.max() > _VERY_FAR
+        )
 
     def _has_outgrown_float32(self, point: Point, proposal: Proposal, goal: float) -> bool:
         has_looked_for_proof = self._settings.needs_proof and proposal.gain <= goal

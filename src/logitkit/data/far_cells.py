@@ -1,0 +1,87 @@
+"""The few cells that are far beyond their columns' usual size, such as a 999999 that stands for a blank."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from logitkit.arrays import Floats, Ints
+from logitkit.data.dense import typical_rows
+from logitkit.data.matrix import Matrix
+from logitkit.data.targets import Targets
+
+_SAMPLES = 9
+_ROWS_IN_A_SAMPLE = 8
+_FAR = 300  # times the usual size: one such cell makes its row far
+_LARGE = 30  # the same, for the other cells of that row
+_SWOLLEN = 2  # the same, for the root mean square of a column whose far cells matter
+_MOST_FAR = 0.05  # of the rows
+_MOST_DIRECTIONS = 200
+_CELLS_AT_ONCE = 1 << 18
+
+
+class FarCells(NamedTuple):
+    """A row's large cells are its length times its direction. The rows are in order of direction."""
+
+    rows: Ints
+    lengths: Floats
+    direction_of: Ints
+    directions: Floats  # over the `columns`, with a one in the column where its rows are farthest out
+    columns: Ints
+    usual_sizes: Floats  # of those
+
+    @property
+    def farthest(self) -> Ints:
+        """For each direction, the place among the `columns` of that one."""
+        return np.asarray(np.abs(self.directions / self.usual_sizes).argmax(axis=1))
+
+    @property
+    def relative_lengths(self) -> Floats:
+        """As multiples of that column's usual size."""
+        return np.asarray(np.abs(self.lengths) / self.usual_sizes[self.farthest[self.direction_of]])
+
+
+def _dense_values(matrix: Matrix) -> Floats:
+    values = matrix.to_host()
+    return np.asarray(values.toarray() if sparse.issparse(values) else values)
+
+
+def _usual_sizes(matrix: Matrix, weights: Floats) -> Floats:
+    """Each column's root mean square without its far cells: the median over a few small samples.
+
+    It is infinity for a column that is mostly zeros, which the samples are too small to judge.
+    """
+    rows = typical_rows(matrix.shape.rows, weights, _SAMPLES * _ROWS_IN_A_SAMPLE)
+    samples = np.tile(np.eye(_SAMPLES), _ROWS_IN_A_SAMPLE) / _ROWS_IN_A_SAMPLE
+    sizes = np.sqrt(np.median(matrix.take_rows(rows).moments(samples)[1], axis=0))
+    return np.where(sizes > 0, sizes, np.inf)
+
+
+def find_far_cells(matrix: Matrix, targets: Targets) -> FarCells | None:
+    """In the rows that have weight. None if there are none, or too many to be exceptions."""
+    sizes = _usual_sizes(matrix, targets.weights)
+    has_weight = targets.weighted(np.ones(matrix.shape.rows)) > 0
+    mean_squares = matrix.moments(has_weight[None] / np.count_nonzero(has_weight))[1, 0]
+    swollen = np.flatnonzero(np.sqrt(mean_squares) > _SWOLLEN * sizes)
+    if not len(swollen):
+        return None
+    is_far = np.empty(len(has_weight), bool)
+    for span, window in matrix.windows(max(_CELLS_AT_ONCE // len(swollen), 1)):
+        is_far[span] = (np.abs(_dense_values(window.take_columns(swollen))) > _FAR * sizes[swollen]).any(axis=1)
+    rows = np.flatnonzero(is_far & has_weight)
+    if not 0 < len(rows) <= _MOST_FAR * np.count_nonzero(has_weight):
+        return None
+
+    judged = np.flatnonzero(sizes < np.inf)
+    values = _dense_values(matrix.take_rows(rows).take_columns(judged))
+    values[np.abs(values) <= _LARGE * sizes[judged]] = 0
+    is_used = values.any(axis=0)
+    cells = _by_direction(rows, judged[is_used], values[:, is_used], sizes[judged[is_used]])
+    return cells if len(cells.directions) <= _MOST_DIRECTIONS else None
+
+
+def _by_direction(rows: Ints, columns: Ints, values: Floats, usual_sizes: Floats) -> FarCells:
+    lengths = values[np.arange(len(rows)), np.abs(values / usual_sizes).argmax(axis=1)]
+    directions, direction_of = np.unique(values / lengths[:, None], axis=0, return_inverse=True)
+    order = np.argsort(direction_of.ravel(), kind="stable")
+    return FarCells(rows[order], lengths[order], direction_of.ravel()[order], directions, columns, usual_sizes)
