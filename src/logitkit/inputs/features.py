@@ -1,6 +1,6 @@
 """The user's X, checked and turned into a matrix."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, NoReturn
 
@@ -25,6 +25,7 @@ from logitkit.inputs.warning import warn_caller
 
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 _CSR = (sparse.csr_array, sparse.csr_matrix)
+_FEWEST_ENTRIES_TO_FILL = 100_000
 
 
 @dataclass
@@ -36,6 +37,14 @@ class Features:
     @property
     def n_rows(self) -> int:
         return int(self.numbers.shape[0])
+
+    def filled_in(self) -> "Features":
+        """Dense, where that takes no more memory than a large CSR does. Dense columns have much quicker steps."""
+        X = self.numbers
+        if not isinstance(X, _CSR) or X.nnz < _FEWEST_ENTRIES_TO_FILL:
+            return self
+        is_no_larger = X.shape[0] * X.shape[1] * X.dtype.itemsize <= X.nnz * (X.dtype.itemsize + X.indices.itemsize)
+        return replace(self, numbers=X.toarray()) if is_no_larger else self
 
     def matrix(self, weights: Floats | None = None) -> Matrix:
         """With `weights` (which may be empty), centred for fitting on the rows that have some."""

@@ -58,6 +58,6 @@ def read_source(X: Any, y: Any, sample_weight: Any, offset: Any, reading: Readin
     if offset is not None:
         offsets = row_offsets(offset, features.n_rows, max(len(classes), 2), reading.is_softmax)
         targets = targets._replace(offset=offsets)
-    matrix = features.matrix(targets.weights if reading.is_centred else None)
+    matrix = features.filled_in().matrix(targets.weights if reading.is_centred else None)
     rows = features.rows(Block(matrix, targets), len(classes), reading.n_jobs)
     return Source(features.layout, classes, rows, features.refuse_bad_cell, features)
