@@ -142,7 +142,9 @@ class SGDLogisticRegression(LinearClassifier):
         n_epochs = parameters.whole_number("n_epochs", self.n_epochs, least=1)
         tol = parameters.tolerance(self.tol)
         method = self._method()
-        data = prepare(X, y, sample_weight, fit_intercept=self.fit_intercept, class_weight=self.class_weight)
+        data = prepare(
+            X, y, sample_weight, fit_intercept=self.fit_intercept, class_weight=self.class_weight, keeps_sparse=True
+        )
         parameters.threshold(self.threshold, len(data.source.classes))
         if len(data.classes) == 1:
             self._store_only_class(data)
