@@ -22,7 +22,7 @@ def found_in(X, weights=NO_WEIGHTS, storage="dense"):
 
 
 @pytest.mark.parametrize("storage", ["dense", "sparse"])
-def test_a_cell_is_far_by_its_own_column_and_parallel_rows_share_a_direction(storage):
+def test_a_cell_is_far_by_its_own_column(storage):
     X = table()
     X[[10, 20], 0] = 1e4, -1e6
     X[30, 1] = 1.0
@@ -30,10 +30,9 @@ def test_a_cell_is_far_by_its_own_column_and_parallel_rows_share_a_direction(sto
     X[[50, 60], 3], X[[50, 60], 5] = 9999, 9999
     cells = found_in(X, storage=storage)
     assert cells.columns.tolist() == [0, 1, 3, 5]
-    by_direction = [cells.rows[cells.direction_of == each].tolist() for each in range(len(cells.directions))]
-    assert sorted(by_direction) == [[10, 20], [30], [50, 60]]
-    large = X[cells.rows][:, cells.columns] * (cells.directions[cells.direction_of] != 0)
-    np.testing.assert_allclose(cells.lengths[:, None] * cells.directions[cells.direction_of], large, rtol=1e-3)
+    assert cells.rows.tolist() == [10, 20, 30, 50, 60]
+    expected = [[1e4, 0, 0, 0], [-1e6, 0, 0, 0], [0, 1, 0, 0], [0, 0, 9999, 9999], [0, 0, 9999, 9999]]
+    np.testing.assert_allclose(cells.values, expected, rtol=1e-3)
 
 
 def test_ordinary_columns_and_rare_flags_have_none():
@@ -53,8 +52,9 @@ def test_one_among_the_rows_that_give_the_usual_size_is_still_found():
         assert found_in(X).rows.tolist() == [row]
 
 
-def test_too_many_directions_are_no_exceptions():
-    X = table(20_000)
-    X[7::80, :4] *= 1e6
+def test_too_many_are_no_exceptions():
+    X = np.random.default_rng(0).normal(size=(10_000, 250))
+    X[7::40] *= 1e6
     assert found_in(X) is None
-    assert len(found_in(X[:12_000]).directions) == 150
+    assert len(found_in(X[:, :150]).rows) == 250
+    assert len(found_in(X[:6000]).rows) == 150

@@ -38,9 +38,9 @@ def test_it_is_not_made_dense_where_that_would_take_more_memory():
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_gradient_descent_keeps_it_sparse(monkeypatch):
     _, stored, y = stored_sparsely(1)
-    found = SGDLogisticRegression(random_state=0, epochs=3).fit(stored, y)
+    found = SGDLogisticRegression(random_state=0, n_epochs=3).fit(stored, y)
     monkeypatch.setattr("logitkit.inputs.features._FEWEST_ENTRIES_TO_FILL", np.inf)
-    np.testing.assert_array_equal(found.coef_, SGDLogisticRegression(random_state=0, epochs=3).fit(stored, y).coef_)
+    np.testing.assert_array_equal(found.coef_, SGDLogisticRegression(random_state=0, n_epochs=3).fit(stored, y).coef_)
 
 
 def test_a_bad_cell_is_still_named():

@@ -37,11 +37,19 @@ def rows_in_other_units(X, size):
 
 
 def overlapping(X, size):
-    """Three directions in two columns, so that no point need agree with all their copies."""
+    """Three directions in two columns."""
     X[20:24, 0] = X[22:26, 1] = size
 
 
-KINDS = [one_cell, one_in_each_column, several_in_one_column, on_both_sides, whole_rows, rows_in_other_units]
+KINDS = [
+    one_cell,
+    one_in_each_column,
+    several_in_one_column,
+    on_both_sides,
+    whole_rows,
+    rows_in_other_units,
+    overlapping,
+]
 PENALTIES = {
     "ridge": {},
     "lasso": {"l1_ratio": 1},
@@ -69,7 +77,7 @@ def unpolished(monkeypatch):
 
 @pytest.mark.parametrize("size", [1e4, 1e8])
 @pytest.mark.parametrize("penalty", PENALTIES)
-@pytest.mark.parametrize("kind", [*KINDS, overlapping])
+@pytest.mark.parametrize("kind", KINDS)
 def test_the_gap_holds(at_once, unpolished, kind, penalty, size):
     X, y = with_far_rows(kind, size, rows=300, columns=5, classes=5)
     for tol in (1e-3, 1e-8):

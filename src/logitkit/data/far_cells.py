@@ -16,29 +16,19 @@ _FAR = 300  # times the usual size: one such cell makes its row far
 _LARGE = 30  # the same, for the other cells of that row
 _SWOLLEN = 2  # the same, for the root mean square of a column whose far cells matter
 _MOST_FAR = 0.05  # of the rows
-_MOST_DIRECTIONS = 200
+_MOST_DIMENSIONS = 200  # that the far cells may span
 _CELLS_AT_ONCE = 1 << 18
 
 
 class FarCells(NamedTuple):
-    """A row's large cells are its length times its direction. The rows are in order of direction."""
-
     rows: Ints
-    lengths: Floats
-    direction_of: Ints
-    directions: Floats  # over the `columns`, with a one in the column where its rows are farthest out
     columns: Ints
-    usual_sizes: Floats  # of those
+    values: Floats  # (rows, columns), with zero where a cell is ordinary
+    usual_sizes: Floats  # of those columns
 
     @property
-    def farthest(self) -> Ints:
-        """For each direction, the place among the `columns` of that one."""
-        return np.asarray(np.abs(self.directions / self.usual_sizes).argmax(axis=1))
-
-    @property
-    def relative_lengths(self) -> Floats:
-        """As multiples of that column's usual size."""
-        return np.asarray(np.abs(self.lengths) / self.usual_sizes[self.farthest[self.direction_of]])
+    def relative_sizes(self) -> Floats:
+        return np.asarray(np.abs(self.values) / self.usual_sizes)
 
 
 def _dense_values(matrix: Matrix) -> Floats:
@@ -76,12 +66,6 @@ def find_far_cells(matrix: Matrix, targets: Targets) -> FarCells | None:
     values = _dense_values(matrix.take_rows(rows).take_columns(judged))
     values[np.abs(values) <= _LARGE * sizes[judged]] = 0
     is_used = values.any(axis=0)
-    cells = _by_direction(rows, judged[is_used], values[:, is_used], sizes[judged[is_used]])
-    return cells if len(cells.directions) <= _MOST_DIRECTIONS else None
-
-
-def _by_direction(rows: Ints, columns: Ints, values: Floats, usual_sizes: Floats) -> FarCells:
-    lengths = values[np.arange(len(rows)), np.abs(values / usual_sizes).argmax(axis=1)]
-    directions, direction_of = np.unique(values / lengths[:, None], axis=0, return_inverse=True)
-    order = np.argsort(direction_of.ravel(), kind="stable")
-    return FarCells(rows[order], lengths[order], direction_of.ravel()[order], directions, columns, usual_sizes)
+    if min(len(rows), int(np.count_nonzero(is_used))) > _MOST_DIMENSIONS:
+        return None
+    return FarCells(rows, judged[is_used], values[:, is_used], sizes[judged[is_used]])

@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from logitkit.arrays import Bools, Floats
-from logitkit.data.far_cells import FarCells
-from logitkit.objective.far_rows import Augmented, Springs, Stretch
+from logitkit.objective.far_rows import Augmented, FarRows, Springs, Stretch
 from logitkit.objective.penalties import Lasso
 from logitkit.objective.problem import Point
 
@@ -25,22 +24,22 @@ class Agreement(NamedTuple):
 
 def agreement_near(augmented: Augmented, point: Point) -> Agreement:
     """A coefficient leaves a kink or a limit only where a wall forces it to."""
-    cells, penalty, theta = augmented.far.cells, augmented.penalty, point.theta
-    stretch = augmented.far.stretch(theta, augmented.springs)
+    far, penalty, theta = augmented.far, augmented.penalty, point.theta
+    stretch = far.stretch(theta, augmented.springs)
     if not isinstance(penalty, Lasso):
-        may_move = np.ones((len(theta), len(cells.columns)), bool)
-        return Agreement(theta + _least_move(cells, stretch, may_move, theta.shape), stretch)
+        may_move = np.ones((len(theta), len(far.columns)), bool)
+        return Agreement(theta + _least_move(far, stretch, may_move, theta.shape), stretch)
 
     forces = stretch.forces
-    touches = cells.directions != 0
+    touches = far.directions != 0
     has_own_column = touches @ touches.sum(axis=0) == 1
     for _ in range(_MOST_STOPS):
         in_use = penalty.in_use(theta)
-        is_held = ~(touches @ in_use[:, cells.columns].T)
+        is_held = ~(touches @ in_use[:, far.columns].T)
         stretch, stays = _against_kinks(augmented, point, theta, forces, is_held & has_own_column[:, None])
         has_force = np.abs(stretch.forces) > _NO_FORCE * np.abs(stretch.forces).max()
-        may_move = in_use[:, cells.columns] | (is_held & has_force & ~stays).T @ touches
-        move = _least_move(cells, stretch, may_move, theta.shape)
+        may_move = in_use[:, far.columns] | (is_held & has_force & ~stays).T @ touches
+        move = _least_move(far, stretch, may_move, theta.shape)
         agreed = penalty.feasible(theta + move)
         # One that would cross a kink or a limit stops there, and is held in its turn.
         stopped = penalty.face(theta, point.slope).stop_at_edges(move)
@@ -51,16 +50,16 @@ def agreement_near(augmented: Augmented, point: Point) -> Agreement:
     return Agreement(agreed, stretch)
 
 
-def _least_move(cells: FarCells, stretch: Stretch, may_move: Bools, shape: tuple[int, ...]) -> Floats:
+def _least_move(far: FarRows, stretch: Stretch, may_move: Bools, shape: tuple[int, ...]) -> Floats:
     """That takes up the slack. Directions that depend on one another cannot all have their way, and go by force."""
     forces = np.abs(stretch.forces)
     weights = forces / (forces.max() + 1e-300) + _LEAST_WEIGHT
     move = np.zeros(shape)
     for k, is_free in enumerate(may_move):
-        sizes = cells.usual_sizes[is_free]
-        lines = weights[:, k, None] * cells.directions[:, is_free] / sizes
+        sizes = far.usual_sizes[is_free]
+        lines = weights[:, k, None] * far.directions[:, is_free] / sizes
         changes = np.linalg.lstsq(lines, weights[:, k] * stretch.slack[:, k], rcond=None)[0]
-        move[k, cells.columns[is_free]] = changes / sizes
+        move[k, far.columns[is_free]] = changes / sizes
     return move
 
 
@@ -74,7 +73,7 @@ def _against_kinks(
     `forces` are the springs' at `point`, where they balance the rest of the objective.
     """
     far, springs, penalty = augmented.far, augmented.springs, augmented.penalty
-    cells = far.cells
+    columns = far.columns[far.directions.argmax(axis=1)]
     balanced = point.slope - penalty.face(point.theta, point.slope).steepest
     has_held = is_held.any(axis=1, keepdims=True)
     borne = np.where(has_held, forces, springs.multipliers)
@@ -87,8 +86,8 @@ def _against_kinks(
             sides[turned_back] = 0
             continue
         slope = balanced.copy()
-        slope[:, cells.columns] += ((stretch.forces - forces) * stays).T @ cells.directions
-        excess = penalty.face(theta, slope).steepest[:, cells.columns[cells.farthest]].T * stays
+        slope[:, far.columns] += ((stretch.forces - forces) * stays).T @ far.directions
+        excess = penalty.face(theta, slope).steepest[:, columns].T * stays
         if not (freed := _largest(np.abs(excess))).any():
             break
         stays &= ~freed

@@ -35,6 +35,7 @@ _ROUNDS_TO_JUDGE = 4
 _LEAST_PROGRESS = 0.25  # what those must multiply the distance by
 _WORTH_A_PROOF = 10  # times the tolerance: the most that the gap may seem to be
 _FINEST_ROUGH_TOL = 1e-8
+_MOST_MOVES_IF_EXACT = 100
 _UNPROVEN_ITERATIONS = 30
 
 
@@ -49,9 +50,9 @@ def _stiffness(far: FarRows, theta: Floats) -> Floats:
     others = far.others
     lines, squares = others.with_intercept.curvature_moments(theta)
     variances = np.maximum(squares - lines / (lines[:, -1:] + 1e-300) * lines, 0)
-    curvatures = (variances + others.penalty.quadratic.diagonal)[:, far.cells.columns]
+    curvatures = (variances + others.penalty.quadratic.diagonal)[:, far.columns]
     curvatures += _SHARED_CURVATURE * curvatures.mean(axis=0) + 1e-300
-    return np.ascontiguousarray(_STIFFNESS / (far.cells.directions**2 @ (1 / curvatures).T))
+    return np.ascontiguousarray(_STIFFNESS / (far.directions**2 @ (1 / curvatures).T))
 
 
 class Rounds:
@@ -86,9 +87,14 @@ class Rounds:
         least = minimise(self._augmented, self._point, self._selector, own, may_run_away)
         self.iterations += least.iterations
         self._point = self._at(least.theta, self._point.is_rough and not self.is_last)
-        self.lowest = least.value / (1 + least.gap) - springs.energy(springs.multipliers) - self._far.shortening_error()
+        self.lowest = least.value / (1 + least.gap) - springs.energy(springs.multipliers) - self._far.walls.dual_error()
         self.agreement = agreement_near(self._augmented, self._point)
         return least
+
+    @property
+    def are_no_quicker(self) -> bool:
+        """Newton's step is blind to the springs, but sees the walls. In a long fit it does better with those."""
+        return self._selector.option.is_exact and self.iterations >= _MOST_MOVES_IF_EXACT and not self.is_last
 
     def correct_multipliers(self, gap: float) -> float:
         """For the next round. Returns how far the last one seems to have been from the optimum, given its `gap`."""
@@ -112,7 +118,7 @@ class Rounds:
         is_soft = (left > _SLOW) & (left < 1) & (disagreements > self._tol * self._point.value)
         # A spring of c times the true curvature leaves 1 / (1 + c) of the slack, and the square of that is left here.
         self._stiffening[is_soft] *= _STIFFNESS / (left[is_soft] ** -0.5 - 1)
-        self._stiffening = np.minimum(self._stiffening, np.count_nonzero(self._far.cells.directions, axis=1))
+        self._stiffening = np.minimum(self._stiffening, np.count_nonzero(self._far.directions, axis=1))
         self._disagreements = disagreements
         return np.asarray(self._by_diagonal * self._stiffening[:, None])
 
@@ -127,7 +133,7 @@ def _by_rounds(problem: Problem, far: FarRows, start: Floats, settings: Settings
     rounds = Rounds(far, start, settings._replace(max_iter=settings.max_iter // 2))
     best = problem.at(start)
     distances: list[float] = []
-    while not _is_stuck(distances):
+    while not (_is_stuck(distances) or rounds.are_no_quicker):
         least = rounds.descend(may_run_away)
         agreed = problem.at(rounds.agreement.theta)
         best = agreed if agreed.value < best.value else best
@@ -160,7 +166,7 @@ def minimise_with_far_rows(
     rest = settings.after(found.iterations)
     if selector.can_hold_hessian:
         selector.use_exact_step(point)
-    if not far.has_ties_beyond_rounding:
+    if not far.walls.has_ties_beyond_rounding:
         return found.then(minimise(problem, point, selector, rest, may_run_away))
     # No step can see past such a tie, so any proof would be false.
     rest = rest._replace(max_iter=min(rest.max_iter, _UNPROVEN_ITERATIONS), needs_proof=False)

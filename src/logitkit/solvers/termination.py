@@ -23,7 +23,7 @@ _ONE_MOVE_SHORT = 2  # a gap this many times the goal is likely to meet it after
 _ROUGH_MOVES_WITHOUT_PROGRESS = 10
 _BROKEN_PROMISES_TO_LOOK = 2  # for far rows
 _PASSES_TO_LOOK = 50
-_PASSES_TO_BLAME = 300  # a row that is not very far
+_MOVES_TO_BLAME = 80  # a row that is not very far
 _VERY_FAR = 3e4  # times its column's usual size
 
 ProgressReport = Callable[[int, float, float, str], None]  # iteration, objective, estimated gap, step
@@ -137,12 +137,12 @@ class Termination:
 
     def _is_slowed_by_far_rows(self) -> bool:
         """A far row may only hold its column still, so a long fit is suspect even if it keeps its promises."""
-        passes = self._selector.passes
         is_misled = self._selector.broken_promises >= _BROKEN_PROMISES_TO_LOOK
-        cells = self._problem.rows.far_cells if is_misled or passes >= _PASSES_TO_LOOK else None
-        return cells is not None and (
-            is_misled or passes >= _PASSES_TO_BLAME or cells.relative_lengths.max() > _VERY_FAR
-        )
+        if not (is_misled or self._selector.passes >= _PASSES_TO_LOOK):
+            return False
+        cells = self._problem.rows.far_cells
+        is_long = self.iterations >= _MOVES_TO_BLAME
+        return cells is not None and (is_misled or is_long or cells.relative_sizes.max() > _VERY_FAR)
 
     def _has_outgrown_float32(self, point: Point, proposal: Proposal, goal: float) -> bool:
         has_looked_for_proof = self._settings.needs_proof and proposal.gain <= goal
