@@ -114,7 +114,7 @@ def test_any_size_gives_what_a_billion_does(size, l1_ratio):
 @pytest.mark.parametrize("size", [1e14, 1e30])
 def test_a_tie_that_float64_cannot_hold_is_not_called_the_optimum(size):
     X, y = with_far_rows(several_in_one_column, size, rows=1500, columns=20, classes=12)
-    with pytest.warns(ConvergenceWarning, match="over a trillion times"):
+    with pytest.warns(ConvergenceWarning, match="far beyond their column's usual size"):
         model = LogisticRegression().fit(X, y)
     assert not model.converged_
     assert model.n_iter_[0] < 200

@@ -36,20 +36,17 @@ def _dense_values(matrix: Matrix) -> Floats:
     return np.asarray(values.toarray() if sparse.issparse(values) else values)
 
 
-def _usual_sizes(matrix: Matrix, weights: Floats) -> Floats:
-    """Each column's root mean square without its far cells: the median over a few small samples.
-
-    It is infinity for a column that is mostly zeros, which the samples are too small to judge.
-    """
+def sampled_sizes(matrix: Matrix, weights: Floats) -> Floats:
+    """Each column's root mean square in a few samples, which are so small that most miss its far cells."""
     rows = typical_rows(matrix.shape.rows, weights, _SAMPLES * _ROWS_IN_A_SAMPLE)
     samples = np.tile(np.eye(_SAMPLES), _ROWS_IN_A_SAMPLE) / _ROWS_IN_A_SAMPLE
-    sizes = np.sqrt(np.median(matrix.take_rows(rows).moments(samples)[1], axis=0))
-    return np.where(sizes > 0, sizes, np.inf)
+    return np.asarray(np.sqrt(matrix.take_rows(rows).moments(samples)[1]))
 
 
 def find_far_cells(matrix: Matrix, targets: Targets) -> FarCells | None:
     """In the rows that have weight. None if there are none, or too many to be exceptions."""
-    sizes = _usual_sizes(matrix, targets.weights)
+    sizes = np.median(sampled_sizes(matrix, targets.weights), axis=0)
+    sizes[sizes == 0] = np.inf  # the samples are too small to judge a column that is mostly zeros
     has_weight = targets.weighted(np.ones(matrix.shape.rows)) > 0
     mean_squares = matrix.moments(has_weight[None] / np.count_nonzero(has_weight))[1, 0]
     swollen = np.flatnonzero(np.sqrt(mean_squares) > _SWOLLEN * sizes)

@@ -33,8 +33,8 @@ def _cause(solution: Solution) -> str:
         return f"it reached max_iter={solution.iterations}. Raise max_iter"
     if solution.status is Status.TOO_FAR:
         return (
-            "rows of several classes have cells over a trillion times their column's usual size. "
-            "If those stand for blanks, replace them"
+            "some cells of X are so far beyond their column's usual size that rounding loses the other rows. "
+            "If they stand for blanks, replace them"
         )
     return "rounding error left no better step. Raise tol, strengthen the penalty, or drop near-duplicate columns"
 

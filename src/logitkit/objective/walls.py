@@ -56,6 +56,8 @@ class Walls(ABC):
         lengths = cells.relative_sizes.max(axis=1)
         self._is_shortened = lengths > _LONGEST
         self._coordinates = sparse.csr_array(coordinates).multiply(np.minimum(_LONGEST / lengths, 1)[:, None]).tocsr()
+        self._by_direction = self._coordinates.T.tocsr()
+        self._sizes, self._squares = abs(self._coordinates), self._coordinates.power(2)
         self._weights = targets.weighted(np.ones(len(lengths)))[:, None]
         self._own = np.arange(len(lengths)), targets.labels
         self._logs = np.full((len(lengths), classes), -np.log(classes))  # of the probabilities, kept from call to call
@@ -75,8 +77,7 @@ class Walls(ABC):
 
     def proximal_point(self, rest: Floats, at_rest: Floats, stiffness: Floats) -> tuple[Floats, Floats]:
         """The copy, and the rows' scores there."""
-        coordinates = self._coordinates
-        critical = 1 / (self._weights * (coordinates**2 @ (1 / stiffness)))
+        critical = 1 / (self._weights * (self._squares @ (1 / stiffness)))
         # From zero the first step has no large terms to cancel, and the later ones refine its rounding.
         copy, scores = np.zeros(at_rest.shape), self._over_own_class(rest)
         settled_steps = 0
@@ -85,13 +86,13 @@ class Walls(ABC):
             residuals = self._weights * chances * (1 + self._levelled(scores, chances) - self._logs)
             residuals[self._own] = 0
             residuals[self._own] = -residuals.sum(axis=1)
-            pulls = stiffness * (at_rest - copy) - coordinates.T @ residuals
+            pulls = stiffness * (at_rest - copy) - self._by_direction @ residuals
             copy += self._newton_step(self._weights * chances, stiffness, pulls)
-            scores = self._over_own_class(rest + self._over_own_class(coordinates @ copy))
+            scores = self._over_own_class(rest + self._over_own_class(self._coordinates @ copy))
 
             levelled = self._levelled(scores, chances)
             self._logs = _next_logs(self._logs, levelled, critical)
-            rounding = _ROUNDING * (abs(coordinates) @ np.abs(copy).max(axis=1))[:, None]
+            rounding = _ROUNDING * (self._sizes @ np.abs(copy).max(axis=1))[:, None]
             is_unsettled = (np.abs(self._logs - np.maximum(levelled, _LEAST_LOG)) > _SETTLED + rounding).any()
             settled_steps = 0 if is_unsettled else settled_steps + 1
             if settled_steps == 2:
@@ -119,7 +120,6 @@ class ParallelWalls(Walls):
         directions, direction_of = np.unique(cells.values / lengths, axis=0, return_inverse=True)
         coordinates = sparse.csr_array((lengths.ravel(), (np.arange(len(lengths)), direction_of.ravel())))
         super().__init__(cells, directions, coordinates, targets, classes)
-        self._by_direction = self._coordinates.tocsc()
 
     def _newton_step(self, chances: Floats, stiffness: Floats, pulls: Floats) -> Floats:
         rows = self._by_direction

@@ -9,6 +9,7 @@ from logitkit.objective.problem import Point, Problem
 from logitkit.solvers.line_search import FLOAT32_ROUNDING
 from logitkit.solvers.selection import StepSelector
 from logitkit.solvers.steps.base import Proposal
+from logitkit.solvers.swamping import is_swamped
 
 DEFAULT_TOL = 1e-8
 _FINEST_TOL = 1e-15  # no gap is promised below the objective's rounding
@@ -34,7 +35,7 @@ class Status(Enum):
     RUNAWAY = auto()  # the objective has levelled off but the scores still grow, as they do under separation
     STALLED = auto()
     OUT_OF_ITERATIONS = auto()
-    TOO_FAR = auto()  # far rows tie some classes more finely than their coefficients can be rounded
+    TOO_FAR = auto()  # a few cells are so huge that float64 cannot hold both their rows and the others
 
 
 class Settings(NamedTuple):
@@ -92,6 +93,7 @@ class Termination:
         self._selector = selector
         self._settings = settings
         self._may_run_away = may_run_away
+        self._is_swamped = False
         self.iterations = 0
         self.gap = math.inf  # from the latest check, in the objective's units
         self._unproven_exact_steps = 0  # in a row, that found nothing to gain and yet could not prove it
@@ -118,6 +120,8 @@ class Termination:
             self.gap = self.proven_gap(point, proposal, goal)
         if self.gap <= goal and not (point.is_rough and self._settings.needs_proof):
             return Status.CONVERGED
+        if self._is_swamped:
+            return Status.TOO_FAR
         if self.objective.is_rough and self._has_outgrown_float32(point, proposal, goal):
             self.objective = self._problem
 
@@ -201,4 +205,7 @@ class Termination:
         gap = math.inf if step.centring is None else self._problem.duality_gap(point, step.centring)
         if gap <= goal < math.inf:
             return gap
-        return min(gap, step.bound(point, proposal, goal))
+        bound = step.bound(point, proposal, goal)
+        if step.is_singular and bound < gap and bound <= goal:
+            self._is_swamped = is_swamped(self._problem, point, self._settings.goal(point.value))
+        return gap if self._is_swamped else min(gap, bound)
