@@ -67,7 +67,8 @@ def with_far_rows(kind, size, rows=500, columns=6, classes=7):
 @pytest.fixture
 def at_once(monkeypatch):
     """A problem that is small enough to check exactly might otherwise end before it looks for far rows."""
-    monkeypatch.setattr("logitkit.solvers.termination._BROKEN_PROMISES_TO_LOOK", 0)
+    monkeypatch.setattr("logitkit.solvers.far_row_watch._BROKEN_PROMISES_TO_LOOK", 0)
+    monkeypatch.setattr("logitkit.solvers.far_row_watch._PROXIMAL_POINTS", 0)
 
 
 @pytest.fixture
@@ -202,3 +203,11 @@ def test_tuning_where_each_fold_has_its_own_far_rows():
     tuned = LogisticRegressionCV(Cs=[1e-3, 1.0, 1e3], cv=3).fit(X, y)
     single = LogisticRegression(C=float(np.ravel(tuned.C_)[0])).fit(X, y)
     np.testing.assert_allclose(tuned.coef_, single.coef_, atol=2e-3)
+
+
+def test_thousands_of_scattered_rows_are_dearer_to_set_apart_than_to_keep():
+    X, y = make_data(0, 50_000, 30, 10)
+    X[np.random.default_rng(0).random(X.shape) < 0.0015] = 999_999
+    model = LogisticRegression().fit(X, y)
+    assert model.converged_
+    assert "multipliers" not in model.solver_

@@ -17,6 +17,8 @@ PLACES = {
     "rows": np.s_[11:15],
     "two columns": np.s_[11:13, :2],
     "a tenth of the rows": np.s_[3::10],
+    "two fifths of the rows": np.arange(410) % 5 < 2,
+    "most rows": np.arange(410) % 5 < 4,
 }
 
 
@@ -55,3 +57,38 @@ def test_cells_that_are_merely_tiny_do_not_spoil_a_proof(without_kernel):
     X[:, 1] = X[:, 0]
     X[:, 3] = X[:, 2]
     assert LogisticRegression(l1_ratio=1, penalty_factor=[1, 1, 0, 0, 1, 1]).fit(X, y).converged_
+
+
+def test_fill_values_in_a_rare_flag():
+    X, y = make_data(0, 5000, 4, 5, correlation=0)
+    X[:, 0] = np.arange(5000) % 250 == 3
+    y[X[:, 0] == 1] = 1
+    X[10:14, 0], y[10:14] = 1e20, [0, 1, 1, 2]
+    with pytest.warns(ConvergenceWarning, match="far beyond their column's usual size"):
+        LogisticRegression().fit(X, y)
+
+
+@pytest.mark.parametrize("storage", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("value", [1e9, 1e13, 1e20])
+def test_a_fill_value_in_most_rows_of_one_class_leaves_the_others_their_own_fit(storage, value):
+    X, y = make_data(0, 1000, 4)
+    is_ordinary = np.arange(1000) % 5 == 2
+    expected = LogisticRegression().fit(X[is_ordinary], y[is_ordinary]).coef_
+    X[~is_ordinary, 0], y[~is_ordinary] = value * np.sign(expected[0, 0]), 1
+    model = LogisticRegression().fit(storage(X), y)
+    np.testing.assert_allclose(model.coef_, expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("options", [{}, {"l1_ratio": 1}, {"penalty": None}], ids=["ridge", "lasso", "none"])
+@pytest.mark.parametrize("classes", [2, 12])
+@pytest.mark.parametrize("kind", ["rounding errors", "p-values"])
+def test_a_column_of_nearly_zeros_has_no_fill_values(monkeypatch, without_kernel, kind, classes, options):
+    monkeypatch.setattr("logitkit.solvers.far_row_watch._BROKEN_PROMISES_TO_LOOK", 0)
+    monkeypatch.setattr("logitkit.solvers.far_row_watch._PROXIMAL_POINTS", 0)
+    X, y = make_data(0, 6000, 4, classes, correlation=0)
+    rng = np.random.default_rng(0)
+    price, tax = np.round(100 * rng.random((2, 6000)), 2)
+    fee = 5.0 * (rng.random(6000) < 0.04)
+    column = (price + tax + fee) - price - tax if kind == "rounding errors" else 10 ** -rng.exponential(20, 6000)
+    levels = np.eye(3)[rng.integers(3, size=6000)]
+    assert LogisticRegression(**options).fit(np.column_stack([X, column, levels]), y).converged_

@@ -8,7 +8,7 @@ from logitkit.data.targets import Targets
 from logitkit.data.tiled import TiledMatrix
 from logitkit.kernels import dense, panels
 from logitkit.kernels.link import SCRATCH_LINES, Link
-from logitkit.kernels.sampling import set_medians, spread_rows
+from logitkit.kernels.sampling import set_centres, spread_rows
 from logitkit.kernels.simd import LINES, SUMS, WIDTH
 from logitkit.kernels.small.storage import DenseColumns
 
@@ -36,7 +36,7 @@ def typical_rows(n_rows: int, weights: Floats, count: int = 5) -> Ints:
 def centre_of(X: Array, weights: Floats) -> Floats:
     """A median of a few rows: no pass is spent on it, an outlier does not move it, and a constant becomes zero."""
     centre = np.empty(X.shape[1])
-    set_medians(X, typical_rows(len(X), weights), centre)
+    set_centres(X, typical_rows(len(X), weights), centre)
     return centre
 
 

@@ -15,6 +15,7 @@ _ROWS_IN_A_SAMPLE = 8
 _FAR = 300  # times the usual size: one such cell makes its row far
 _LARGE = 30  # the same, for the other cells of that row
 _SWOLLEN = 2  # the same, for the root mean square of a column whose far cells matter
+_AS_GOOD_AS_ZERO = 1e-10  # such as what rounding leaves of a difference
 _MOST_FAR = 0.05  # of the rows
 _MOST_DIMENSIONS = 200  # that the far cells may span
 _CELLS_AT_ONCE = 1 << 18
@@ -36,17 +37,17 @@ def _dense_values(matrix: Matrix) -> Floats:
     return np.asarray(values.toarray() if sparse.issparse(values) else values)
 
 
-def sampled_sizes(matrix: Matrix, weights: Floats) -> Floats:
-    """Each column's root mean square in a few samples, which are so small that most miss its far cells."""
+def _usual_sizes(matrix: Matrix, weights: Floats) -> Floats:
+    """Each column's root mean square, as the median of samples so small that most miss its far cells."""
     rows = typical_rows(matrix.shape.rows, weights, _SAMPLES * _ROWS_IN_A_SAMPLE)
     samples = np.tile(np.eye(_SAMPLES), _ROWS_IN_A_SAMPLE) / _ROWS_IN_A_SAMPLE
-    return np.asarray(np.sqrt(matrix.take_rows(rows).moments(samples)[1]))
+    return np.asarray(np.median(np.sqrt(matrix.take_rows(rows).moments(samples)[1]), axis=0))
 
 
 def find_far_cells(matrix: Matrix, targets: Targets) -> FarCells | None:
     """In the rows that have weight. None if there are none, or too many to be exceptions."""
-    sizes = np.median(sampled_sizes(matrix, targets.weights), axis=0)
-    sizes[sizes == 0] = np.inf  # the samples are too small to judge a column that is mostly zeros
+    sizes = _usual_sizes(matrix, targets.weights)
+    sizes[sizes < _AS_GOOD_AS_ZERO] = np.inf  # the samples are too small to judge a column that is mostly zeros
     has_weight = targets.weighted(np.ones(matrix.shape.rows)) > 0
     mean_squares = matrix.moments(has_weight[None] / np.count_nonzero(has_weight))[1, 0]
     swollen = np.flatnonzero(np.sqrt(mean_squares) > _SWOLLEN * sizes)

@@ -3,7 +3,9 @@
 import numpy as np
 
 from logitkit.arrays import Array, Floats, Ints
-from logitkit.kernels.compile import kernel
+from logitkit.kernels.compile import kernel, part
+
+DWARFS = 1e7  # times another cell. Below this, the commonest value is the better centre.
 
 
 @kernel
@@ -39,10 +41,22 @@ def spread_rows(n_rows: int, weights: Floats, out: Ints) -> None:
             out[run] = row
 
 
+@part
+def _unless_fill_value(column: Array, common: float) -> float:
+    """A `common` value that dwarfs the next other one stands for blanks. As a centre it would round the rest away."""
+    for value in column:
+        if value != common:
+            return float(value) if abs(value) * DWARFS < abs(common) else common
+    return common
+
+
 @kernel
-def set_medians(X: Array, rows: Ints, out: Floats) -> None:
-    """Of five rows. The lowest and the highest of the first four cannot be the median, which leaves three."""
+def set_centres(X: Array, rows: Ints, out: Floats) -> None:
+    """The medians of five rows. The lowest and the highest of the first four cannot be one, which leaves three."""
     for j in range(out.size):
         a, b, c, d, e = X[rows[0], j], X[rows[1], j], X[rows[2], j], X[rows[3], j], X[rows[4], j]
         one, other = max(min(a, b), min(c, d)), min(max(a, b), max(c, d))
         out[j] = max(min(one, other), min(max(one, other), e))
+        is_repeated = (a == out[j]) + (b == out[j]) + (c == out[j]) + (d == out[j]) + (e == out[j]) > 1
+        if is_repeated and abs(out[j]) > DWARFS:
+            out[j] = _unless_fill_value(X[:, j], out[j])

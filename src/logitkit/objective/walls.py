@@ -15,6 +15,7 @@ from scipy import sparse
 from scipy.special import entr, wrightomega
 
 from logitkit.arrays import Floats
+from logitkit.data import costs
 from logitkit.data.far_cells import FarCells
 from logitkit.data.targets import Targets
 from logitkit.kernels.networks import balance_each
@@ -29,6 +30,9 @@ _LONGEST_DROP = 2.0  # below both the last log and the score: a wall that vanish
 _ROUNDING = 4e-15
 _LEAST_LOG = -300.0  # so that a row's links never all vanish
 _LOG_CERTAIN = -1e-3
+_USUAL_STEPS = 3
+_CALLS_A_STEP = 4
+_SECONDS_A_WALL = 1.5e-7  # in a step: most of it is Wright's omega
 
 
 def _next_logs(logs: Floats, scores: Floats, critical: Floats) -> Floats:
@@ -112,14 +116,18 @@ class Walls(ABC):
         return bool((self._logs[self._own][self._is_shortened] < _LOG_CERTAIN).any())
 
 
+def _own_directions(cells: FarCells) -> tuple[Floats, sparse.csr_array]:
+    """The distinct directions of the rows, and each row's coordinates along them, of which all but one are zero."""
+    lengths = np.take_along_axis(cells.values, cells.relative_sizes.argmax(axis=1, keepdims=True), axis=1)
+    directions, direction_of = np.unique(cells.values / lengths, axis=0, return_inverse=True)
+    return directions, sparse.csr_array((lengths.ravel(), (np.arange(len(lengths)), direction_of.ravel())))
+
+
 class ParallelWalls(Walls):
     """Each row has one direction. Rows that share it share a copy, which settles the tie if their labels differ."""
 
     def __init__(self, cells: FarCells, targets: Targets, classes: int) -> None:
-        lengths = np.take_along_axis(cells.values, cells.relative_sizes.argmax(axis=1, keepdims=True), axis=1)
-        directions, direction_of = np.unique(cells.values / lengths, axis=0, return_inverse=True)
-        coordinates = sparse.csr_array((lengths.ravel(), (np.arange(len(lengths)), direction_of.ravel())))
-        super().__init__(cells, directions, coordinates, targets, classes)
+        super().__init__(cells, *_own_directions(cells), targets, classes)
 
     def _newton_step(self, chances: Floats, stiffness: Floats, pulls: Floats) -> Floats:
         rows = self._by_direction
@@ -146,10 +154,23 @@ class CrossedWalls(Walls):
         return np.linalg.solve(hessian, pulls.ravel()).reshape(pulls.shape)
 
 
-def walls_of(cells: FarCells, targets: Targets, classes: int) -> Walls:
+def _are_crossed(cells: FarCells, classes: int) -> bool:
     """Parallel ones are much the cheaper, but copies along directions that share columns may never all be met."""
-    parallel = ParallelWalls(cells, targets, classes)
-    count, columns = parallel.directions.shape
-    overlap = np.count_nonzero(parallel.directions) > columns and columns <= 2 * count
-    can_factor = columns * classes <= _MOST_FACTORED and cells.relative_sizes.max() <= _LONGEST_FACTORED
-    return CrossedWalls(cells, targets, classes) if overlap and can_factor else parallel
+    directions = _own_directions(cells)[0]
+    count, columns = directions.shape
+    overlap = np.count_nonzero(directions) > columns and columns <= 2 * count
+    return bool(overlap and columns * classes <= _MOST_FACTORED and cells.relative_sizes.max() <= _LONGEST_FACTORED)
+
+
+def walls_of(cells: FarCells, targets: Targets, classes: int) -> Walls:
+    kind = CrossedWalls if _are_crossed(cells, classes) else ParallelWalls
+    return kind(cells, targets, classes)
+
+
+def walls_seconds(cells: FarCells, classes: int) -> float:
+    """For one proximal point, by the cost model."""
+    rows, size = len(cells.rows), len(cells.columns) * classes
+    step = _CALLS_A_STEP * costs.CALL + rows * classes * _SECONDS_A_WALL
+    if _are_crossed(cells, classes):
+        step += 2 * costs.product_seconds(rows * size**2) + 3 * costs.factor_seconds(size)
+    return _USUAL_STEPS * step

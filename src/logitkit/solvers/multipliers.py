@@ -146,7 +146,8 @@ def _by_rounds(problem: Problem, far: FarRows, start: Floats, settings: Settings
         distances.append(rounds.correct_multipliers(gap))
     # Only the ordinary loop's own proof rules out separation.
     status = Status.CONVERGED if is_done and not may_run_away else Status.STALLED
-    return Minimum(best.theta, best.value, status, gap, rounds.iterations, f"{_NAME}+{least.solver}", is_singular=True)
+    solver = f"{_NAME}+{least.solver}"
+    return Minimum(best.theta, best.value, status, gap, rounds.iterations, solver, least.is_singular)
 
 
 def minimise_with_far_rows(

@@ -57,6 +57,11 @@ class StepSelector:
         self._build(affordable[-1] if first is None else by_name[first], point)
 
     @property
+    def seconds(self) -> float:
+        """Spent in all, by the cost model."""
+        return self.passes * self._catalogue.pass_seconds
+
+    @property
     def is_fresh_and_exact(self) -> bool:
         """Whether the step solves the true local model at the present point."""
         return self.option.is_exact and self._moves_since_built == 0

@@ -117,7 +117,7 @@ def _descend_by_steps(
     point = _first_point(problem, start)
     settings = settings._replace(stops_for_far_rows=suits_multipliers(problem))
     first = minimise(problem, point, StepSelector(problem, sample, point, hints), settings, may_run_away)
-    has_stopped = first.status in (Status.STALLED, Status.TOO_FAR)
+    has_stopped = first.status in (Status.SLOWED_BY_FAR_ROWS, Status.STALLED, Status.TOO_FAR)
     if has_stopped and settings.stops_for_far_rows and (cells := problem.rows.far_cells):
         rest = settings.after(first.iterations)._replace(stops_for_far_rows=False)
         return first.then(minimise_with_far_rows(problem, cells, first.theta, rest, may_run_away))

@@ -1,25 +1,32 @@
-"""Whether a few huge cells have rounded the other rows out of a Hessian, so that it can prove nothing."""
+"""Whether fill values such as 1e20 have rounded the other rows out of a Hessian, so that it can prove nothing."""
 
 import numpy as np
+from scipy import sparse
 
-from logitkit.data.far_cells import sampled_sizes
 from logitkit.objective.problem import Point, Problem
 
-_SWAMPED = 1e10  # times a column's ordinary cells. A singular Hessian's proof allows for about the square of this.
+# By ratios alone, a column of fives and of rounding errors for zeros could not be told from one with fill values.
+_HUGE = 1e8
+# These are shares of a column's size by curvature. A singular Hessian's proof allows for about the square of the last.
+_ORDINARY = 1e-3
+_LOST = 1e-10
+_CELLS_AT_ONCE = 1 << 18
 
 
-def is_swamped(problem: Problem, point: Point, goal: float) -> bool:
-    """Only rows in memory are judged. It takes two passes."""
-    rows, penalty = problem.rows, problem.penalty
-    if rows.whole is None:
+def is_swamped(problem: Problem, point: Point) -> bool:
+    """Whether most of some huge column's ordinary cells are lost. Only rows in memory are judged, in two passes."""
+    if problem.rows.whole is None:
         return False
-    matrix, targets = rows.whole
-    sizes = sampled_sizes(matrix, targets.weights)
-    ordinary = sizes.min(axis=0, where=sizes > 0, initial=np.inf)
     lines, squares = problem.with_intercept.curvature_moments(point.theta)
-    is_lost = (np.sqrt(squares / (lines[:, -1:] + 1e-300))[:, :-1] > _SWAMPED * ordinary).any(axis=0)
-    # No residual exceeds one, so cells that are merely tiny cannot pull against the penalty.
-    steepest = ordinary * rows.class_weights.sum()
-    can_pull = ~penalty.sparse | (penalty.pull(np.array([steepest, -steepest])) > 1)
-    can_gain = steepest > np.sqrt(goal) * np.sqrt(penalty.quadratic.diagonal[:-1])
-    return bool((is_lost & can_pull & can_gain).any())
+    sizes = np.sqrt(squares / (lines[:, -1:] + 1e-300))[:, :-1].max(axis=0)
+    huge = np.flatnonzero(sizes > _HUGE)
+    if not len(huge):
+        return False
+    matrix = problem.rows.whole.matrix
+    ordinary, lost = np.zeros((2, len(huge)))
+    for _, window in matrix.windows(max(_CELLS_AT_ONCE // len(huge), 1)):
+        cells = sparse.csr_array(window.take_columns(huge).to_host())
+        shares = np.abs(cells.data) / sizes[huge[cells.indices]]
+        ordinary += np.bincount(cells.indices[(shares > 0) & (shares < _ORDINARY)], minlength=len(huge))
+        lost += np.bincount(cells.indices[(shares > 0) & (shares < _LOST)], minlength=len(huge))
+    return bool((2 * lost > ordinary).any())

@@ -6,6 +6,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from logitkit.objective.problem import Point, Problem
+from logitkit.solvers.far_row_watch import FarRowWatch
 from logitkit.solvers.line_search import FLOAT32_ROUNDING
 from logitkit.solvers.selection import StepSelector
 from logitkit.solvers.steps.base import Proposal
@@ -22,10 +23,6 @@ _UNPROVEN_TO_GIVE_UP = 60
 _FLOAT32_FLOOR = 1e-10  # of the objective: a smaller gain is lost in float32's rounding
 _ONE_MOVE_SHORT = 2  # a gap this many times the goal is likely to meet it after the next move
 _ROUGH_MOVES_WITHOUT_PROGRESS = 10
-_BROKEN_PROMISES_TO_LOOK = 2  # for far rows
-_PASSES_TO_LOOK = 50
-_MOVES_TO_BLAME = 80  # a row that is not very far
-_VERY_FAR = 3e4  # times its column's usual size
 
 ProgressReport = Callable[[int, float, float, str], None]  # iteration, objective, estimated gap, step
 
@@ -35,6 +32,7 @@ class Status(Enum):
     RUNAWAY = auto()  # the objective has levelled off but the scores still grow, as they do under separation
     STALLED = auto()
     OUT_OF_ITERATIONS = auto()
+    SLOWED_BY_FAR_ROWS = auto()  # and to be taken over by the method of multipliers
     TOO_FAR = auto()  # a few cells are so huge that float64 cannot hold both their rows and the others
 
 
@@ -44,7 +42,7 @@ class Settings(NamedTuple):
     polish: bool = False
     needs_proof: bool = True
     is_start: bool = False  # for another fit, which will check it
-    stops_for_far_rows: bool = False  # as stalled, once they are seen to slow it
+    stops_for_far_rows: bool = False
     progress: ProgressReport | None = None
     iterations_done: int = 0  # by an earlier stage of the same fit
 
@@ -93,7 +91,8 @@ class Termination:
         self._selector = selector
         self._settings = settings
         self._may_run_away = may_run_away
-        self._is_swamped = False
+        self._far_row_watch = FarRowWatch(problem, selector) if settings.stops_for_far_rows else None
+        self._is_swamped = False  # whether that has voided a proof
         self.iterations = 0
         self.gap = math.inf  # from the latest check, in the objective's units
         self._unproven_exact_steps = 0  # in a row, that found nothing to gain and yet could not prove it
@@ -137,16 +136,9 @@ class Termination:
             return Status.RUNAWAY
         if self.iterations >= self._settings.max_iter:
             return Status.OUT_OF_ITERATIONS
-        return Status.STALLED if self._settings.stops_for_far_rows and self._is_slowed_by_far_rows() else None
-
-    def _is_slowed_by_far_rows(self) -> bool:
-        """A far row may only hold its column still, so a long fit is suspect even if it keeps its promises."""
-        is_misled = self._selector.broken_promises >= _BROKEN_PROMISES_TO_LOOK
-        if not (is_misled or self._selector.passes >= _PASSES_TO_LOOK):
-            return False
-        cells = self._problem.rows.far_cells
-        is_long = self.iterations >= _MOVES_TO_BLAME
-        return cells is not None and (is_misled or is_long or cells.relative_sizes.max() > _VERY_FAR)
+        if self._far_row_watch and self._far_row_watch.is_due(self.iterations):
+            return Status.SLOWED_BY_FAR_ROWS
+        return None
 
     def _has_outgrown_float32(self, point: Point, proposal: Proposal, goal: float) -> bool:
         has_looked_for_proof = self._settings.needs_proof and proposal.gain <= goal
@@ -207,5 +199,5 @@ class Termination:
             return gap
         bound = step.bound(point, proposal, goal)
         if step.is_singular and bound < gap and bound <= goal:
-            self._is_swamped = is_swamped(self._problem, point, self._settings.goal(point.value))
+            self._is_swamped = is_swamped(self._problem, point)
         return gap if self._is_swamped else min(gap, bound)
