@@ -11,7 +11,7 @@ import numpy as np
 from logitkit.arrays import Array, Floats, Ints
 from logitkit.kernels.anderson import SWEEPS_A_ROUND, add_column, column_dot, extrapolate, record_sweep
 from logitkit.kernels.compile import kernel, part
-from logitkit.kernels.softmax_columns import ClassLayout, add_curved_column, enter_class, leave_class
+from logitkit.kernels.softmax_columns import ClassLayout, add_curved_column, enter_class, leave_class, shift_column
 
 
 @part
@@ -171,6 +171,9 @@ def _sweep_classes(
                 x[j] = new
         x[last] += shift
         leave_class(layout, k, shift, image)
+    if rows is not None:
+        for places in layout.crowded:
+            gained += shift_column(values, rows, starts, layout, limits, terms, places, x, image)
     return gained
 
 
@@ -208,16 +211,19 @@ def descend_columns(
     products: Floats,
     precision: float,
     most_rounds: int,
+    gain: float,
 ) -> tuple[float, int]:
-    """Rounds of sweeps from the start, each followed by an extrapolation, until a sweep adds less than `precision` of
-    the gain. Returns the gain, and the whole rounds. Only a softmax has a `layout`.
+    """Rounds of sweeps, each followed by an extrapolation, until a sweep adds less than `precision` of the gain.
+
+    They begin at the start, or go on from xs[0] if that has made a `gain`. Returns the gain in all, and the whole
+    rounds. Only a softmax has a `layout`.
     """
     start, x, image = terms[0], xs[0], images[0]
-    for j in range(start.size):
-        x[j] = start[j]
-    for i in range(image.size):
-        image[i] = 0.0
-    gain = 0.0
+    if gain == 0.0:
+        for j in range(start.size):
+            x[j] = start[j]
+        for i in range(image.size):
+            image[i] = 0.0
     for rounds in range(most_rounds):
         for line in range(1, SWEEPS_A_ROUND + 1):
             visits_zeros = line in (1, SWEEPS_A_ROUND)

@@ -6,6 +6,7 @@ coefficients is u for each pair, and then m for each row. While only one class m
 curvatures w p (1 - p), as they do with two classes, and the image can wait until that class is left.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from logitkit.arrays import Array, Floats, Ints
 from logitkit.kernels.compile import inlined_part, kernel, part
 
 _LEAST_PROBABILITY = 1e-15  # below this 1 - p has no digits, and p would soon bring float32's slow subnormal numbers
+_FLOAT32_MARGIN = 1e-4
 
 
 class ClassLayout(NamedTuple):
@@ -28,6 +30,7 @@ class ClassLayout(NamedTuple):
     image_weights: Floats  # w p for each pair and -w for each row: with the squared image they give the curvature
     residuals: Array  # room for one class's, twice
     fit_intercept: bool
+    crowded: Ints  # (some sparse columns, classes): each one's coefficients, or -1 for a class that is not in play
 
 
 @kernel
@@ -77,6 +80,74 @@ def add_curved_column(
         return
     for i in range(np.uintp(end - first)):
         vector[i] += times * values[np.uintp(first) + i] * curvatures[i]
+
+
+@part
+def shift_column(
+    values: Array,
+    rows: Ints,
+    starts: Ints,
+    layout: ClassLayout,
+    limits: Floats | None,
+    terms: Floats,
+    places: Ints,
+    x: Floats,
+    image: Floats,
+) -> float:
+    """Move all the coefficients that one column has in use by one amount, up to a kink or a limit. Returns the gain.
+
+    To the loss that is the same as moving the resting classes back, and they may have very little of the curvature.
+    """
+    start, slope, l1, l2 = terms[0], terms[1], terms[2], terms[3]
+    along, curvature, low, high = 0.0, 1e-300, -np.inf, np.inf
+    column, in_use = 0, 0
+    for j in places:
+        if _is_in_use(x, limits, j):
+            column, in_use = layout.columns[j], in_use + 1
+            along += slope[j] + l2[j] * (x[j] - start[j]) + math.copysign(l1[j], x[j])
+            curvature += l2[j]
+            low, high = (max(low, -x[j]), high) if x[j] > 0.0 else (low, min(high, -x[j]))
+            if limits is not None:
+                low, high = max(low, limits[0, j] - x[j]), min(high, limits[1, j] - x[j])
+    if not 0 < in_use < places.size:
+        return 0.0
+
+    values, rows = values[starts[column] : starts[column + 1]], rows[starts[column] : starts[column + 1]]
+    means, negative_weights = image[layout.pair_rows.size :], layout.image_weights[layout.pair_rows.size :]
+    resting = layout.residuals[0]  # each entry's probability of those classes
+    for entry in range(values.size):
+        resting[entry] = 0.0
+    for k in range(places.size):
+        if not _is_in_use(x, limits, places[k]):
+            first = np.uintp(layout.pair_starts[k])
+            for entry in range(values.size):
+                pair = first + rows[entry]
+                resting[entry] += layout.probabilities[pair]
+                along -= values[entry] * layout.image_weights[pair] * (image[pair] - means[rows[entry]])
+    for entry in range(values.size):
+        variance = resting[entry] * (1.0 + _FLOAT32_MARGIN - resting[entry])
+        curvature -= values[entry] * values[entry] * negative_weights[rows[entry]] * variance
+
+    shift = min(max(-along / curvature, low), high)
+    for k in range(places.size):
+        if _is_in_use(x, limits, places[k]):
+            x[places[k]] += shift
+        else:
+            first = np.uintp(layout.pair_starts[k])
+            for entry in range(values.size):
+                pair = first + rows[entry]
+                image[pair] -= shift * values[entry]
+                means[rows[entry]] -= shift * values[entry] * layout.probabilities[pair]
+    return -(along + 0.5 * curvature * shift) * shift
+
+
+@inlined_part
+def _is_in_use(x: Floats, limits: Floats | None, j: int) -> bool:
+    if j < 0 or x[j] == 0.0:
+        return False
+    if limits is not None:
+        return bool(limits[0, j] < x[j] < limits[1, j])
+    return True
 
 
 @kernel

@@ -98,7 +98,7 @@ def _minimise(
             return sweep_gram(hessian, terms[2], None, x, slope, int(np.intp(_HESSIAN_SWEEPS)), _HESSIAN_PRECISION)
     products = np.empty((LINES - 1, LINES - 2))
     gain, rounds = descend_columns(
-        values, rows, starts, None, None, terms, total_curvature, xs, images, products, precision, most_rounds
+        values, rows, starts, None, None, terms, total_curvature, xs, images, products, precision, most_rounds, 0.0
     )
     return gain, rounds < most_rounds
 

@@ -11,6 +11,7 @@ from logitkit.kernels.softmax_columns import ClassLayout
 from logitkit.objective.penalties.lasso import Lasso, SparsePenalty
 from logitkit.objective.problem import Centring, Point, Problem, finite
 from logitkit.solvers.steps.base import Proposal, Step, floor_curvature
+from logitkit.solvers.steps.stragglers import Stragglers
 
 USUAL_SWEEPS = 20  # for one step
 PRECISION = 4e-3  # of the gain so far, for one sweep
@@ -64,10 +65,21 @@ class CoordinateStep(Step):
         """Leave the local minimum in xs[0], and return its gain. These are a lasso's rounds."""
         assert isinstance(self._local, Lasso)
         limits = self._local.limits(slice(None))
-        gain, rounds = lasso.descend_columns(
-            *self._stored, self._layout, limits, terms, total_curvature,
-            xs, images, products, PRECISION, anderson.MOST_ROUNDS,
-        )  # fmt: skip
+        stragglers, at_once = None, anderson.MOST_ROUNDS
+        if self._stored.rows is not None:
+            stragglers = Stragglers(self._stored, self._layout, limits, terms, total_curvature)
+            at_once = min(stragglers.rounds_between, at_once)
+        gain, rounds = 0.0, 0
+        while rounds < anderson.MOST_ROUNDS:
+            gain, more = lasso.descend_columns(
+                *self._stored, self._layout, limits, terms, total_curvature,
+                xs, images, products, PRECISION, at_once, gain,
+            )  # fmt: skip
+            rounds += more
+            if more < at_once:
+                break
+            if stragglers:
+                gain += stragglers.solve(xs, images[0])
         self.effort = max(rounds * anderson.SWEEPS_A_ROUND / USUAL_SWEEPS, 1)
         return gain
 

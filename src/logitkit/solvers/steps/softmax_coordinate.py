@@ -7,6 +7,7 @@ from logitkit.data.matrix import Columns
 from logitkit.kernels.softmax_columns import ClassLayout, class_moments, copy_pairs, set_pairs
 from logitkit.objective.losses import Multinomial
 from logitkit.objective.penalties import Lasso
+from logitkit.objective.penalties.quadratic import reciprocal
 from logitkit.objective.problem import Centring, Point, Problem, finite
 from logitkit.solvers.steps.base import Proposal, with_best_shift
 from logitkit.solvers.steps.coordinate import CoordinateStep
@@ -15,6 +16,9 @@ from logitkit.solvers.working_set import WorkingSet, coefficients_in_play
 _NEGLIGIBLE = 0.01  # of a class's mean curvature: most rows are in no doubt about most classes
 _WORTH_COPYING = 0.5  # of the entries that a sweep would read
 _MOST_COPIED = 4e6  # entries, or as many as X has
+_MOST_LEANING = 0.3  # to the labels
+_FAR_FROM_OPTIMAL = 2.0  # the violation at which it is reached
+_LITTLE_CURVATURE = 0.15  # of all the classes'
 
 
 class SoftmaxCoordinateStep(CoordinateStep):
@@ -38,6 +42,7 @@ class SoftmaxCoordinateStep(CoordinateStep):
 
         ones = np.ones(matrix.shape.rows)
         probabilities = Multinomial.probabilities(matrix.scores(point.theta, targets.offset))
+        _lean_to_labels(probabilities, targets.labels, self._violation(point))
         weights = targets.weighted(ones)
         self._unit = float(weights.max())  # of the layout's curvatures, so that float32 holds them for any weights
         self._stored = matrix.scaled_columns(columns, ones)
@@ -54,7 +59,14 @@ class SoftmaxCoordinateStep(CoordinateStep):
             self._narrow(
                 shares > _NEGLIGIBLE * totals / self._unit / len(ones), max(_MOST_COPIED, matrix.shape.entries)
             )
+        else:
+            self._layout = self._layout._replace(crowded=_crowded(in_play, point.theta[:, columns] != 0, totals))
         self._image_size = len(self._layout.image_weights)
+
+    def _violation(self, point: Point) -> float:
+        """The steepest slope that is left, as a multiple of the L1 penalty's."""
+        steepest = self._local.face(point.theta.take(self._places)[None], point.slope.take(self._places)[None]).steepest
+        return float(np.max(np.abs(steepest) * reciprocal(self._local.l1)))
 
     def _every_pair(self, columns: Ints, probabilities: Floats, weights: Floats, fit_intercept: bool) -> ClassLayout:
         n_classes, n_rows = probabilities.shape
@@ -68,6 +80,7 @@ class SoftmaxCoordinateStep(CoordinateStep):
             image_weights=np.empty(probabilities.size + n_rows),
             residuals=np.empty((2, n_rows), np.float32),
             fit_intercept=fit_intercept,
+            crowded=np.empty((0, n_classes), np.intp),
         )
         set_pairs(layout, weights)
         return layout
@@ -116,6 +129,26 @@ class SoftmaxCoordinateStep(CoordinateStep):
         direction = np.zeros(point.theta.shape)
         direction.put(self._places, change)
         return with_best_shift(self._penalty, point, Proposal(direction, max(gain * self._unit, 0.0)))
+
+
+def _crowded(in_play: Bools, in_use: Bools, totals: Floats) -> Ints:
+    """As `ClassLayout` has it, for the columns in which few classes rest, and with little of the curvature."""
+    most_are_in_use = 2 * np.count_nonzero(in_use, axis=0) > len(in_use)
+    crowded = np.flatnonzero(most_are_in_use & (totals[:, 0] @ ~in_use < _LITTLE_CURVATURE * totals.sum()))
+    places = np.where(in_play, np.cumsum(in_play).reshape(in_play.shape) - 1, -1)
+    return np.ascontiguousarray(places[:, crowded].T)
+
+
+def _lean_to_labels(probabilities: Floats, labels: Ints, violation: float) -> None:
+    """Mix in each row's label, less and less as the optimum nears. The Hessian is then taken from these.
+
+    A row that is surely wrong has all of its slope and no curvature, so the local model would promise without limit
+    for it, and the line search would cut the whole step short. A row that is right keeps nearly its own curvature.
+    The share falls as the square of the violation, which may itself be as small as a wrong row's true curvature.
+    """
+    share = _MOST_LEANING * min(violation / _FAR_FROM_OPTIMAL, 1.0) ** 2
+    probabilities *= 1 - share
+    probabilities[labels, np.arange(len(labels))] += share
 
 
 def _centring(problem: Problem, by_row: Floats, by_class: Floats) -> Centring:
