@@ -25,6 +25,7 @@ from logitkit.solvers.steps.group_lasso import GroupCoordinateStep
 from logitkit.solvers.steps.preconditioners import ClassBlocks, Diagonal, shared_variance
 from logitkit.solvers.steps.quasi_newton import CurvaturePairs, Preconditioner, QuasiNewtonStep
 from logitkit.solvers.steps.softmax_coordinate import SoftmaxCoordinateStep
+from logitkit.solvers.steps.stiff_diagonal import StiffDiagonal
 from logitkit.solvers.steps.stiff_pairs import StiffPairs, stiff_pairs_seconds
 from logitkit.solvers.steps.whitening import (
     MOVES_TO_REBUILD,
@@ -98,7 +99,7 @@ class StepCatalogue:
         others = [option for option in offered if option] + self._newton.at(point, columns, shape)
         blocks = self._class_blocks()
         whitening = self._whitening(others if self._is_whitening_affordable else blocks + others)
-        options = [self._diagonal(), *whitening, *blocks, *others]
+        options = [self._diagonal(), *whitening, *(blocks or self._stiff_diagonal()), *others]
         if self._problem.penalty.is_smooth or not options[-1].is_exact:
             options.append(self._conjugate_gradients(blocks, has_lassos=lassos is not None))
         return options
@@ -122,6 +123,20 @@ class StepCatalogue:
         problem = self._problem
         drifts = problem.loss.outputs > 1 and not problem.penalty.is_smooth
         return StepOption("l-bfgs", 3, lambda at: self._quasi_newton(Diagonal(problem, at)), drifts=drifts)
+
+    def _stiff_diagonal(self) -> list[StepOption]:
+        problem = self._problem
+        if not StiffDiagonal.can_solve(problem):
+            return []
+        terms = StiffDiagonal.term_count(problem, self.pass_seconds)
+
+        def build(point: Point) -> Step:
+            self._best_preconditioner = None  # free the last one before building the next
+            self._best_preconditioner = StiffDiagonal(problem, point, terms)
+            return self._quasi_newton(self._best_preconditioner)
+
+        passes = 4 + StiffDiagonal.core_seconds(terms) / self.pass_seconds
+        return [StepOption("stiff-l-bfgs", passes, build, allowance=0, drifts=True, builds=6)]
 
     @property
     def _whitening_passes(self) -> float:

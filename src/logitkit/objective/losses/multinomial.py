@@ -48,6 +48,18 @@ class Multinomial(Loss):
         softmax.probabilities(np.ascontiguousarray(scores), np.empty((2, scores.shape[1])), out)
         return out
 
+    @classmethod
+    def leaning_probabilities(cls, scores: Floats, targets: Targets, share: float) -> Floats:
+        """With this `share` of each row's label mixed in, for a Hessian that is safer far from the optimum.
+
+        A row that is surely wrong has all of its slope and no curvature, so a local model would promise without limit
+        for it, and the line search would cut the whole step short. A row that is right keeps nearly its own curvature.
+        """
+        probabilities = cls.probabilities(scores)
+        probabilities *= 1 - share
+        probabilities[targets.labels, np.arange(scores.shape[1])] += share
+        return probabilities
+
     def curvatures(self, scores: Floats, targets: Targets) -> Floats:
         p = self.probabilities(scores)
         softmax.curvatures(p, targets.weights, np.empty(p.shape[1]), p)

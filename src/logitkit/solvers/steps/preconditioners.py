@@ -99,9 +99,11 @@ class CentredPreconditioner(Preconditioner):
 class Diagonal(CentredPreconditioner):
     """The Hessian's diagonal once the columns are centred, which is done here and never to the data."""
 
-    def __init__(self, problem: Problem, point: Point) -> None:
-        lines, squares = problem.curvature_moments(point.theta)
+    def __init__(self, problem: Problem, point: Point, moments: Floats | None = None) -> None:
+        """`moments` stand in for the problem's `curvature_moments`."""
+        lines, squares = problem.curvature_moments(point.theta) if moments is None else moments
         super().__init__(problem, lines)
+        self._own_centring = self.centring
         variances = np.maximum(squares[:, :-1] - lines[:, :-1] * self.centring.means, 1e-10 * squares[:, :-1])
         self._quadratic = problem.penalty.quadratic
         self._diagonal = floor_curvature(variances + self._quadratic.diagonal[:-1], point.slope[:, :-1], point.value)
@@ -126,9 +128,12 @@ class Diagonal(CentredPreconditioner):
         return self._without_shifts(self.centring.solve(inverse, slope))
 
     def _solve_diagonal(self, inverse: Floats, slope: Floats) -> Floats:
+        return self._without_shifts(self._solve_centred(inverse, slope))
+
+    def _solve_centred(self, inverse: Floats, slope: Floats) -> Floats:
         out = np.empty(slope.shape)
-        solve_centred(slope, inverse, *self.centring, out)
-        return self._without_shifts(out)
+        solve_centred(slope, inverse, *self._own_centring, out)
+        return out
 
 
 def factor_block(problem: Problem, point: Point, output: int, gram: Floats, diagonal: Floats) -> tuple[Floats, Floats]:

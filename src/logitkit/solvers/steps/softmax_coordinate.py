@@ -17,7 +17,7 @@ _NEGLIGIBLE = 0.01  # of a class's mean curvature: most rows are in no doubt abo
 _WORTH_COPYING = 0.5  # of the entries that a sweep would read
 _MOST_COPIED = 4e6  # entries, or as many as X has
 _MOST_LEANING = 0.3  # to the labels
-_FAR_FROM_OPTIMAL = 2.0  # the violation at which it is reached
+_FAR_FROM_OPTIMAL = 2.0  # times the L1 penalty's slope
 _LITTLE_CURVATURE = 0.15  # of all the classes'
 
 
@@ -41,8 +41,8 @@ class SoftmaxCoordinateStep(CoordinateStep):
         self._counts = np.count_nonzero(in_play, axis=1)
 
         ones = np.ones(matrix.shape.rows)
-        probabilities = Multinomial.probabilities(matrix.scores(point.theta, targets.offset))
-        _lean_to_labels(probabilities, targets.labels, self._violation(point))
+        leaning = self._leaning(point)
+        probabilities = Multinomial.leaning_probabilities(matrix.scores(point.theta, targets.offset), targets, leaning)
         weights = targets.weighted(ones)
         self._unit = float(weights.max())  # of the layout's curvatures, so that float32 holds them for any weights
         self._stored = matrix.scaled_columns(columns, ones)
@@ -63,10 +63,11 @@ class SoftmaxCoordinateStep(CoordinateStep):
             self._layout = self._layout._replace(crowded=_crowded(in_play, point.theta[:, columns] != 0, totals))
         self._image_size = len(self._layout.image_weights)
 
-    def _violation(self, point: Point) -> float:
-        """The steepest slope that is left, as a multiple of the L1 penalty's."""
+    def _leaning(self, point: Point) -> float:
+        """It falls as the square of the steepest slope left, which may be as small as a wrong row's true curvature."""
         steepest = self._local.face(point.theta.take(self._places)[None], point.slope.take(self._places)[None]).steepest
-        return float(np.max(np.abs(steepest) * reciprocal(self._local.l1)))
+        violation = float(np.max(np.abs(steepest) * reciprocal(self._local.l1)))
+        return _MOST_LEANING * min(violation / _FAR_FROM_OPTIMAL, 1.0) ** 2
 
     def _every_pair(self, columns: Ints, probabilities: Floats, weights: Floats, fit_intercept: bool) -> ClassLayout:
         n_classes, n_rows = probabilities.shape
@@ -137,18 +138,6 @@ def _crowded(in_play: Bools, in_use: Bools, totals: Floats) -> Ints:
     crowded = np.flatnonzero(most_are_in_use & (totals[:, 0] @ ~in_use < _LITTLE_CURVATURE * totals.sum()))
     places = np.where(in_play, np.cumsum(in_play).reshape(in_play.shape) - 1, -1)
     return np.ascontiguousarray(places[:, crowded].T)
-
-
-def _lean_to_labels(probabilities: Floats, labels: Ints, violation: float) -> None:
-    """Mix in each row's label, less and less as the optimum nears. The Hessian is then taken from these.
-
-    A row that is surely wrong has all of its slope and no curvature, so the local model would promise without limit
-    for it, and the line search would cut the whole step short. A row that is right keeps nearly its own curvature.
-    The share falls as the square of the violation, which may itself be as small as a wrong row's true curvature.
-    """
-    share = _MOST_LEANING * min(violation / _FAR_FROM_OPTIMAL, 1.0) ** 2
-    probabilities *= 1 - share
-    probabilities[labels, np.arange(len(labels))] += share
 
 
 def _centring(problem: Problem, by_row: Floats, by_class: Floats) -> Centring:

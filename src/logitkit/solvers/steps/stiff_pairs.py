@@ -38,7 +38,7 @@ def stiff_pairs_seconds(problem: Problem) -> float:
     return costs.product_seconds(products) + costs.factor_seconds(terms)
 
 
-class _Terms(NamedTuple):
+class Terms(NamedTuple):
     """Each pairs a row's likeliest class with a rival."""
 
     rows: Ints
@@ -47,12 +47,15 @@ class _Terms(NamedTuple):
     curvatures: Floats
 
     @classmethod
-    def largest(cls, probabilities: Floats, leading_weights: Floats, count: int) -> "_Terms":
+    def largest(
+        cls, probabilities: Floats, leading_weights: Floats, count: int, lengths: Floats | float = 1.0
+    ) -> "Terms":
+        """By their curvatures times the rows' squared `lengths`."""
         leaders = probabilities.argmax(axis=0)
-        curvatures = probabilities * leading_weights
-        np.put_along_axis(curvatures, leaders[None], -1.0, axis=0)
-        rivals, rows = np.unravel_index(np.argpartition(curvatures, -count, axis=None)[-count:], curvatures.shape)
-        return cls(rows, leaders[rows], rivals, curvatures[rivals, rows])
+        sizes = probabilities * (leading_weights * lengths)
+        np.put_along_axis(sizes, leaders[None], -1.0, axis=0)
+        rivals, rows = np.unravel_index(np.argpartition(sizes, -count, axis=None)[-count:], sizes.shape)
+        return cls(rows, leaders[rows], rivals, probabilities[rivals, rows] * leading_weights[rows])
 
     def factors(self, output: int, matrix: Matrix) -> tuple[Ints, Floats]:
         """The terms that involve this class, and its part of their columns of U, as rows."""
@@ -84,7 +87,7 @@ class StiffPairs(Preconditioner):
         matrix, targets = problem.rows.whole
         scores = matrix.scores(point.theta, targets.offset)
         probabilities = Multinomial.probabilities(scores)
-        terms = _Terms.largest(probabilities, targets.weighted(probabilities.max(axis=0)), _term_count(problem))
+        terms = Terms.largest(probabilities, targets.weighted(probabilities.max(axis=0)), _term_count(problem))
         rest = problem.loss.curvatures(scores, targets)
         intercept_lines = finite(np.column_stack([matrix.transposed(rest), rest.sum(axis=1)]))
         self.centring = Centring.of(intercept_lines * problem.fit_intercept)
