@@ -252,15 +252,32 @@ def wide_embeddings(rng):
     return embeddings(rng, 6000, 4096, 2)
 
 
-def topics_l1(rng, n=5000, p=5000, classes=10, words=40):
-    """5,000 x 5,000 tf-idf, 10 classes, L1 at C = 10."""
+def _topics(rng, n, p, classes, words):
+    """As tf-idf, with Zipf's law."""
     from sklearn.feature_extraction.text import TfidfTransformer
 
     y = rng.integers(0, classes, n)
     columns = (p ** rng.random((n, words))).astype(int) - 1
     columns = np.where(rng.random((n, words)) < 0.1, (columns * 7 + y[:, None] * 131 + 50) % p, columns)
     counts = sparse.csr_matrix((np.ones(n * words), (np.repeat(np.arange(n), words), columns.ravel())), (n, p))
-    return at_C(TfidfTransformer().fit_transform(counts), y, C=10.0, l1_ratio=1.0, target=1e-4)
+    return TfidfTransformer().fit_transform(counts), y
+
+
+def topics_l1(rng):
+    """5,000 x 5,000 tf-idf, 10 classes, L1 at C = 10."""
+    return at_C(*_topics(rng, 5000, 5000, classes=10, words=40), C=10.0, l1_ratio=1.0, target=1e-4)
+
+
+def reposts_l2(rng, n=6000):
+    """6,000 x 8,000 tf-idf, 20 classes, where one row in fifty is a copy with another label; L2 at C = 1,000."""
+    X, y = _topics(rng, n, 8000, classes=20, words=15)
+    return at_C(X[np.where(rng.random(n) < 0.02, rng.integers(n, size=n), np.arange(n))], y, C=1e3)
+
+
+def reposts_l1(rng):
+    """The same, L1 at C = 30."""
+    problem = reposts_l2(rng)
+    return at_C(problem.X, problem.y, C=30.0, l1_ratio=1.0, target=1e-4)
 
 
 def bigrams_l2(rng):
@@ -314,5 +331,5 @@ def group_path(rng, n=500, p=20_000, size=5):
 MAIN = (small, tall, unscaled, tall_enet, categorical, sparse_l2, sparse_l1, wide_path, multinomial)
 BETWEEN = (thin, square, wide_l2, square_path, sparse_multinomial, nearly_separated, a1a, sms, sms_l1, adult)
 PROBES = (embeddings, thousand_classes, wide_embeddings, embeddings_l1)
-TEXT = (topics_l1, bigrams_l2, bigrams_l1, sms_hashed)
+TEXT = (topics_l1, reposts_l2, reposts_l1, bigrams_l2, bigrams_l1, sms_hashed)
 WORKLOADS = {make.__name__: make for make in (*MAIN, *BETWEEN, *PROBES, *TEXT, sentinels, tall_bounds, group_path)}

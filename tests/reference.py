@@ -135,3 +135,16 @@ def word_counts(seed, rows, columns, classes=2, per_row=10):
     scores = X @ rng.normal(size=(columns, classes))
     scores -= scores.mean(axis=0)
     return X, (2 * scores / scores.std() + rng.gumbel(size=scores.shape)).argmax(axis=1)
+
+
+def documents(seed, rows, words, classes=2):
+    """Word counts by Zipf's law, in classes of uneven sizes. One row in fifty is a copy of another, as in real text."""
+    rng = np.random.default_rng(seed)
+    shares = 1 / np.arange(1, classes + 1)
+    y = rng.choice(classes, rows, p=shares / shares.sum())
+    row_of = np.arange(rows).repeat(np.ceil(rng.lognormal(2.5, 0.8, rows)).astype(int))
+    columns = (words ** rng.random(len(row_of))).astype(int) - 1
+    is_topical = (rng.random(len(row_of)) < 0.25) & (columns > 20)
+    columns = np.where(is_topical, (columns + 131 * y[row_of]) % words, columns)
+    X = sparse.csr_array((np.ones(len(row_of)), (row_of, columns)), (rows, words))
+    return X[np.where(rng.random(rows) < 0.02, rng.integers(rows, size=rows), np.arange(rows))], y

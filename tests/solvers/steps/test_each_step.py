@@ -47,6 +47,7 @@ STEPS = [
     ("l-bfgs", make_data, (300, 500, 2), 0),
     ("l-bfgs", word_counts, (1500, 4000, 3), 0),
     ("l-bfgs", word_counts, (1000, 400, 3), 1),
+    ("stiff-l-bfgs", word_counts, (1500, 4000, 3), 0),
     ("block-l-bfgs", make_data, (1500, 40, 6), 0),
     ("whitened-l-bfgs", make_data, (2000, 900, 2), 0),
     ("whitened-l-bfgs", make_data, (2000, 300, 40), 0),

@@ -1,0 +1,91 @@
+"""A softmax on text under a weak ridge, where a few rows have nearly all the curvature."""
+
+import numpy as np
+import pytest
+from reference import breach, documents, excess
+from scipy import sparse
+from scipy.special import softmax
+
+from logitkit import LogisticRegression
+from logitkit.inputs.training_set import prepare
+from logitkit.objective.losses import loss_for
+from logitkit.objective.penalties import elastic_net
+from logitkit.objective.penalties.base import Face
+from logitkit.objective.problem import Problem
+from logitkit.solvers import catalogue
+from logitkit.solvers.steps import stiff_diagonal
+from logitkit.solvers.steps.stiff_diagonal import StiffDiagonal
+
+pytestmark = pytest.mark.usefixtures("without_kernel")
+
+
+@pytest.fixture
+def on_few_columns(monkeypatch):
+    """A problem that is small enough to check exactly would have steps that hold more of the Hessian."""
+    monkeypatch.setattr(catalogue, "_MOST_BLOCK_CELLS", 0)
+    monkeypatch.setattr("logitkit.solvers.newton_options.LARGEST_HESSIAN", 0)
+    monkeypatch.setattr("logitkit.solvers.solve._POLISH_CELLS", 0)
+    monkeypatch.setattr(StiffDiagonal, "core_seconds", lambda terms: 0)
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_it_inverts_the_largest_terms_plus_a_centred_diagonal_of_the_rest(monkeypatch, fit_intercept):
+    monkeypatch.setattr(stiff_diagonal, "_LEANING", 0)
+    monkeypatch.setattr(stiff_diagonal, "_SHARE_OF_DIAGONAL", 1)
+    X, y = documents(0, 60, 30, 3)
+    rows = prepare(X, y, fit_intercept=fit_intercept).rows
+    problem = Problem(rows, loss_for(rows), elastic_net(0.1, 0, np.ones(30)), fit_intercept)
+    theta = np.random.default_rng(0).normal(size=(3, 31)) / 3 * np.append(np.ones(30), fit_intercept)
+    point = problem.at(theta)
+
+    Z = np.column_stack([X.toarray(), np.ones(60)])
+    p = softmax(Z @ theta.T, axis=1)
+    rest, hessian = p * (1 - p), np.zeros((3, 31, 3, 31))
+    terms = [(i, p[i].argmax(), b) for i in range(60) for b in range(3) if b != p[i].argmax()]
+    terms.sort(key=lambda term: p[term[0], term[1]] * p[term[0], term[2]] * (Z[term[0], :-1] ** 2).sum())
+    for i, a, b in terms[-10:]:
+        factor = np.outer(np.eye(3)[a] - np.eye(3)[b], Z[i])
+        hessian += p[i, a] * p[i, b] * np.multiply.outer(factor, factor)
+        rest[i, [a, b]] -= p[i, a] * p[i, b]
+    for k, curvatures in enumerate(rest.T):
+        means = curvatures @ Z / curvatures.sum() * fit_intercept
+        variances = np.append(curvatures @ (Z - means)[:, :-1] ** 2 + 0.1, 0)
+        hessian[k, :, k] += np.diag(variances) + curvatures.sum() * np.outer(means, means)
+    fitted = np.tile(np.append(np.ones(30, bool), fit_intercept), 3)
+    expected = np.zeros(93)
+    expected[fitted] = np.linalg.solve(hessian.reshape(93, 93)[np.ix_(fitted, fitted)], point.slope.ravel()[fitted])
+    expected = expected.reshape(3, 31)
+
+    found = StiffDiagonal(problem, point, 10).inverse_on(Face(point.slope))(point.slope)
+    np.testing.assert_allclose(found, expected - expected.mean(axis=0), atol=1e-4)
+
+
+def test_it_takes_under_half_the_moves_of_the_diagonal(monkeypatch):
+    X, y = documents(0, 2000, 4000, 12)
+    model = LogisticRegression(C=100).fit(X, y)
+    monkeypatch.setattr(stiff_diagonal, "_MOST_ROWS_A_COLUMN", 0)
+    plain = LogisticRegression(C=100).fit(X, y)
+    assert model.solver_ == "l-bfgs+stiff-l-bfgs"
+    assert 2 * model.n_iter_[0] < plain.n_iter_[0]
+    np.testing.assert_allclose(model.predict_proba(X), plain.predict_proba(X), atol=2e-3)
+
+
+@pytest.mark.parametrize("tol", [1e-3, 1e-8])
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"fit_intercept": False}, {"class_weight": "balanced"}, {"penalty_factor": np.geomspace(0.01, 100, 80)}],
+    ids=["plain", "no intercept", "class weights", "factors"],
+)
+def test_the_gap_holds(on_few_columns, options, tol):
+    X, y = documents(1, 150, 80, 4)
+    weights, offset = np.arange(150) % 4, np.random.default_rng(0).normal(size=(150, 4))
+    model = LogisticRegression(C=300, tol=tol, **options).fit(X, y, weights, offset)
+    assert "stiff-l-bfgs" in model.solver_
+    assert breach(model, X.toarray(), y, weights, offset, measure=excess) <= max(2 * model.gap_, 1e-12) <= 2 * tol
+
+
+def test_an_easy_fit_does_without_it():
+    X, y = documents(0, 2000, 4000, 12)
+    assert (
+        LogisticRegression().fit(sparse.csr_array(X / np.sqrt(X.power(2).sum(axis=1))[:, None]), y).solver_ == "l-bfgs"
+    )
