@@ -112,9 +112,11 @@ def shift_column(
     if not 0 < in_use < places.size:
         return 0.0
 
-    values, rows = values[starts[column] : starts[column + 1]], rows[starts[column] : starts[column + 1]]
-    means, negative_weights = image[layout.pair_rows.size :], layout.image_weights[layout.pair_rows.size :]
     resting = layout.residuals[0]  # each entry's probability of those classes
+    # Repeated entries were summed, and left zeros at the column's end. With those it may have more entries than rows.
+    entries = slice(starts[column], min(starts[column + 1], starts[column] + resting.size))
+    values, rows = values[entries], rows[entries]
+    means, negative_weights = image[layout.pair_rows.size :], layout.image_weights[layout.pair_rows.size :]
     for entry in range(values.size):
         resting[entry] = 0.0
     for k in range(places.size):

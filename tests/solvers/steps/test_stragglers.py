@@ -59,12 +59,25 @@ def test_a_step_gains_what_it_promises(monkeypatch, classes, options):
     assert kept == pytest.approx([1] * len(kept), abs=0.3)
 
 
-def test_a_word_in_use_in_all_but_the_rarest_class_is_shifted_in_one_move(monkeypatch):
+def with_common_words():
     rng = np.random.default_rng(0)
     X, y = documents(0, 3000, 400, 8)
     y[rng.choice(3000, 6, replace=False)] = 8
-    common = rng.poisson(2 * rng.lognormal(size=(9, 6))[y])
-    X = sparse.hstack([X, common], format="csr")
+    return sparse.hstack([X, rng.poisson(2 * rng.lognormal(size=(9, 6))[y])], format="csr"), y
+
+
+def test_an_entry_for_each_use_of_a_word_gives_the_same_fit_as_counts(monkeypatch):
+    monkeypatch.setattr("logitkit.solvers.newton_options.LARGEST_HESSIAN", 0)
+    X, y = with_common_words()
+    counts = X.data.astype(int)
+    uses = sparse.csr_array((np.ones(counts.sum()), X.indices.repeat(counts), np.append(0, counts.cumsum())[X.indptr]))
+    assert np.bincount(uses.indices).max() > len(y)
+    expected, found = (LogisticRegression(C=0.3, l1_ratio=1).fit(each, y) for each in (X, uses))
+    np.testing.assert_allclose(found.predict_proba(X), expected.predict_proba(X), atol=1e-6)
+
+
+def test_a_word_in_use_in_all_but_the_rarest_class_is_shifted_in_one_move(monkeypatch):
+    X, y = with_common_words()
     descend, rounds = lasso.descend_columns, []
 
     def counted(*args):
