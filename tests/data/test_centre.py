@@ -17,3 +17,13 @@ def test_it_is_the_median_of_five_rows_that_have_weight(seed, rows):
         expected = counted[np.arange(1, 10, 2) * len(counted) // 10]
         assert np.array_equal(typical_rows(rows, given), expected)
         assert np.array_equal(centre_of(X, given), np.median(X[expected], axis=0))
+
+
+@pytest.mark.parametrize(
+    ("others", "expected"), [([0, 0], 1e9), ([3, 4], 3), ([3, 4, 1e9 + 60], 1e9), ([-1e9, 3, 4], 3), ([3e4, 4e4], 1e9)]
+)
+def test_a_repeated_value_gives_way_only_to_cells_that_it_would_round_away(others, expected):
+    column = np.full((100, 1), 1e9)
+    column[: len(others), 0] = others
+    assert centre_of(column, NO_WEIGHTS) == [expected]
+    assert centre_of(column, 1.0 * (np.arange(100) >= len(others))) == [1e9]

@@ -92,3 +92,15 @@ def test_a_column_of_nearly_zeros_has_no_fill_values(monkeypatch, without_kernel
     column = (price + tax + fee) - price - tax if kind == "rounding errors" else 10 ** -rng.exponential(20, 6000)
     levels = np.eye(3)[rng.integers(3, size=6000)]
     assert LogisticRegression(**options).fit(np.column_stack([X, column, levels]), y).converged_
+
+
+@pytest.mark.parametrize("storage", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(("time", "step"), [(20240101, 1), (1.7e9, 60), (1.7e12, 1), (1.7e18, 1e6)])
+def test_a_repeated_time_is_no_fill_value(storage, time, step):
+    X, y = make_data(0, 1000, 4)
+    X[:, 0] = step * (X[:, 0] > 0.8)
+    weights = np.arange(1000) > 1
+    expected = LogisticRegression().fit(X, y, weights).coef_
+    X[:, 0] += time
+    X[:2, 0] = 1, 2
+    np.testing.assert_allclose(LogisticRegression().fit(storage(X), y, weights).coef_, expected, rtol=1e-3)

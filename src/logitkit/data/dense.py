@@ -36,7 +36,7 @@ def typical_rows(n_rows: int, weights: Floats, count: int = 5) -> Ints:
 def centre_of(X: Array, weights: Floats) -> Floats:
     """A median of a few rows: no pass is spent on it, an outlier does not move it, and a constant becomes zero."""
     centre = np.empty(X.shape[1])
-    set_centres(X, typical_rows(len(X), weights), centre)
+    set_centres(X, weights, typical_rows(len(X), weights), centre)
     return centre
 
 

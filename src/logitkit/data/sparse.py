@@ -13,7 +13,7 @@ from logitkit.data.dense import round_up, typical_rows
 from logitkit.data.matrix import Columns, Matrix, Shape, read_only
 from logitkit.kernels import copies, sparse
 from logitkit.kernels.link import SCRATCH_LINES, Link
-from logitkit.kernels.sampling import DWARFS
+from logitkit.kernels.sampling import DWARFS, unless_fill_value
 from logitkit.kernels.simd import QUAD
 from logitkit.kernels.small.storage import SparseColumns, SparseRows
 
@@ -209,7 +209,8 @@ def sparse_centre_of(X: Any, weights: Floats) -> Floats:
         suspects = X[:, columns].tocsc()
         entries = np.diff(suspects.indptr)
         suspects.sum_duplicates()
-        is_full = (entries == X.shape[0]) & (np.diff(suspects.indptr) == X.shape[0])
-        least = np.minimum.reduceat(np.abs(suspects.data), suspects.indptr[:-1])
-        centre[columns] *= is_full & (least * DWARFS > np.abs(centre[columns]))
+        centre[columns] *= (entries == X.shape[0]) & (np.diff(suspects.indptr) == X.shape[0])
+        for place in np.flatnonzero(np.abs(centre[columns]) > DWARFS):
+            cells = suspects.data[suspects.indptr[place] : suspects.indptr[place + 1]]
+            centre[columns[place]] = unless_fill_value(cells, weights, centre[columns[place]])
     return centre

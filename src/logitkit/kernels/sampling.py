@@ -3,9 +3,10 @@
 import numpy as np
 
 from logitkit.arrays import Array, Floats, Ints
-from logitkit.kernels.compile import kernel, part
+from logitkit.kernels.compile import kernel
 
 DWARFS = 1e7  # times another cell. Below this, the commonest value is the better centre.
+_CLOSE = 1e-3
 
 
 @kernel
@@ -41,17 +42,27 @@ def spread_rows(n_rows: int, weights: Floats, out: Ints) -> None:
             out[run] = row
 
 
-@part
-def _unless_fill_value(column: Array, common: float) -> float:
-    """A `common` value that dwarfs the next other one stands for blanks. As a centre it would round the rest away."""
-    for value in column:
-        if value != common:
-            return float(value) if abs(value) * DWARFS < abs(common) else common
-    return common
+@kernel
+def unless_fill_value(column: Array, weights: Floats, common: float) -> float:
+    """The `common` value, or an ordinary one where that stands for blanks, and as a centre would round the rest away.
+
+    It does if it dwarfs cells that differ among themselves, and no other cell shares its leading digits.
+    """
+    ordinary, is_varied = np.nan, False
+    for i in range(column.size):
+        if column[i] == common or (weights.size and weights[i] == 0.0):
+            continue
+        if abs(column[i] - common) < _CLOSE * abs(common):
+            return common
+        if abs(column[i]) * DWARFS < abs(common):
+            if np.isnan(ordinary):
+                ordinary = column[i]
+            is_varied |= column[i] != ordinary
+    return float(ordinary) if is_varied else common
 
 
 @kernel
-def set_centres(X: Array, rows: Ints, out: Floats) -> None:
+def set_centres(X: Array, weights: Floats, rows: Ints, out: Floats) -> None:
     """The medians of five rows. The lowest and the highest of the first four cannot be one, which leaves three."""
     for j in range(out.size):
         a, b, c, d, e = X[rows[0], j], X[rows[1], j], X[rows[2], j], X[rows[3], j], X[rows[4], j]
@@ -59,4 +70,4 @@ def set_centres(X: Array, rows: Ints, out: Floats) -> None:
         out[j] = max(min(one, other), min(max(one, other), e))
         is_repeated = (a == out[j]) + (b == out[j]) + (c == out[j]) + (d == out[j]) + (e == out[j]) > 1
         if is_repeated and abs(out[j]) > DWARFS:
-            out[j] = _unless_fill_value(X[:, j], out[j])
+            out[j] = unless_fill_value(X[:, j], weights, out[j])

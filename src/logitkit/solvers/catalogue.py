@@ -83,6 +83,7 @@ class StepCatalogue:
         self._dual_step: DualStep | None = None
         self._conjugate_step: ConjugateStep | None = None
         self._wants_stiff_pairs = False
+        self._stiff_terms = 0  # that a stiff diagonal has had
         self._best_preconditioner: Preconditioner | None = None
 
     def at(self, point: Point, is_first: bool = False) -> list[StepOption]:
@@ -95,11 +96,11 @@ class StepCatalogue:
                 sweeps = sweeps and sweeps._replace(allowance=0)
             else:
                 lassos = lassos._replace(allowance=2 * AFFORDABLE)
-        offered = [self._dual_ascent(), sweeps, lassos]
-        others = [option for option in offered if option] + self._newton.at(point, columns, shape)
-        blocks = self._class_blocks()
+        newtons, blocks = self._newton.at(point, columns, shape), self._class_blocks()
+        offered = [self._dual_ascent(), None if newtons or blocks else self._stiff_diagonal(), sweeps, lassos]
+        others = [option for option in offered if option] + newtons
         whitening = self._whitening(others if self._is_whitening_affordable else blocks + others)
-        options = [self._diagonal(), *whitening, *(blocks or self._stiff_diagonal()), *others]
+        options = [self._diagonal(), *whitening, *blocks, *others]
         if self._problem.penalty.is_smooth or not options[-1].is_exact:
             options.append(self._conjugate_gradients(blocks, has_lassos=lassos is not None))
         return options
@@ -124,19 +125,20 @@ class StepCatalogue:
         drifts = problem.loss.outputs > 1 and not problem.penalty.is_smooth
         return StepOption("l-bfgs", 3, lambda at: self._quasi_newton(Diagonal(problem, at)), drifts=drifts)
 
-    def _stiff_diagonal(self) -> list[StepOption]:
+    def _stiff_diagonal(self) -> StepOption | None:
+        """Never a fit's first step, since no row is stiff then. It also takes over from a dual that copies hold up."""
         problem = self._problem
         if not StiffDiagonal.can_solve(problem):
-            return []
+            return None
         terms = StiffDiagonal.term_count(problem, self.pass_seconds)
 
         def build(point: Point) -> Step:
-            self._best_preconditioner = None  # free the last one before building the next
-            self._best_preconditioner = StiffDiagonal(problem, point, terms)
-            return self._quasi_newton(self._best_preconditioner)
+            self._stiff_terms = terms
+            return self._quasi_newton(StiffDiagonal(problem, point, terms))
 
         passes = 4 + StiffDiagonal.core_seconds(terms) / self.pass_seconds
-        return [StepOption("stiff-l-bfgs", passes, build, allowance=0, drifts=True, builds=6)]
+        builds = 6 if problem.loss.outputs > 1 else 10
+        return StepOption("stiff-l-bfgs", passes, build, allowance=0, drifts=True, builds=builds)
 
     @property
     def _whitening_passes(self) -> float:
@@ -305,6 +307,8 @@ class StepCatalogue:
             if self._wants_stiff_pairs:
                 self._best_preconditioner = self._newton.factor = None
                 preconditioner: Preconditioner = StiffPairs(problem, point, _share_for_blocks(problem.rows.shape))
+            elif self._stiff_terms:  # a new one, since a far cell's curvature in an old one could hide any gain
+                preconditioner = StiffDiagonal(problem, point, self._stiff_terms)
             elif has_lassos:
                 preconditioner = ClassLassos(problem, point)
             else:

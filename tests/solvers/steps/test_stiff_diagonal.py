@@ -1,10 +1,11 @@
-"""A softmax on text under a weak ridge, where a few rows have nearly all the curvature."""
+"""Text under a weak ridge, where a few rows have nearly all the curvature."""
 
 import numpy as np
 import pytest
-from reference import breach, documents, excess
+from reference import breach, documents, excess, objective
 from scipy import sparse
 from scipy.special import softmax
+from sklearn import linear_model
 
 from logitkit import LogisticRegression
 from logitkit.inputs.training_set import prepare
@@ -76,9 +77,10 @@ def test_it_takes_under_half_the_moves_of_the_diagonal(monkeypatch):
     [{}, {"fit_intercept": False}, {"class_weight": "balanced"}, {"penalty_factor": np.geomspace(0.01, 100, 80)}],
     ids=["plain", "no intercept", "class weights", "factors"],
 )
-def test_the_gap_holds(on_few_columns, options, tol):
-    X, y = documents(1, 150, 80, 4)
-    weights, offset = np.arange(150) % 4, np.random.default_rng(0).normal(size=(150, 4))
+@pytest.mark.parametrize("classes", [2, 4])
+def test_the_gap_holds(on_few_columns, classes, options, tol):
+    X, y = documents(1, 150, 80, classes)
+    weights, offset = np.arange(150) % 4, np.random.default_rng(0).normal(size=(150, classes if classes > 2 else 1))
     model = LogisticRegression(C=300, tol=tol, **options).fit(X, y, weights, offset)
     assert "stiff-l-bfgs" in model.solver_
     assert breach(model, X.toarray(), y, weights, offset, measure=excess) <= max(2 * model.gap_, 1e-12) <= 2 * tol
@@ -89,3 +91,21 @@ def test_an_easy_fit_does_without_it():
     assert (
         LogisticRegression().fit(sparse.csr_array(X / np.sqrt(X.power(2).sum(axis=1))[:, None]), y).solver_ == "l-bfgs"
     )
+
+
+def test_a_few_huge_cells_hide_no_gain():
+    X, y = documents(0, 600, 4000, 12)
+    X.data[np.random.default_rng(0).integers(X.nnz, size=3)] = 999_999_999
+    loose, close = (LogisticRegression(C=100, tol=tol).fit(X, y) for tol in (1e-4, 1e-8))
+    found, least = (objective(X, y, model.coef_, model.intercept_, l2=0.01) for model in (loose, close))
+    assert "stiff-l-bfgs" in loose.solver_
+    assert found / least - 1 <= loose.gap_
+
+
+def test_it_takes_over_from_a_dual_that_copies_hold_up():
+    X, y = documents(0, 12_000, 20_000)
+    model = LogisticRegression(C=100).fit(X, y)
+    assert model.solver_ == "dual-ascent+stiff-l-bfgs"
+    peer = linear_model.LogisticRegression(C=100, solver="newton-cg", tol=1e-9).fit(X, y)
+    found, least = (objective(X, y, each.coef_, each.intercept_, l2=0.01) for each in (model, peer))
+    assert found == pytest.approx(least, rel=1e-8)

@@ -94,3 +94,9 @@ def test_a_word_in_use_in_all_but_the_rarest_class_is_shifted_in_one_move(monkey
         models.append(LogisticRegression(C=0.3, l1_ratio=1).fit(X, y))
     assert 2 * rounds[0] < rounds[1]
     assert breach(models[0], X, y) < 1e-6
+
+
+def test_large_offsets_do_not_prolong_a_fit():
+    X, y = documents(0, 1200, 2000, 12)
+    offset = 100 * np.random.default_rng(0).normal(size=(1200, 12))
+    assert LogisticRegression(l1_ratio=0.5).fit(X, y, offset=offset).n_iter_[0] < 60

@@ -70,16 +70,15 @@ class CoordinateStep(Step):
             stragglers = Stragglers(self._stored, self._layout, limits, terms, total_curvature)
             at_once = min(stragglers.rounds_between, at_once)
         gain, rounds = 0.0, 0
-        while rounds < anderson.MOST_ROUNDS:
+        while True:
             gain, more = lasso.descend_columns(
                 *self._stored, self._layout, limits, terms, total_curvature,
                 xs, images, products, PRECISION, at_once, gain,
             )  # fmt: skip
             rounds += more
-            if more < at_once:
+            if stragglers is None or more < at_once or rounds >= anderson.MOST_ROUNDS:
                 break
-            if stragglers:
-                gain += stragglers.solve(xs, images[0])
+            gain += stragglers.solve(xs, images[0])
         self.effort = max(rounds * anderson.SWEEPS_A_ROUND / USUAL_SWEEPS, 1)
         return gain
 

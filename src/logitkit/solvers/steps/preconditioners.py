@@ -103,7 +103,7 @@ class Diagonal(CentredPreconditioner):
         """`moments` stand in for the problem's `curvature_moments`."""
         lines, squares = problem.curvature_moments(point.theta) if moments is None else moments
         super().__init__(problem, lines)
-        self._own_centring = self.centring
+        self._own_centring = self.centring  # the duality gap reads `centring`, which has to be of the true curvatures
         variances = np.maximum(squares[:, :-1] - lines[:, :-1] * self.centring.means, 1e-10 * squares[:, :-1])
         self._quadratic = problem.penalty.quadratic
         self._diagonal = floor_curvature(variances + self._quadratic.diagonal[:-1], point.slope[:, :-1], point.value)

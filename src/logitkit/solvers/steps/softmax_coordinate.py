@@ -41,7 +41,7 @@ class SoftmaxCoordinateStep(CoordinateStep):
         self._counts = np.count_nonzero(in_play, axis=1)
 
         ones = np.ones(matrix.shape.rows)
-        leaning = self._leaning(point)
+        leaning = 0.0 if targets.offset.size else self._leaning(point)  # offsets can keep rows surely wrong to the end
         probabilities = Multinomial.leaning_probabilities(matrix.scores(point.theta, targets.offset), targets, leaning)
         weights = targets.weighted(ones)
         self._unit = float(weights.max())  # of the layout's curvatures, so that float32 holds them for any weights

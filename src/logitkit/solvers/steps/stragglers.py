@@ -31,6 +31,7 @@ class Stragglers:
         self._layout = layout
         self._limits = limits
         self._terms = terms
+        self._start, _, _, _, self._means, self._diagonal = terms
         self._total_curvature = total_curvature
         lengths = np.diff(stored.starts)
         self._lengths = lengths if layout is None else np.append(lengths, 0)[layout.columns]  # none for an intercept
@@ -49,7 +50,7 @@ class Stragglers:
             weighted.data *= self._layout.image_weights[weighted.indices]
 
         start, slope, l1, l2, means, diagonal = self._terms[:, chosen]
-        mean_change = self._terms[4] @ (x - self._terms[0])
+        mean_change = self._means @ (x - self._start)
         slope += l2 * (x[chosen] - start) + weighted @ image - self._total_curvature * mean_change * means
         hessian = (weighted @ images).toarray() - self._total_curvature * np.outer(means, means)
         scales = equilibrate(hessian, np.maximum(hessian.diagonal() + l2, diagonal))
@@ -64,7 +65,7 @@ class Stragglers:
 
     def _choose(self, xs: Floats, n_rows: int) -> Ints:
         """By gain for each entry in the last two sweeps, while their Gram takes fewer products than one sweep."""
-        gains = (xs[-1] - xs[-3]) ** 2 * self._terms[5]
+        gains = (xs[-1] - xs[-3]) ** 2 * self._diagonal
         chosen = np.flatnonzero((gains > 0) & (self._lengths > 0))
         chosen = chosen[np.argsort(-gains[chosen] / self._lengths[chosen])[:_MOST_TOGETHER]]
         return chosen[np.cumsum(self._lengths[chosen]) <= math.sqrt(self._entries * n_rows)]
