@@ -5,7 +5,7 @@ import pytest
 from reference import breach, documents, excess, objective
 from scipy import sparse
 from scipy.special import softmax
-from sklearn import linear_model
+from sklearn.feature_extraction.text import TfidfTransformer
 
 from logitkit import LogisticRegression
 from logitkit.inputs.training_set import prepare
@@ -102,10 +102,18 @@ def test_a_few_huge_cells_hide_no_gain():
     assert found / least - 1 <= loose.gap_
 
 
-def test_it_takes_over_from_a_dual_that_copies_hold_up():
+def test_it_takes_over_from_a_dual_that_copies_hold_up(monkeypatch):
     X, y = documents(0, 12_000, 20_000)
+    X = TfidfTransformer().fit_transform(X)
     model = LogisticRegression(C=100).fit(X, y)
     assert model.solver_ == "dual-ascent+stiff-l-bfgs"
-    peer = linear_model.LogisticRegression(C=100, solver="newton-cg", tol=1e-9).fit(X, y)
-    found, least = (objective(X, y, each.coef_, each.intercept_, l2=0.01) for each in (model, peer))
+    monkeypatch.setattr(stiff_diagonal, "_MOST_ROWS_A_COLUMN", 0)
+    plain = LogisticRegression(C=100).fit(X, y)
+    assert model.n_iter_[0] < plain.n_iter_[0]
+    found, least = (objective(X, y, each.coef_, each.intercept_, l2=0.01) for each in (model, plain))
     assert found == pytest.approx(least, rel=1e-8)
+
+
+def test_plain_counts_overlap_too_much_for_the_dual_unless_they_are_very_wide():
+    assert LogisticRegression().fit(*documents(0, 12_000, 20_000)).solver_ == "l-bfgs"
+    assert LogisticRegression().fit(*documents(0, 3000, 200_000)).solver_.startswith("dual-ascent")

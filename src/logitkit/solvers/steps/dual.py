@@ -6,6 +6,7 @@ a condition number that grows with C.
 
 import numpy as np
 
+from logitkit.arrays import Floats
 from logitkit.data.sparse import Sparse
 from logitkit.kernels import dual
 from logitkit.objective.losses import Binomial
@@ -18,18 +19,32 @@ _FEW_ROWS = 100
 _INTERCEPT_GIVE = 0.03  # as a share of the rows' mean squared length
 
 
-def penalty_weakness(problem: Problem) -> float:
-    """How far a typical row's doubt moves its own score, in a problem that the dual can solve.
-
-    Where that is little, the primal is well conditioned too, and a pass costs less than an epoch.
-    """
+def _few_rows(problem: Problem) -> tuple[Sparse, Floats]:
+    """And their squared lengths, in the penalty's metric."""
     rows = problem.rows
     assert rows.whole is not None
     few = rows.whole.matrix.take_rows(np.arange(_FEW_ROWS) * rows.shape.rows // _FEW_ROWS)
     assert isinstance(few, Sparse)
     lengths = np.empty(_FEW_ROWS)
     dual.row_lengths(*few.stored, 1 / problem.penalty.quadratic.diagonal[:-1], lengths)
-    return float(lengths.mean() * rows.class_weights.sum() / rows.shape.rows)
+    return few, lengths
+
+
+def penalty_weakness(problem: Problem) -> float:
+    """How far a typical row's doubt moves its own score, in a problem that the dual can solve.
+
+    Where that is little, the primal is well conditioned too, and a pass costs less than an epoch.
+    """
+    _, lengths = _few_rows(problem)
+    return float(lengths.mean() * problem.rows.class_weights.sum() / problem.rows.shape.rows)
+
+
+def row_overlap(problem: Problem) -> float:
+    """The mean product of two rows, over that of a row with itself. The dual is slow where common words raise it."""
+    few, lengths = _few_rows(problem)
+    total = few.transposed(np.ones((1, _FEW_ROWS)))[0]
+    squared_total = total**2 @ (1 / problem.penalty.quadratic.diagonal[:-1])
+    return float((squared_total / (lengths.sum() + 1e-300) - 1) / (_FEW_ROWS - 1))
 
 
 class DualStep(Step):

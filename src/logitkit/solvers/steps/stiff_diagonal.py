@@ -1,4 +1,4 @@
-"""A preconditioner for many sparse columns, under a weak ridge.
+"""A preconditioner for many sparse columns under a weak ridge.
 
 Such columns separate nearly all the rows. The few that stay in doubt, such as copies with different labels, then have a
 thousand times the curvature of the rest. As in `stiff_pairs`, the Hessian's largest terms, U U', are kept whole. Here
