@@ -72,8 +72,7 @@ class Sparse(Matrix):
     def take_rows(self, rows: Ints) -> "Sparse":
         firsts = self._starts[rows].astype(np.intp)
         lengths = self._starts[rows + 1].astype(np.intp) - firsts
-        starts = np.concatenate([[0], np.cumsum(lengths)])
-        entries = np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], lengths)
+        entries, starts = joined_runs(firsts, lengths)
         values = None if self._values is None else self._values[entries]
         return Sparse(values, self._indices[entries], starts, self.centre)
 
@@ -176,6 +175,12 @@ class Sparse(Matrix):
         values = np.ones(len(indices)) if self._values is None else self._values[self._entries].astype(np.float64)
         starts = (self._starts - self._starts[0]).astype(np.int64)
         return scipy_sparse.csr_array((values, indices, starts), shape=self.shape[:2])
+
+
+def joined_runs(firsts: Ints, lengths: Ints) -> tuple[Ints, Ints]:
+    """The places of these runs of entries, one run after another, and where each then starts."""
+    starts = np.append(0, np.cumsum(lengths))
+    return np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], lengths), starts
 
 
 def _as_stored(array: Array, dtype: type) -> Array:

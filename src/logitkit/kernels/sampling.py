@@ -6,7 +6,7 @@ from logitkit.arrays import Array, Floats, Ints
 from logitkit.kernels.compile import kernel
 
 DWARFS = 1e7  # times another cell. Below this, the commonest value is the better centre.
-_CLOSE = 1e-3
+_CLOSE = 1e-3  # of a value: a cell this near shares its leading digits
 
 
 @kernel

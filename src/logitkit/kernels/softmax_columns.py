@@ -15,7 +15,7 @@ from logitkit.arrays import Array, Floats, Ints
 from logitkit.kernels.compile import inlined_part, kernel, part
 
 _LEAST_PROBABILITY = 1e-15  # below this 1 - p has no digits, and p would soon bring float32's slow subnormal numbers
-_FLOAT32_MARGIN = 1e-4
+_FLOAT32_MARGIN = 1e-4  # so that a sum of probabilities that rounds to one still leaves some curvature
 
 
 class ClassLayout(NamedTuple):

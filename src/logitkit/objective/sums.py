@@ -72,7 +72,7 @@ def pooled_gram_times(block: Block, loss: Loss, theta: Floats, vectors: Floats) 
     curvatures = _row_curvatures(block, loss, theta)
     as_weights = block.targets._replace(weights=curvatures[0], offset=NO_OFFSET)
     products = block.matrix.rough().sums_by_score(vectors, as_weights, _weighted_scores)[:, :-1]
-    return np.concatenate([_moments(block, curvatures)[:, 0], products])
+    return np.concatenate([moments(block, curvatures)[:, 0], products])
 
 
 def _weighted_scores(scores: Any, targets: Targets) -> tuple[Any, Any]:
@@ -99,7 +99,8 @@ def hessian(block: Block, loss: Loss, theta: Floats, columns: Ints | None, in_pl
     return loss.hessian_among(in_play, block.matrix, _scores(block, theta), block.targets)
 
 
-def _moments(block: Block, weights: Floats) -> Floats:
+def moments(block: Block, weights: Floats) -> Floats:
+    """The sums of [X 1] and of its squares, by each line of `weights`."""
     out = np.empty((2, len(weights), block.matrix.shape.columns + 1))
     out[:, :, :-1] = block.matrix.moments(weights)
     out[:, :, -1] = weights.sum(axis=1)
@@ -107,13 +108,13 @@ def _moments(block: Block, weights: Floats) -> Floats:
 
 
 def weighted_moments(block: Block) -> Floats:
-    """The sums of [X 1] and of its squares, by sample weight."""
-    return _moments(block, block.targets.weighted(np.ones((1, block.matrix.shape.rows))))
+    """Those by sample weight."""
+    return moments(block, block.targets.weighted(np.ones((1, block.matrix.shape.rows))))
 
 
 def curvature_moments(block: Block, loss: Loss, theta: Floats) -> Floats:
     """The same by each output's curvature: the Hessian's intercept line, and its diagonal."""
-    return _by_window(block, theta, lambda part: _moments(part, loss.curvatures(_scores(part, theta), part.targets)))
+    return _by_window(block, theta, lambda part: moments(part, loss.curvatures(_scores(part, theta), part.targets)))
 
 
 def class_grams(block: Block, loss: Loss, theta: Floats, classes: Ints, share: float) -> Floats:

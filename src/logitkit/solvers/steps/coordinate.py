@@ -40,11 +40,16 @@ class CoordinateStep(Step):
         assert problem.rows.whole is not None
         return problem.rows.whole
 
+    def _steepest(self, point: Point) -> Floats:
+        """The slope that is left along each swept coefficient, with the penalty's."""
+        face = self._local.face(point.theta.take(self._places)[None], point.slope.take(self._places)[None])
+        return np.asarray(face.steepest[0])
+
     def _terms(self, point: Point, slope: Floats, means: Floats, variances: Floats, entry_sizes: Floats) -> Floats:
         start = point.theta.take(self._places)
         # Along one column the curvature can grow by a factor of e for each unit that the scores move, so a Newton step
         # from a flat spot overshoots. This bounds the move in scores, and vanishes at the optimum.
-        steepest = self._local.face(start[None], point.slope.take(self._places)[None]).steepest[0]
+        steepest = self._steepest(point)
         is_near_separation = point.value < _NEAR_SEPARATION * self._null_value
         trusted_move = _TRUSTED_MOVE_NEAR_SEPARATION if is_near_separation else TRUSTED_MOVE
         l2 = self._local.quadratic.diagonal + np.abs(steepest) * entry_sizes / trusted_move

@@ -65,8 +65,7 @@ class SoftmaxCoordinateStep(CoordinateStep):
 
     def _leaning(self, point: Point) -> float:
         """It falls as the square of the steepest slope left, which may be as small as a wrong row's true curvature."""
-        steepest = self._local.face(point.theta.take(self._places)[None], point.slope.take(self._places)[None]).steepest
-        violation = float(np.max(np.abs(steepest) * reciprocal(self._local.l1)))
+        violation = float(np.max(np.abs(self._steepest(point)) * reciprocal(self._local.l1)))
         return _MOST_LEANING * min(violation / _FAR_FROM_OPTIMAL, 1.0) ** 2
 
     def _every_pair(self, columns: Ints, probabilities: Floats, weights: Floats, fit_intercept: bool) -> ClassLayout:

@@ -12,6 +12,7 @@ from scipy import sparse
 
 from logitkit.arrays import Floats
 from logitkit.data import costs
+from logitkit.objective import sums
 from logitkit.objective.losses import Binomial, Multinomial
 from logitkit.objective.penalties.base import Face
 from logitkit.objective.penalties.quadratic import LinearMap
@@ -63,11 +64,9 @@ class StiffDiagonal(Diagonal):
 
         rest = targets.weighted(probabilities * (1 - probabilities))
         del scores, probabilities
-        for classes in (terms.leaders, terms.rivals):
-            np.subtract.at(rest, (classes, terms.rows), (1 - _LEFT_IN_DIAGONAL) * terms.curvatures)
+        terms.subtract_from(rest, share=1 - _LEFT_IN_DIAGONAL)
         rest = np.maximum(rest[-len(point.theta) :], 0)
-        moments = np.empty((2, *point.theta.shape))
-        moments[:, :, :-1], moments[:, :, -1] = finite(matrix.moments(rest)), rest.sum(axis=1)
+        moments = finite(sums.moments(problem.rows.whole, rest))
         moments[0] *= problem.fit_intercept
         super().__init__(problem, point, _SHARE_OF_DIAGONAL * moments)
         self.centring = Centring.of(problem.intercept_lines(point.theta))

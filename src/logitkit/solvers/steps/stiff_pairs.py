@@ -57,6 +57,11 @@ class Terms(NamedTuple):
         rivals, rows = np.unravel_index(np.argpartition(sizes, -count, axis=None)[-count:], sizes.shape)
         return cls(rows, leaders[rows], rivals, probabilities[rivals, rows] * leading_weights[rows])
 
+    def subtract_from(self, curvatures: Floats, share: float = 1.0) -> None:
+        """Take this share of each term out of the `curvatures` of both its classes, which are (classes, rows)."""
+        for classes in (self.leaders, self.rivals):
+            np.subtract.at(curvatures, (classes, self.rows), share * self.curvatures)
+
     def factors(self, output: int, matrix: Matrix) -> tuple[Ints, Floats]:
         """The terms that involve this class, and its part of their columns of U, as rows."""
         places = np.flatnonzero((self.leaders == output) | (self.rivals == output))
@@ -91,8 +96,7 @@ class StiffPairs(Preconditioner):
         rest = problem.loss.curvatures(scores, targets)
         intercept_lines = finite(np.column_stack([matrix.transposed(rest), rest.sum(axis=1)]))
         self.centring = Centring.of(intercept_lines * problem.fit_intercept)
-        for classes in (terms.leaders, terms.rivals):
-            np.subtract.at(rest, (classes, terms.rows), terms.curvatures)
+        terms.subtract_from(rest)
 
         core = np.eye(len(terms.rows))
         self._parts = []

@@ -12,6 +12,7 @@ from scipy import sparse
 
 from logitkit.arrays import Floats, Ints
 from logitkit.data.matrix import Columns
+from logitkit.data.sparse import joined_runs
 from logitkit.kernels.softmax_columns import ClassLayout
 from logitkit.solvers.steps.cholesky import equilibrate
 from logitkit.solvers.steps.gram_lasso import minimise_lasso
@@ -74,9 +75,8 @@ class Stragglers:
         """A column for each: its own entries, and in a softmax also what they add to their rows' mean scores."""
         layout, lengths = self._layout, self._lengths[chosen]
         assert self._stored.rows is not None
-        starts = np.append(0, np.cumsum(lengths))
         firsts = self._stored.starts[chosen if layout is None else layout.columns[chosen]]
-        entries = np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], lengths)
+        entries, starts = joined_runs(firsts, lengths)
         values, rows = self._stored.values[entries], self._stored.rows[entries].astype(np.intp)
         if layout is None:
             return sparse.csc_array((values, rows, starts), (size, len(chosen)))
