@@ -10,6 +10,7 @@ from scipy import sparse
 from scipy.special import log_softmax
 
 from logitkit import LogisticRegression
+from logitkit.data.panels import suits_panels
 from logitkit.inputs.training_set import prepare, uncentred
 from logitkit.objective.losses import loss_for
 from logitkit.objective.penalties import elastic_net
@@ -214,13 +215,13 @@ def test_the_loss_keeps_its_digits_at_any_score(size, classes):
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
-@pytest.mark.parametrize(("columns", "classes"), [(3, 70), (16, 13), (100, 4), (101, 5), (530, 30)])
+@pytest.mark.parametrize(("columns", "classes"), [(3, 70), (16, 13), (100, 4), (101, 5), (530, 30), (1100, 3)])
 def test_a_pass_by_panels_equals_numpy(columns, classes, dtype):
     rng = np.random.default_rng(0)
     X, y = rng.integers(100, 110, (2500, columns)).astype(dtype), np.arange(2500) % classes
     rows = prepare(X, y, rng.random(2500), rng.normal(size=(2500, classes))).rows
     matrix, targets = rows.whole.window(7, 2298)
-    assert matrix._suits_panels(classes)
+    assert suits_panels(X[7:2298], classes, np.float64)
     theta = 0.1 * rng.normal(size=(classes, columns + 1))
     bordered = np.column_stack([X[7:2298] - matrix.centre, np.ones(2291)])
     log_p = log_softmax(bordered @ theta.T + targets.offset, axis=1)
@@ -228,3 +229,17 @@ def test_a_pass_by_panels_equals_numpy(columns, classes, dtype):
     sums = matrix.loss_and_gradient(theta, targets, loss_for(rows))
     np.testing.assert_allclose(sums[:, :-1], (np.exp(log_p) - own).T * targets.weights @ bordered, atol=1e-9)
     assert sums[0, -1] == pytest.approx(-targets.weights @ (own * log_p).sum(axis=1), rel=1e-13)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize(("columns", "classes"), [(3, 60), (33, 3), (101, 5), (530, 30), (1100, 7)])
+def test_a_rough_pass_by_panels_has_the_digits_of_float32_though_the_columns_are_far_from_zero(columns, classes, dtype):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(1e5, 1, (6000, columns)).astype(dtype), np.arange(6000) % classes
+    rows = prepare(X, y, rng.random(6000), rng.normal(size=(6000, classes))).rows
+    matrix, targets = rows.whole.window(7, 5798)
+    assert matrix.has_rough_kernel(classes)
+    theta = rng.normal(size=(classes, columns + 1)) / columns**0.5
+    exact, rough = (each.loss_and_gradient(theta, targets, loss_for(rows)) for each in (matrix, matrix.rough()))
+    assert 0 < np.abs(rough - exact)[:, :-1].max() < 1e-5 * np.abs(exact[:, :-1]).max()
+    assert rough[0, -1] == pytest.approx(exact[0, -1], rel=1e-6)

@@ -4,25 +4,18 @@ import numpy as np
 
 from logitkit.arrays import Array, Floats, Ints
 from logitkit.data.matrix import Columns, Matrix, RowFunction, Shape, read_only
+from logitkit.data.panels import RoughPanels, pass_by_panels, suits_panels, vector_lines
 from logitkit.data.targets import Targets
 from logitkit.data.tiled import TiledMatrix
-from logitkit.kernels import dense, panels
+from logitkit.kernels import dense
 from logitkit.kernels.link import SCRATCH_LINES, Link
 from logitkit.kernels.sampling import set_centres, spread_rows
-from logitkit.kernels.simd import LINES, SUMS, WIDTH
 from logitkit.kernels.small.storage import DenseColumns
 
 _MANY_OUTPUTS = 24
 _LARGEST_GRAM_IN_CACHE = 480  # columns: beyond it BLAS, which works block by block, is the quicker
 _WORTH_A_LIBRARY_CALL = 2e6  # multiplications
-_OUTPUTS_FOR_PANELS = 4
-_WORTH_A_PANEL = 3e5  # multiplications
-_PANEL_COLUMNS_AN_OUTPUT = 80  # beyond these, copying a panel out of the nearest cache costs more than it saves
-_PANEL_CELLS = 16_384
-_MOST_PANEL_ROWS = 128
-_CELLS_IN_CACHE = 40_000
 _WORTH_A_FLOAT32_KERNEL = 100_000  # cells: a small fit of fewer reads them from cache, whatever their type
-_CACHE_LINE = 8  # cells
 _TILE_CELLS = 8192  # a tile of X stays in the nearest caches between the scores and the gradient
 
 
@@ -38,21 +31,6 @@ def centre_of(X: Array, weights: Floats) -> Floats:
     centre = np.empty(X.shape[1])
     set_centres(X, weights, typical_rows(len(X), weights), centre)
     return centre
-
-
-def round_up(count: int, multiple: int) -> int:
-    return -(-count // multiple) * multiple
-
-
-def _vector_lines(lines: int, length: int) -> Floats:
-    """Zeros, in lines that start with a cache line and hold whole vectors.
-
-    One more cache line in the width keeps them from all falling on the same cache sets.
-    """
-    width = round_up(length, WIDTH) + _CACHE_LINE
-    cells = np.zeros(lines * width + _CACHE_LINE)
-    skipped = -cells.ctypes.data // cells.itemsize % _CACHE_LINE
-    return cells[skipped : skipped + lines * width].reshape(lines, width)
 
 
 class Dense(Matrix):
@@ -73,6 +51,10 @@ class Dense(Matrix):
         return read_only(self._X if self._by_row else self._X.T)
 
     @property
+    def _rows(self) -> Array:
+        return self._X[self._first : self._end]
+
+    @property
     def _centres(self) -> tuple[dense.Centre, dense.Centre]:
         return (self.centre[None], None) if self._by_row else (None, self.centre[None])
 
@@ -84,25 +66,21 @@ class Dense(Matrix):
         return Dense(taken if self._by_row else taken.T, self.centre)
 
     def take_columns(self, columns: Ints) -> "Dense":
-        rows = self._X[self._first : self._end]
+        rows = self._rows
         return Dense(rows.take(columns, axis=1) if self._by_row else rows.T[columns].T, self.centre[columns])
 
     def _tiled(self) -> TiledMatrix:
-        return TiledMatrix(self._X[self._first : self._end], self.centre)
+        return TiledMatrix(self._rows, self.centre)
 
     def _suits_blas(self, outputs: int) -> bool:
         """With many outputs the time goes to arithmetic and not to reading X, and BLAS does that faster."""
         return outputs >= _MANY_OUTPUTS and self.shape.rows * self.shape.columns * outputs > _WORTH_A_LIBRARY_CALL
 
-    def _suits_panels(self, outputs: int) -> bool:
-        columns = self.shape.columns
-        if not self._by_row or outputs < _OUTPUTS_FOR_PANELS or self.shape.entries * outputs < _WORTH_A_PANEL:
-            return False
-        fits_in_cache = outputs * (columns + _MOST_PANEL_ROWS) <= _CELLS_IN_CACHE
-        return fits_in_cache and columns <= _PANEL_COLUMNS_AN_OUTPUT * outputs
-
     def rough(self) -> Matrix:
-        return self._tiled().rough()
+        return RoughPanels(self._rows, self.centre, is_rough=True)
+
+    def has_rough_kernel(self, outputs: int) -> bool:
+        return suits_panels(self._rows, outputs, np.float32)
 
     def add_scores(self, coef: Floats, out: Floats) -> None:
         if self._suits_blas(len(coef)):
@@ -125,8 +103,8 @@ class Dense(Matrix):
         return super().sums_by_score(theta, targets, of_scores)
 
     def fused_pass(self, theta: Floats, link: Link) -> Floats | None:
-        if self._suits_panels(len(theta)):
-            return self._pass_by_panels(theta, link)
+        if suits_panels(self._rows, len(theta), np.float64):
+            return pass_by_panels(self._rows, self.centre, theta, link, np.float64)
         if self._suits_blas(len(theta)):
             return None
         outputs, columns = len(theta), self.shape.columns
@@ -138,21 +116,6 @@ class Dense(Matrix):
             self._lines, self._first, self._end, *self._centres, outputs > 1 or None,
             theta, link, room[:outputs], room[outputs:], sums,
         )  # fmt: skip
-        return sums
-
-    def _pass_by_panels(self, theta: Floats, link: Link) -> Floats:
-        outputs, columns = len(theta), self.shape.columns
-        rows = round_up(min(max(_PANEL_CELLS // columns, 16), _MOST_PANEL_ROWS), LINES)
-        lines = round_up(outputs, SUMS)
-        panel, coef, gradient = np.split(_vector_lines(rows + 2 * lines, columns), [rows, rows + lines])
-        coef[:outputs, :columns] = theta[:, :-1]
-        room = _vector_lines(lines + SCRATCH_LINES, rows)
-        sums = np.zeros((outputs, columns + 2))
-        panels.fused_pass(
-            self._lines, self._first, self._end, self.centre[None], theta, link,
-            panel, coef, room[:lines], room[lines:], gradient, sums,
-        )  # fmt: skip
-        sums[:, :columns] = gradient[:outputs, :columns]
         return sums
 
     def moments(self, weights: Floats) -> Floats:
@@ -167,7 +130,7 @@ class Dense(Matrix):
         size = self.shape.columns + 1
         if size > _LARGEST_GRAM_IN_CACHE:
             return self._tiled().gram(weights)
-        tile = _vector_lines(64, size)
+        tile = vector_lines(64, size)
         out = np.zeros((size, size))
         dense.gram(self._lines, self._first, *self._centres, weights, tile, out)
         return out
@@ -175,7 +138,7 @@ class Dense(Matrix):
     def for_small_fit(self, is_by_column: bool) -> DenseColumns:
         if self._columns is None:
             dtype = np.float64 if self.shape.entries < _WORTH_A_FLOAT32_KERNEL else self._X.dtype
-            lines = np.ascontiguousarray(self._X[self._first : self._end].T, dtype)
+            lines = np.ascontiguousarray(self._rows.T, dtype)
             self._columns = DenseColumns(read_only(lines), self.centre[None])
         return self._columns
 
@@ -185,4 +148,4 @@ class Dense(Matrix):
         return Columns(out.reshape(-1), None, np.arange(len(columns) + 1) * self.shape.rows)
 
     def to_host(self) -> Floats:
-        return self._X[self._first : self._end] - self.centre
+        return self._rows - self.centre

@@ -125,6 +125,10 @@ class Matrix(ABC):
         self.add_scores(theta, out)
         return out
 
+    def has_rough_kernel(self, outputs: int) -> bool:
+        """Whether `rough` makes the quicker pass even for a few outputs."""
+        return False
+
     def loss_and_gradient(self, theta: Floats, targets: Targets, loss: RowLoss) -> Floats:
         """(outputs, columns + 2): the gradient, then the loss, which stands in the first line."""
         link = loss.link(targets)

@@ -9,8 +9,9 @@ import numpy as np
 from scipy import sparse as scipy_sparse
 
 from logitkit.arrays import Array, Floats, Ints
-from logitkit.data.dense import round_up, typical_rows
+from logitkit.data.dense import typical_rows
 from logitkit.data.matrix import Columns, Matrix, Shape, read_only
+from logitkit.data.panels import round_up
 from logitkit.kernels import copies, sparse
 from logitkit.kernels.link import SCRATCH_LINES, Link
 from logitkit.kernels.sampling import DWARFS, unless_fill_value

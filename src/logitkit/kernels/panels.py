@@ -1,75 +1,105 @@
 """The loss and gradient of several outputs, for a dense matrix in C order.
 
-With several outputs the time goes to arithmetic. So a run of rows is first copied to a *panel*: centred, in float64,
-aligned with the cache's lines, and padded with zeros to whole vectors. The products then do nothing but multiply.
-`coef`, `tile` and `gradient` are aligned too, and are padded to a multiple of `SUMS` outputs.
+With several outputs the time goes to arithmetic. So a run of rows is first copied to a *panel*: centred, aligned with
+the cache's lines, and padded with zeros to whole vectors. The products then do nothing but multiply, in the panel's
+type, which is float32 for a rough pass. `coef`, `tile` and `gradient` have that type and are aligned too, and are padded
+to a multiple of `SUMS` outputs.
 """
+
+from typing import Any
 
 import numpy as np
 
 from logitkit.arrays import Array, Floats
-from logitkit.kernels.compile import kernel, part
+from logitkit.kernels.compile import kernel, part, part_by_type
 from logitkit.kernels.dense import centred_run
 from logitkit.kernels.link import Link, finish_scores, start_scores
 from logitkit.kernels.simd import (
-    LANES,
     LINES,
     SUMS,
     WIDTH,
-    add_line_sums,
-    load,
-    load_lines,
-    load_repeated,
     multiply_add,
     prefetch,
-    splat,
-    store,
+    whole_add_line_sums,
+    whole_lanes,
+    whole_lines,
+    whole_load,
+    whole_splat,
+    whole_store,
 )
 
+_BYTES_OF_A_LINE = 2048  # that scores take at once, so that the lines of `coef` and the panel stay in the nearest cache
+_PANELS_IN_A_SUM = 32  # float32 would lose digits in a longer one
+
+
+def _read_doubles(X: Array, row: int, centre: Array, panel: Array, i: int) -> None:
+    for j in range(0, X.shape[1], WIDTH):
+        whole_store(panel, i, j, centred_run(X, row, j, X.shape[1], centre, None))
+
+
+def _read_singles(X: Array, row: int, centre: Array, panel: Array, i: int) -> None:
+    at = np.uintp
+    for j in range(X.shape[1]):
+        panel[at(i), j] = X[at(row), j] - centre[0, j]
+
+
+@part_by_type
+def _read_row(X: Any, row: Any, centre: Any, panel: Any, i: Any) -> Any:
+    return _read_singles if panel.dtype.bitwidth == 32 else _read_doubles
+
 
 @part
-def _add_scores(panel: Floats, rows: int, columns: int, coef: Floats, tile: Floats) -> None:
+def _add_scores(panel: Array, rows: int, first: int, end: int, coef: Array, tile: Array) -> None:
+    """Of the columns from `first` to `end`."""
     for i in range(0, rows, LINES):
         for k in range(0, len(coef), SUMS):
-            a = b = c = d = splat(0.0)
-            for j in range(0, columns, LANES):
-                x = load_lines(panel, i, i + LINES, j, j + LANES)
-                a = multiply_add(x, load_repeated(coef, k, j, j + LANES), a)
-                b = multiply_add(x, load_repeated(coef, k + 1, j, j + LANES), b)
+            a = b = c = d = whole_splat(panel, 0.0)
+            for j in range(first, end, whole_lanes(panel)):
+                x = whole_lines(panel, i, j, 1)
+                a = multiply_add(x, whole_lines(coef, k, j, 0), a)
+                b = multiply_add(x, whole_lines(coef, k + 1, j, 0), b)
                 if SUMS > 2:
-                    c = multiply_add(x, load_repeated(coef, k + 2, j, j + LANES), c)
-                    d = multiply_add(x, load_repeated(coef, k + 3, j, j + LANES), d)
-            add_line_sums(tile, k, i, i + LINES, a)
-            add_line_sums(tile, k + 1, i, i + LINES, b)
+                    c = multiply_add(x, whole_lines(coef, k + 2, j, 0), c)
+                    d = multiply_add(x, whole_lines(coef, k + 3, j, 0), d)
+            whole_add_line_sums(tile, k, i, a)
+            whole_add_line_sums(tile, k + 1, i, b)
             if SUMS > 2:
-                add_line_sums(tile, k + 2, i, i + LINES, c)
-                add_line_sums(tile, k + 3, i, i + LINES, d)
+                whole_add_line_sums(tile, k + 2, i, c)
+                whole_add_line_sums(tile, k + 3, i, d)
 
 
 @part
-def _add_gradient(panel: Floats, rows: int, tile: Floats, gradient: Floats, X: Array, next_row: int) -> None:
+def _add_gradient(panel: Array, rows: int, tile: Array, gradient: Array, X: Array, next_row: int) -> None:
     """Meanwhile it fetches the next panel's rows of X, a few between each product and the next."""
     at = np.uintp
-    fetched = -(-rows * SUMS // len(gradient))
-    for j in range(0, X.shape[1], WIDTH):
-        end = j + WIDTH
+    fetched, width = -(-rows * SUMS // len(gradient)), LINES * whole_lanes(panel)
+    for j in range(0, X.shape[1], width):
         for k in range(0, len(gradient), SUMS):
             for i in range(k // SUMS * fetched, min((k // SUMS + 1) * fetched, rows)):
-                prefetch(X, next_row + i, j)
-            a, b = load(gradient, k, j, end), load(gradient, k + 1, j, end)
-            c, d = load(gradient, k + SUMS - 2, j, end), load(gradient, k + SUMS - 1, j, end)
+                for run in range(0, width, WIDTH):
+                    prefetch(X, next_row + i, j + run)
+            a, b = whole_load(gradient, k, j), whole_load(gradient, k + 1, j)
+            c, d = whole_load(gradient, k + SUMS - 2, j), whole_load(gradient, k + SUMS - 1, j)
             for i in range(rows):
-                x = load(panel, i, j, end)
-                a = multiply_add(x, splat(tile[at(k), at(i)]), a)
-                b = multiply_add(x, splat(tile[at(k + 1), at(i)]), b)
+                x = whole_load(panel, i, j)
+                a = multiply_add(x, whole_splat(panel, tile[at(k), at(i)]), a)
+                b = multiply_add(x, whole_splat(panel, tile[at(k + 1), at(i)]), b)
                 if SUMS > 2:
-                    c = multiply_add(x, splat(tile[at(k + 2), at(i)]), c)
-                    d = multiply_add(x, splat(tile[at(k + 3), at(i)]), d)
-            store(gradient, k, j, end, a)
-            store(gradient, k + 1, j, end, b)
+                    c = multiply_add(x, whole_splat(panel, tile[at(k + 2), at(i)]), c)
+                    d = multiply_add(x, whole_splat(panel, tile[at(k + 3), at(i)]), d)
+            whole_store(gradient, k, j, a)
+            whole_store(gradient, k + 1, j, b)
             if SUMS > 2:
-                store(gradient, k + 2, j, end, c)
-                store(gradient, k + 3, j, end, d)
+                whole_store(gradient, k + 2, j, c)
+                whole_store(gradient, k + 3, j, d)
+
+
+@part
+def _move_gradient(gradient: Array, columns: int, sums: Floats) -> None:
+    for k in range(len(sums)):
+        for j in range(columns):
+            sums[k, j] += gradient[k, j]
+            gradient[k, j] = 0
 
 
 @kernel
@@ -77,24 +107,27 @@ def fused_pass(
     X: Array,
     first: int,
     end: int,
-    centre: Floats,
+    centre: Array,
     theta: Floats,
     link: Link,
-    panel: Floats,
-    coef: Floats,
-    tile: Floats,
-    scratch: Floats,
-    gradient: Floats,
+    panel: Array,
+    coef: Array,
+    tile: Array,
+    scratch: Array,
+    gradient: Array,
     sums: Floats,
 ) -> None:
-    """`dense.fused_pass`, but for the columns' part of `sums`, which goes to `gradient`."""
+    """As `dense.fused_pass`."""
     columns, scores = X.shape[1], tile[: len(theta)]
-    for start in range(first, end, len(panel)):
+    run = _BYTES_OF_A_LINE // panel.itemsize
+    for done, start in enumerate(range(first, end, len(panel)), 1):
         rows = min(len(panel), end - start)
         for i in range(rows):
-            for j in range(0, columns, WIDTH):
-                store(panel, i, j, j + WIDTH, centred_run(X, start + i, j, columns, centre, None))
+            _read_row(X, start + i, centre, panel, i)
         start_scores(link, scores, theta, start - first, rows)
-        _add_scores(panel, rows, columns, coef, tile)
+        for j in range(0, columns, run):
+            _add_scores(panel, rows, j, min(j + run, columns), coef, tile)
         finish_scores(link, scores, start - first, rows, scratch, sums)
         _add_gradient(panel, rows, tile, gradient, X, start + rows)
+        if done % _PANELS_IN_A_SUM == 0 or start + rows == end:
+            _move_gradient(gradient, columns, sums)

@@ -6,6 +6,9 @@ not keep a block of sums in registers. These operations do both. Loads give zero
 
 Stopping short takes masks, which are slow on some processors. Where most runs would be short, pad them to *quads* of
 four values, which are always whole.
+
+Those operations widen float32 as they load it. The `whole_` ones are for padded arrays: they never stop short, and keep
+the array's own type, so that a vector of float32 has twice the lanes.
 """
 
 from collections.abc import Callable
@@ -27,6 +30,7 @@ QUAD = 4
 _INT32, _DOUBLE = ir.IntType(32), ir.DoubleType()
 _WIDE = ir.VectorType(_DOUBLE, WIDTH)
 _NARROW = ir.VectorType(_DOUBLE, QUAD)
+_WIDE_SINGLES = ir.VectorType(ir.FloatType(), 2 * WIDTH)
 
 
 class _VectorType(types.Type):  # type: ignore[misc]
@@ -35,12 +39,14 @@ class _VectorType(types.Type):  # type: ignore[misc]
 
 class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _NARROW if numba_type == _QUAD else _WIDE)
+        super().__init__(manager, numba_type, _STORED_AS[numba_type])
 
 
 register_model(_VectorType)(_VectorModel)
 _VECTOR = _VectorType("logitkit_vector")
 _QUAD = _VectorType("logitkit_quad")
+_SINGLES = _VectorType("logitkit_singles")
+_STORED_AS = {_VECTOR: _WIDE, _QUAD: _NARROW, _SINGLES: _WIDE_SINGLES}
 
 
 def _operation(typer: Callable[..., Any]) -> Callable[..., Any]:
@@ -57,8 +63,16 @@ def _broadcast(builder: Any, value: Any, count: int) -> Any:
 
 
 def _join(builder: Any, lines: list[Any]) -> Any:
-    halves = [_pick(builder, lines[i], lines[i + 1], list(range(2 * LANES))) for i in (0, 2)]
-    return _pick(builder, halves[0], halves[1], list(range(WIDTH)))
+    lanes = lines[0].type.count
+    halves = [_pick(builder, lines[i], lines[i + 1], list(range(2 * lanes))) for i in (0, 2)]
+    return _pick(builder, halves[0], halves[1], list(range(LINES * lanes)))
+
+
+def _line_sums(builder: Any, sums: Any) -> Any:
+    while (count := sums.type.count) > LINES:
+        even, odd = (_pick(builder, sums, sums, list(range(start, count, 2))) for start in (0, 1))
+        sums = builder.fadd(even, odd)
+    return sums
 
 
 def _call(builder: Any, name: str, result: Any, arguments: list[Any]) -> Any:
@@ -174,6 +188,74 @@ def splat_quad(typing: Any, value: Any) -> Any:
     return _QUAD(types.float64), lambda context, builder, signature, args: _broadcast(builder, args[0], QUAD)
 
 
+def _vector_of(array: Any) -> Any:
+    return _SINGLES if array.dtype == types.float32 else _VECTOR
+
+
+def _registers(context: Any, builder: Any, array_type: Any, array: Any, i: Any, j: Any, count: int) -> Any:
+    """A pointer to `count` registers' worth of `array[i, j:]`."""
+    whole = _STORED_AS[_vector_of(array_type)]
+    stored = ir.VectorType(whole.element, whole.count // LINES * count)
+    return builder.bitcast(_address(context, builder, array_type, array, i, j), stored.as_pointer())
+
+
+@_operation
+def whole_lanes(typing: Any, array: Any) -> Any:
+    """How many of the array's values fill a register."""
+    lanes = _STORED_AS[_vector_of(array)].count // LINES
+    return types.intp(array), lambda context, builder, signature, args: context.get_constant(types.intp, lanes)
+
+
+@_operation
+def whole_load(typing: Any, array: Any, i: Any, j: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_registers(context, builder, array, *args[:3], count=LINES), align=1)
+
+    return _vector_of(array)(array, types.intp, types.intp), emit
+
+
+@_operation
+def whole_lines(typing: Any, array: Any, i: Any, j: Any, step: Any) -> Any:
+    """A register from each of `LINES` lines that are `step` apart. At a step of zero it is one, repeated."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        matrix, first, j, step = args
+        lines = [builder.add(first, builder.mul(step, step.type(line))) for line in range(LINES)]
+        pointers = [_registers(context, builder, array, matrix, line, j, count=1) for line in lines]
+        return _join(builder, [builder.load(pointer, align=1) for pointer in pointers])
+
+    return _vector_of(array)(array, types.intp, types.intp, types.intp), emit
+
+
+@_operation
+def whole_store(typing: Any, array: Any, i: Any, j: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[3], _registers(context, builder, array, *args[:3], count=LINES), align=1)
+
+    return types.void(array, types.intp, types.intp, _vector_of(array)), emit
+
+
+@_operation
+def whole_splat(typing: Any, array: Any, value: Any) -> Any:
+    """`value` in every lane of a vector of the array's type."""
+    vector = _vector_of(array)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _broadcast(builder, args[1], _STORED_AS[vector].count)
+
+    return vector(array, array.dtype), emit
+
+
+@_operation
+def whole_add_line_sums(typing: Any, array: Any, i: Any, j: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        sums = _line_sums(builder, args[3])
+        pointer = builder.bitcast(_address(context, builder, array, *args[:3]), sums.type.as_pointer())
+        builder.store(builder.fadd(sums, builder.load(pointer, align=1)), pointer, align=1)
+
+    return types.void(array, types.intp, types.intp, _vector_of(array)), emit
+
+
 @_operation
 def prefetch(typing: Any, array: Any, i: Any, j: Any) -> Any:
     """Start to bring `array[i, j : j + WIDTH]` into the second-level cache. Harmless past the end of the array."""
@@ -214,7 +296,8 @@ def multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
     """`a * b + c`, for vectors or for quads."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _call(builder, f"llvm.fmuladd.v{args[0].type.count}f64", args[0].type, list(args))
+        name = f"llvm.fmuladd.v{args[0].type.count}f{32 if a == _SINGLES else 64}"
+        return _call(builder, name, args[0].type, list(args))
 
     return a(a, b, c), emit
 
@@ -224,10 +307,7 @@ def add_line_sums(typing: Any, array: Any, i: Any, j: Any, stop: Any, vector: An
     """Add the sum of each register to `array[i, j : j + LINES]`, which is float64."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        sums = args[4]
-        while (count := sums.type.count) > LINES:
-            even, odd = (_pick(builder, sums, sums, list(range(start, count, 2))) for start in (0, 1))
-            sums = builder.fadd(even, odd)
+        sums = _line_sums(builder, args[4])
         address = _address(context, builder, array, *args[:3])
         remaining = builder.sub(args[3], args[2])
         sums = builder.fadd(sums, _read(builder, array.dtype, [address], remaining, LINES)[0])

@@ -18,6 +18,7 @@ from logitkit.objective.penalties import Penalty
 from logitkit.objective.penalties.quadratic import LinearMap, reciprocal
 
 _OUTPUTS_FOR_FLOAT32 = 12
+_COEFFICIENTS_FOR_FLOAT32 = 1000  # with fewer outputs: a smaller model soon takes a Hessian, and then needs float64
 _PASS_FOR_FLOAT32 = 2e-3  # seconds
 
 
@@ -93,13 +94,19 @@ class Problem:
 
     @cached_property
     def _rough_twin(self) -> "Problem | None":
-        shape = self.rows.shape
-        is_bound_by_arithmetic = self.loss.outputs >= _OUTPUTS_FOR_FLOAT32 and shape.dense_width == shape.columns
-        if not (self.pass_seconds > _PASS_FOR_FLOAT32 and (is_bound_by_arithmetic or self.rows.widening_is_dear)):
+        if not (self.pass_seconds > _PASS_FOR_FLOAT32 and self._gains_from_float32):
             return None
         twin = self.on(self.rows)
         twin.is_rough = True
         return twin
+
+    @property
+    def _gains_from_float32(self) -> bool:
+        rows, outputs = self.rows, self.loss.outputs
+        if rows.widening_is_dear or (outputs >= _OUTPUTS_FOR_FLOAT32 and rows.shape.dense_width == rows.shape.columns):
+            return True
+        takes_many_passes = self.null_theta.size > _COEFFICIENTS_FOR_FLOAT32
+        return takes_many_passes and rows.whole is not None and rows.whole.matrix.has_rough_kernel(outputs)
 
     @cached_property
     def null_theta(self) -> Floats:
