@@ -214,14 +214,15 @@ def test_the_loss_keeps_its_digits_at_any_score(size, classes):
         assert problem.at(np.zeros_like(problem.null_theta)).loss == pytest.approx(expected, rel=1e-13, abs=0)
 
 
+@pytest.mark.parametrize("order", "CF")
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
 @pytest.mark.parametrize(("columns", "classes"), [(3, 70), (16, 13), (100, 4), (101, 5), (530, 30), (1100, 3)])
-def test_a_pass_by_panels_equals_numpy(columns, classes, dtype):
+def test_a_pass_by_panels_equals_numpy(columns, classes, dtype, order):
     rng = np.random.default_rng(0)
-    X, y = rng.integers(100, 110, (2500, columns)).astype(dtype), np.arange(2500) % classes
+    X, y = rng.integers(100, 110, (2500, columns)).astype(dtype, order), np.arange(2500) % classes
     rows = prepare(X, y, rng.random(2500), rng.normal(size=(2500, classes))).rows
     matrix, targets = rows.whole.window(7, 2298)
-    assert suits_panels(X[7:2298], classes, np.float64)
+    assert suits_panels(X[7:2298], classes, np.float64) == (order == "C" or classes > 5)
     theta = 0.1 * rng.normal(size=(classes, columns + 1))
     bordered = np.column_stack([X[7:2298] - matrix.centre, np.ones(2291)])
     log_p = log_softmax(bordered @ theta.T + targets.offset, axis=1)
@@ -232,10 +233,12 @@ def test_a_pass_by_panels_equals_numpy(columns, classes, dtype):
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
-@pytest.mark.parametrize(("columns", "classes"), [(3, 60), (33, 3), (101, 5), (530, 30), (1100, 7)])
-def test_a_rough_pass_by_panels_has_the_digits_of_float32_though_the_columns_are_far_from_zero(columns, classes, dtype):
+@pytest.mark.parametrize(
+    ("columns", "classes", "order"), [(3, 60, "C"), (33, 3, "C"), (101, 6, "F"), (530, 30, "C"), (1100, 7, "F")]
+)
+def test_a_rough_pass_by_panels_keeps_its_digits_though_the_columns_are_far_from_zero(columns, classes, order, dtype):
     rng = np.random.default_rng(0)
-    X, y = rng.normal(1e5, 1, (6000, columns)).astype(dtype), np.arange(6000) % classes
+    X, y = rng.normal(1e5, 1, (6000, columns)).astype(dtype, order), np.arange(6000) % classes
     rows = prepare(X, y, rng.random(6000), rng.normal(size=(6000, classes))).rows
     matrix, targets = rows.whole.window(7, 5798)
     assert matrix.has_rough_kernel(classes)
@@ -243,3 +246,17 @@ def test_a_rough_pass_by_panels_has_the_digits_of_float32_though_the_columns_are
     exact, rough = (each.loss_and_gradient(theta, targets, loss_for(rows)) for each in (matrix, matrix.rough()))
     assert 0 < np.abs(rough - exact)[:, :-1].max() < 1e-5 * np.abs(exact[:, :-1]).max()
     assert rough[0, -1] == pytest.approx(exact[0, -1], rel=1e-6)
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_products_at_chosen_scores_equal_numpy(dtype, order):
+    rng = np.random.default_rng(0)
+    X = rng.normal(50, 1, (200, 37)).astype(dtype, order)
+    matrix = prepare(X, np.arange(200) % 5).rows.whole.matrix.window(11, 190)
+    bordered = np.column_stack([X[11:190] - matrix.centre, np.ones(179)])
+    values = rng.normal(size=(179, 5)) * (rng.random((179, 5)) < 0.2)
+    values[30:70] = 0
+    chosen, theta = sparse.csr_array(values), rng.normal(size=(5, 38))
+    np.testing.assert_allclose(matrix.chosen_scores(chosen, theta), (bordered @ theta.T)[values != 0], atol=1e-12)
+    np.testing.assert_allclose(matrix.chosen_transposed(chosen, chosen.data), values.T @ bordered, atol=1e-12)

@@ -1,13 +1,14 @@
 """A dense matrix of float32 or float64, in either order."""
 
 import numpy as np
+from scipy import sparse
 
 from logitkit.arrays import Array, Floats, Ints
 from logitkit.data.matrix import Columns, Matrix, RowFunction, Shape, read_only
 from logitkit.data.panels import RoughPanels, pass_by_panels, suits_panels, vector_lines
 from logitkit.data.targets import Targets
 from logitkit.data.tiled import TiledMatrix
-from logitkit.kernels import dense
+from logitkit.kernels import chosen_scores, dense
 from logitkit.kernels.link import SCRATCH_LINES, Link
 from logitkit.kernels.sampling import set_centres, spread_rows
 from logitkit.kernels.small.storage import DenseColumns
@@ -16,6 +17,7 @@ _MANY_OUTPUTS = 24
 _LARGEST_GRAM_IN_CACHE = 480  # columns: beyond it BLAS, which works block by block, is the quicker
 _WORTH_A_LIBRARY_CALL = 2e6  # multiplications
 _WORTH_A_FLOAT32_KERNEL = 100_000  # cells: a small fit of fewer reads them from cache, whatever their type
+_ROWS_READ_TOGETHER = 16  # from columns: they share a line of the cache
 _TILE_CELLS = 8192  # a tile of X stays in the nearest caches between the scores and the gradient
 
 
@@ -146,6 +148,27 @@ class Dense(Matrix):
         out = np.empty((len(columns), self.shape.rows), np.float32)
         dense.scaled_columns(self._lines, self._first, *self._centres, columns, scales, out)
         return Columns(out.reshape(-1), None, np.arange(len(columns) + 1) * self.shape.rows)
+
+    def scaled_rows(self, rows: Ints, means: Floats, row_scales: Floats, column_scales: Floats) -> Array:
+        """diag(row_scales) @ (X[rows] - means) @ diag(column_scales), in float32."""
+        out = np.empty((len(rows), self.shape.columns), np.float32)
+        chosen_scores.scaled_rows(read_only(self._rows), rows, self.centre, means, row_scales, column_scales, out)
+        return out
+
+    def _small_panel(self) -> Floats:
+        return vector_lines(1 if self._by_row else _ROWS_READ_TOGETHER, self.shape.columns)
+
+    def chosen_scores(self, chosen: sparse.csr_array, theta: Floats) -> Floats:
+        """Only at the entries of `chosen`, which is (rows, outputs)."""
+        X, out = read_only(self._rows), np.empty(chosen.nnz)
+        chosen_scores.scores(X, self.centre[None], chosen.indptr, chosen.indices, theta, self._small_panel(), out)
+        return out
+
+    def chosen_transposed(self, chosen: sparse.csr_array, values: Floats) -> Floats:
+        """values @ [X 1], for `values` that stand at those entries."""
+        X, panel, out = read_only(self._rows), self._small_panel(), np.zeros((chosen.shape[1], self.shape.columns + 1))
+        chosen_scores.add_transposed(X, self.centre[None], chosen.indptr, chosen.indices, values, panel, out)
+        return out
 
     def to_host(self) -> Floats:
         return self._rows - self.centre

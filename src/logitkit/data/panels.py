@@ -12,6 +12,7 @@ from logitkit.kernels.link import SCRATCH_LINES, Link
 from logitkit.kernels.simd import LINES, SUMS, WIDTH
 
 _FEWEST_OUTPUTS = 3
+_FEWEST_OUTPUTS_TO_TRANSPOSE = 6  # a panel is dearer to fill from columns
 _MOST_OUTPUTS = 64  # with more, BLAS is as quick
 _MOST_COLUMNS = 16_384  # with more, the fewest rows of a panel no longer stay in cache
 _WORTH_A_PANEL = 3e5  # multiplications
@@ -40,7 +41,8 @@ def vector_lines(lines: int, length: int, dtype: Any = np.float64) -> Array:
 
 def suits_panels(X: Array, outputs: int, dtype: Any) -> bool:
     columns = X.shape[1]
-    if not X.flags.c_contiguous or outputs < _FEWEST_OUTPUTS or X.size * outputs < _WORTH_A_PANEL:
+    fewest_outputs = _FEWEST_OUTPUTS if X.flags.c_contiguous else _FEWEST_OUTPUTS_TO_TRANSPOSE
+    if outputs < fewest_outputs or X.size * outputs < _WORTH_A_PANEL:
         return False
     all_stays_in_cache = dtype == np.float64 and outputs * (columns + _MOST_ROWS) <= _CELLS_IN_CACHE
     return all_stays_in_cache or (outputs <= _MOST_OUTPUTS and columns <= _MOST_COLUMNS)
@@ -57,9 +59,7 @@ def pass_by_panels(X: Array, centre: Floats, theta: Floats, link: Link, dtype: A
     sums = np.zeros((outputs, columns + 2))
     # The centre is one of each column's values, so it is exact in the type of X.
     own_centre = centre[None].astype(np.result_type(X.dtype, dtype))
-    panels.fused_pass(
-        read_only(X), 0, len(X), own_centre, theta, link, panel, coef, room[:lines], room[lines:], gradient, sums
-    )
+    panels.fused_pass(read_only(X), own_centre, theta, link, panel, coef, room[:lines], room[lines:], gradient, sums)
     return sums
 
 

@@ -1,9 +1,9 @@
-"""The loss and gradient of several outputs, for a dense matrix in C order.
+"""The loss and gradient of several outputs, for a dense matrix.
 
 With several outputs the time goes to arithmetic. So a run of rows is first copied to a *panel*: centred, aligned with
 the cache's lines, and padded with zeros to whole vectors. The products then do nothing but multiply, in the panel's
-type, which is float32 for a rough pass. `coef`, `tile` and `gradient` have that type and are aligned too, and are padded
-to a multiple of `SUMS` outputs.
+type, which is float32 for a rough pass. `coef`, `tile` and `gradient` have that type and are aligned too, and are
+padded to a multiple of `SUMS` outputs.
 """
 
 from typing import Any
@@ -20,6 +20,7 @@ from logitkit.kernels.simd import (
     WIDTH,
     multiply_add,
     prefetch,
+    prefetch_cell,
     whole_add_line_sums,
     whole_lanes,
     whole_lines,
@@ -29,23 +30,48 @@ from logitkit.kernels.simd import (
 )
 
 _BYTES_OF_A_LINE = 2048  # that scores take at once, so that the lines of `coef` and the panel stay in the nearest cache
+_CELLS_A_LINE = 8  # of the cache, at the fewest
+_COLUMNS_AHEAD = 8
 _PANELS_IN_A_SUM = 32  # float32 would lose digits in a longer one
 
 
-def _read_doubles(X: Array, row: int, centre: Array, panel: Array, i: int) -> None:
-    for j in range(0, X.shape[1], WIDTH):
-        whole_store(panel, i, j, centred_run(X, row, j, X.shape[1], centre, None))
+def _read_rows_as_doubles(X: Array, start: int, rows: int, centre: Array, panel: Array) -> None:
+    for i in range(rows):
+        for j in range(0, X.shape[1], WIDTH):
+            whole_store(panel, i, j, centred_run(X, start + i, j, X.shape[1], centre, None))
 
 
-def _read_singles(X: Array, row: int, centre: Array, panel: Array, i: int) -> None:
+def _read_rows_as_singles(X: Array, start: int, rows: int, centre: Array, panel: Array) -> None:
+    at = np.uintp
+    for i in range(rows):
+        for j in range(X.shape[1]):
+            panel[at(i), j] = X[at(start + i), j] - centre[0, j]
+
+
+def _read_columns(X: Array, start: int, rows: int, centre: Array, panel: Array) -> None:
     at = np.uintp
     for j in range(X.shape[1]):
-        panel[at(i), j] = X[at(row), j] - centre[0, j]
+        for i in range(0, rows + _CELLS_A_LINE - 1, _CELLS_A_LINE):  # short columns defeat the hardware's prefetcher
+            prefetch_cell(X, start + min(i, rows - 1), j + _COLUMNS_AHEAD)
+        middle = centre[0, j]
+        for i in range(rows):
+            panel[at(i), j] = X[at(start + i), j] - middle
 
 
 @part_by_type
-def _read_row(X: Any, row: Any, centre: Any, panel: Any, i: Any) -> Any:
-    return _read_singles if panel.dtype.bitwidth == 32 else _read_doubles
+def read_panel(X: Any, start: Any, rows: Any, centre: Any, panel: Any) -> Any:
+    if X.layout != "C":
+        return _read_columns
+    return _read_rows_as_singles if panel.dtype.bitwidth == 32 else _read_rows_as_doubles
+
+
+@part_by_type
+def _prefetch_row(X: Any, row: Any, first: Any, end: Any) -> Any:
+    def by_row(X: Any, row: Any, first: Any, end: Any) -> None:
+        for j in range(first, end, WIDTH):
+            prefetch(X, row, j)
+
+    return by_row if X.layout == "C" else lambda X, row, first, end: None
 
 
 @part
@@ -76,8 +102,7 @@ def _add_gradient(panel: Array, rows: int, tile: Array, gradient: Array, X: Arra
     for j in range(0, X.shape[1], width):
         for k in range(0, len(gradient), SUMS):
             for i in range(k // SUMS * fetched, min((k // SUMS + 1) * fetched, rows)):
-                for run in range(0, width, WIDTH):
-                    prefetch(X, next_row + i, j + run)
+                _prefetch_row(X, next_row + i, j, j + width)
             a, b = whole_load(gradient, k, j), whole_load(gradient, k + 1, j)
             c, d = whole_load(gradient, k + SUMS - 2, j), whole_load(gradient, k + SUMS - 1, j)
             for i in range(rows):
@@ -105,8 +130,6 @@ def _move_gradient(gradient: Array, columns: int, sums: Floats) -> None:
 @kernel
 def fused_pass(
     X: Array,
-    first: int,
-    end: int,
     centre: Array,
     theta: Floats,
     link: Link,
@@ -120,14 +143,13 @@ def fused_pass(
     """As `dense.fused_pass`."""
     columns, scores = X.shape[1], tile[: len(theta)]
     run = _BYTES_OF_A_LINE // panel.itemsize
-    for done, start in enumerate(range(first, end, len(panel)), 1):
-        rows = min(len(panel), end - start)
-        for i in range(rows):
-            _read_row(X, start + i, centre, panel, i)
-        start_scores(link, scores, theta, start - first, rows)
+    for done, start in enumerate(range(0, len(X), len(panel)), 1):
+        rows = min(len(panel), len(X) - start)
+        read_panel(X, start, rows, centre, panel)
+        start_scores(link, scores, theta, start, rows)
         for j in range(0, columns, run):
             _add_scores(panel, rows, j, min(j + run, columns), coef, tile)
-        finish_scores(link, scores, start - first, rows, scratch, sums)
+        finish_scores(link, scores, start, rows, scratch, sums)
         _add_gradient(panel, rows, tile, gradient, X, start + rows)
-        if done % _PANELS_IN_A_SUM == 0 or start + rows == end:
+        if done % _PANELS_IN_A_SUM == 0 or start + rows == len(X):
             _move_gradient(gradient, columns, sums)

@@ -209,7 +209,7 @@ def whole_lanes(typing: Any, array: Any) -> Any:
 @_operation
 def whole_load(typing: Any, array: Any, i: Any, j: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_registers(context, builder, array, *args[:3], count=LINES), align=1)
+        return builder.load(_registers(context, builder, array, args[0], args[1], args[2], LINES), align=1)
 
     return _vector_of(array)(array, types.intp, types.intp), emit
 
@@ -230,7 +230,7 @@ def whole_lines(typing: Any, array: Any, i: Any, j: Any, step: Any) -> Any:
 @_operation
 def whole_store(typing: Any, array: Any, i: Any, j: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[3], _registers(context, builder, array, *args[:3], count=LINES), align=1)
+        builder.store(args[3], _registers(context, builder, array, args[0], args[1], args[2], LINES), align=1)
 
     return types.void(array, types.intp, types.intp, _vector_of(array)), emit
 
@@ -256,6 +256,10 @@ def whole_add_line_sums(typing: Any, array: Any, i: Any, j: Any, vector: Any) ->
     return types.void(array, types.intp, types.intp, _vector_of(array)), emit
 
 
+def _prefetch_line(builder: Any, address: Any) -> None:
+    _call(builder, "llvm.prefetch.p0", ir.VoidType(), [address, _INT32(0), _INT32(2), _INT32(1)])
+
+
 @_operation
 def prefetch(typing: Any, array: Any, i: Any, j: Any) -> Any:
     """Start to bring `array[i, j : j + WIDTH]` into the second-level cache. Harmless past the end of the array."""
@@ -263,8 +267,19 @@ def prefetch(typing: Any, array: Any, i: Any, j: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         start = builder.bitcast(_address(context, builder, array, *args), cgutils.voidptr_t)
         for byte in range(0, WIDTH * array.dtype.bitwidth // 8, 64):
-            line = builder.gep(start, [_INT32(byte)])
-            _call(builder, "llvm.prefetch.p0", ir.VoidType(), [line, _INT32(0), _INT32(2), _INT32(1)])
+            _prefetch_line(builder, builder.gep(start, [_INT32(byte)]))
+
+    return types.void(array, types.intp, types.intp), emit
+
+
+@_operation
+def prefetch_cell(typing: Any, array: Any, i: Any, j: Any) -> Any:
+    """The same for the cache line of one cell, in a matrix of any order."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        matrix = context.make_array(array)(context, builder, args[0])
+        cell = cgutils.get_item_pointer(context, builder, array, matrix, args[1:])
+        _prefetch_line(builder, builder.bitcast(cell, cgutils.voidptr_t))
 
     return types.void(array, types.intp, types.intp), emit
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from logitkit.arrays import Array, Floats
+from logitkit.arrays import Array, Floats, Ints
 from logitkit.kernels.compile import kernel, part
 
 LEAST_PIVOT = 1e-12  # squared, as a share of the diagonal: just above a Gram's rounding
@@ -36,16 +36,19 @@ def solve(upper: Floats, size: int, vector: Floats) -> None:
 
 
 @kernel
-def solve_each(packed: Array, scales: Floats, lines: Floats) -> None:
-    """Each line with its own matrix, whose factor was taken after these `scales` had given it a unit diagonal.
+def solve_each(packed: Array, sizes: Ints, scales: Floats, vectors: Floats) -> None:
+    """Each vector with its own matrix, whose factor was taken after these `scales` had given it a unit diagonal.
 
-    A `packed` factor has each row of U from the diagonal on, one after another.
+    Every array has one system after another. A `packed` factor has each row of U from the diagonal on.
     """
-    size, at = np.uintp(lines.shape[1]), np.uintp
-    for k in range(len(lines)):
-        factor, vector = packed[k], lines[k]
+    at = np.uintp
+    first = first_cell = 0
+    for count in sizes:
+        factor, vector, own_scales, size = packed[first_cell:], vectors[first:], scales[first:], at(count)
+        first += count
+        first_cell += count * (count + 1) // 2
         for j in range(size):
-            vector[j] *= scales[k, j]
+            vector[j] *= own_scales[j]
         place = at(0)
         for i in range(size):
             value = vector[i] / factor[place]
@@ -60,4 +63,4 @@ def solve_each(packed: Array, scales: Floats, lines: Floats) -> None:
                 value -= factor[place + j] * vector[row + j]
             vector[row] = value / factor[place]
         for j in range(size):
-            vector[j] *= scales[k, j]
+            vector[j] *= own_scales[j]

@@ -160,6 +160,22 @@ def sampled_curvatures(
     return samples
 
 
+def largest_curvatures(block: Block, loss: Loss, theta: Floats, count_a_row: int, is_rough: bool) -> list[Any]:
+    """Roughly, and `count_a_row` on average, in sparse (outputs, rows) arrays for one window after another."""
+    kept = []
+    for part in _windows(block, theta):
+        scores = _scores(Block(part.matrix.rough(), part.targets) if is_rough else part, theta)
+        curvatures = loss.rough_curvatures(scores, part.targets)[1]
+        curvatures = np.nan_to_num(curvatures, copy=False, posinf=0)
+        dropped = curvatures.size - count_a_row * part.matrix.shape.rows
+        least = np.partition(curvatures, dropped, axis=None)[dropped] if dropped > 0 else 0
+        places = np.flatnonzero(curvatures > least)
+        kept.append(
+            sparse.csr_array((curvatures.take(places), np.divmod(places, curvatures.shape[1])), curvatures.shape)
+        )
+    return kept
+
+
 def gradients_of_several(block: Block, loss: Loss, columns: Ints, thetas: Floats) -> Floats:
     """The gradient in every column, for a stack of models that use only `columns`: one product serves them all."""
     models, outputs, _ = thetas.shape

@@ -14,7 +14,7 @@ from logitkit.objective.problem import Point, Problem
 from logitkit.solvers.hints import Hints
 from logitkit.solvers.newton_options import NewtonOptions
 from logitkit.solvers.option import AFFORDABLE, StepOption
-from logitkit.solvers.steps import class_lassos
+from logitkit.solvers.steps import class_lassos, stiff_whitening
 from logitkit.solvers.steps.base import Step
 from logitkit.solvers.steps.cholesky import LARGEST_HESSIAN
 from logitkit.solvers.steps.class_lassos import ClassLassos, ClassLassoStep
@@ -23,10 +23,11 @@ from logitkit.solvers.steps.coordinate import USUAL_SWEEPS, CoordinateStep, Lass
 from logitkit.solvers.steps.dual import EPOCHS, DualStep, penalty_weakness, row_overlap
 from logitkit.solvers.steps.group_lasso import GroupCoordinateStep
 from logitkit.solvers.steps.preconditioners import ClassBlocks, Diagonal, shared_variance
-from logitkit.solvers.steps.quasi_newton import CurvaturePairs, Preconditioner, QuasiNewtonStep
+from logitkit.solvers.steps.quasi_newton import CurvaturePairs, OneSolveStep, Preconditioner, QuasiNewtonStep
 from logitkit.solvers.steps.softmax_coordinate import SoftmaxCoordinateStep
 from logitkit.solvers.steps.stiff_diagonal import StiffDiagonal
 from logitkit.solvers.steps.stiff_pairs import StiffPairs, stiff_pairs_seconds
+from logitkit.solvers.steps.stiff_whitening import StiffWhitening
 from logitkit.solvers.steps.whitening import (
     MOVES_TO_REBUILD,
     STALENESS,
@@ -40,6 +41,9 @@ from logitkit.solvers.working_set import SMALLEST_WORKING_SET, working_set
 COORDINATE_DESCENT = "coordinate-descent"
 _CLASS_BLOCKS = "block-l-bfgs"
 _MOST_BLOCK_CELLS = 4 * LARGEST_HESSIAN**2  # as triangles of float32, they take as much room as that Hessian
+_DEAR_BLOCKS = 100  # passes
+_PATIENCE_FOR_BLOCKS = 8  # builds
+_STIFF_MOVES = 30  # that a change to the stiff whitening commits a fit to, each with its solve
 _MUCH_DEARER = 1.5
 _LITTLE_SHARED = 1.0  # 0.7 if neighbouring columns have a correlation of 0.5, and over 30 in pixels
 _ROWS_FOR_OWN_DIAGONAL = 15  # for each class
@@ -102,7 +106,10 @@ class StepCatalogue:
         offered = [self._dual_ascent(), None if newtons or blocks else self._stiff_diagonal(), sweeps, lassos]
         others = [option for option in offered if option] + newtons
         whitening = self._whitening(others if self._is_whitening_affordable else blocks + others)
-        options = [self._diagonal(), *whitening, *blocks, *others]
+        stiff = self._stiff_whitening(blocks)
+        if stiff:  # the blocks seldom do better than that, and are left for a fit that it does not help
+            blocks = [option._replace(builds=_PATIENCE_FOR_BLOCKS) for option in blocks]
+        options = [self._diagonal(), *whitening, *stiff, *blocks, *others]
         if self._problem.penalty.is_smooth or not options[-1].is_exact:
             options.append(self._conjugate_gradients(blocks, has_lassos=lassos is not None))
         return options
@@ -176,6 +183,25 @@ class StepCatalogue:
 
         option = StepOption(WHITENED, passes, build, rebuilding_passes=MOVES_TO_REBUILD, staleness=STALENESS)
         return [option._replace(allowance=0) if finds_only_noise else option]
+
+    def _stiff_whitening(self, blocks: list[StepOption]) -> list[StepOption]:
+        """Where class `blocks` are dear, or cannot be had. Never a first step: no row is stiff then."""
+        problem = self._problem
+        has_cheap_blocks = any(option.passes <= _DEAR_BLOCKS for option in blocks)
+        if has_cheap_blocks or not (self._may_whiten and StiffWhitening.can_solve(problem)):
+            return []
+
+        def build(point: Point) -> Step:
+            distance = self._distance(point)
+            self._best_preconditioner = None  # free the last one before building the next
+            whitening = StiffWhitening(problem, point, self._hints.covariance, distance)
+            self._best_preconditioner, self._hints.covariance = whitening, whitening.covariance
+            return OneSolveStep(problem, whitening, self._pairs)
+
+        passes = 2 + stiff_whitening.building_seconds(problem) / self.pass_seconds
+        solving = stiff_whitening.solving_seconds(problem) / self.pass_seconds
+        option = StepOption("stiff-whitened-l-bfgs", passes, build, move_passes=1 + solving, staleness=STALENESS)
+        return [option._replace(allowance=0, drifts=True, builds=2 + _STIFF_MOVES * solving / passes)]
 
     def _dual_ascent(self) -> StepOption | None:
         problem, shape = self._problem, self._problem.rows.shape

@@ -168,7 +168,7 @@ class StepSelector:
         is_stale = self._value_when_built > option.staleness * point.value
         # The waits grow with the fit, so builds that do not help stay a small part of the time.
         wait = max(_BUILDS_TO_WAIT * option.passes, self._passes_spent / 3)
-        is_stale |= option.drifts and min(self._moves_since_built, passes_left) >= wait
+        is_stale |= option.drifts and min(self._moves_since_built * option.move_passes, passes_left) >= wait
         new_hessian_pays = option.is_exact and (passes_left > option.passes + 3 or option.passes < 2)
         has_paid_its_way = self._moves_since_built * option.move_passes >= (
             option.rebuilding_passes or option.passes / 2

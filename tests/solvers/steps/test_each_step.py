@@ -51,6 +51,7 @@ STEPS = [
     ("block-l-bfgs", make_data, (1500, 40, 6), 0),
     ("whitened-l-bfgs", make_data, (2000, 900, 2), 0),
     ("whitened-l-bfgs", make_data, (2000, 300, 40), 0),
+    ("stiff-whitened-l-bfgs", make_data, (800, 600, 20), 0),
     ("dual-ascent", word_counts, (1500, 4000, 2), 0),
     ("coordinate-descent", word_counts, (1000, 400, 5), 1),
     ("coordinate-descent", make_data, (200, 150, 3), 0.5),

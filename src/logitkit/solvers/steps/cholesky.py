@@ -25,14 +25,15 @@ class Cholesky:
 
     def __init__(self, matrix: Floats) -> None:
         self.damping = 0.0
-        self.lower, failed = lapack.dpotrf(matrix.T, 1, 0)
+        factor = lapack.spotrf if matrix.dtype == np.float32 else lapack.dpotrf
+        self.lower, failed = factor(matrix.T, 1, 0)
         pivots = self.lower.diagonal()
         failed = failed or pivots[pivots.argmin()] ** 2 < LEAST_PIVOT
         while failed:
             self.damping = self.damping * 100 or LEAST_PIVOT
             self.lower[:] = matrix.T
             np.fill_diagonal(self.lower, 1 + self.damping)
-            self.lower, failed = lapack.dpotrf(self.lower, 1, 0, 1)
+            self.lower, failed = factor(self.lower, 1, 0, 1)
 
     def solve(self, vector: Floats) -> Floats:
         # Two triangular solves: for one right-hand side, LAPACK's dpotrs repacks the whole factor.

@@ -196,10 +196,13 @@ class ClassBlocks(Preconditioner):
         return self._solve
 
     def _solve(self, slope: Floats) -> Floats:
-        out: Floats = slope - slope.mean(axis=0)
+        out: Floats = np.subtract(slope, slope.mean(axis=0), order="C")
+        sizes = np.full(*out.shape)
 
         def solve_some(classes: slice) -> None:
-            solve_each(self._factors[classes], self._scales[classes], out[classes])
+            solve_each(
+                self._factors[classes].ravel(), sizes[classes], self._scales[classes].ravel(), out[classes].ravel()
+            )
 
         fold(solve_some, self._shares, lambda *_: None, len(self._shares))
         out -= out.mean(axis=0)

@@ -103,11 +103,57 @@ class QuasiNewtonStep(Step):
         terms = np.empty((2, len(moves)))
         quasi_newton.first_loop(moves, changes, order, slope.reshape(-1), terms)
         direction = precondition(slope)
-        # The preconditioner is scaled to agree with the newest pair.
         change = changes[order[0]].reshape(slope.shape)
-        scale = 1.0
-        if (curvature := terms[0, order[0]]) and (size := np.vdot(change, precondition(change))) > 0:
-            scale = float(curvature / size)
-            direction *= scale
+        scale = _agreeing_scale(terms[0, order[0]], change, precondition(change))
+        direction *= scale
         quasi_newton.second_loop(moves, changes, order, direction.reshape(-1), terms)
         return direction, scale
+
+
+class OneSolveStep(QuasiNewtonStep):
+    """The same moves under a smooth penalty, from one solve each and not two, for a preconditioner that is dear.
+
+    A solve is linear. So that of a pair's change is the difference between those of its two slopes, and the first loop
+    can be applied to vectors that are already solved. Each pair then takes a third vector.
+    """
+
+    def __init__(self, problem: Problem, preconditioner: Preconditioner, pairs: CurvaturePairs) -> None:
+        super().__init__(problem, preconditioner, pairs)
+        self._solved_changes: dict[int, Floats] = {}  # by their pairs' places
+        self._last: tuple[Point, Floats] | None = None  # where it last proposed, and the solve of that slope
+
+    def learn(self, before: Point, after: Point) -> None:
+        super().learn(before, after)
+        newest = int(self.pairs.newest_first()[0])
+        self._solved_changes.pop(newest, None)
+        if self._last and self._last[0] is before:
+            solved_before = self._last[1]
+            self._solved_changes[newest] = self._solved_slope(after) - solved_before
+
+    def _solve(self, slope: Floats) -> Floats:
+        return self._preconditioner.inverse_on(Face(slope))(slope)
+
+    def _solved_slope(self, point: Point) -> Floats:
+        if not (self._last and self._last[0] is point):
+            self._last = point, self._solve(point.slope)
+        return self._last[1]
+
+    def propose(self, point: Point, goal: float) -> Proposal:
+        direction = -self._solved_slope(point)
+        if self.pairs.count:
+            moves, changes, order = self.pairs.moves, self.pairs.changes, self.pairs.newest_first()
+            terms = np.empty((2, len(moves)))
+            quasi_newton.first_loop(moves, changes, order, -point.slope.ravel(), terms)
+            for pair in order.tolist():
+                if pair not in self._solved_changes:
+                    self._solved_changes[pair] = self._solve(changes[pair].reshape(direction.shape))
+                direction -= terms[1, pair] * self._solved_changes[pair]
+            direction *= _agreeing_scale(terms[0, order[0]], changes[order[0]], self._solved_changes[order[0]])
+            quasi_newton.second_loop(moves, changes, order, direction.reshape(-1), terms)
+        return Proposal(direction, -0.5 * float(np.vdot(point.slope, direction)))
+
+
+def _agreeing_scale(curvature: float, change: Floats, solved_change: Floats) -> float:
+    """The multiple of a preconditioner's inverse that agrees with a pair."""
+    size = np.vdot(change, solved_change)
+    return float(curvature / size) if curvature and size > 0 else 1.0

@@ -43,7 +43,7 @@ _LEAST_OWN_VARIANCE = 1e-4  # as a share: float32 cannot resolve less
 _NEGLIGIBLE_CURVATURE = 0.2  # as a share of the diagonal part's
 
 
-def _rank(problem: Problem) -> int:
+def rank_of(problem: Problem) -> int:
     """How many of the covariance's leading directions are worth finding."""
     rows, columns = problem.rows.shape[:2]
     if columns <= min(_MOST_COLUMNS_IN_FULL, rows // _ROWS_PER_COLUMN_IN_FULL):
@@ -52,11 +52,11 @@ def _rank(problem: Problem) -> int:
 
 
 def is_sketched(problem: Problem) -> bool:
-    return _rank(problem) < problem.rows.shape.columns
+    return rank_of(problem) < problem.rows.shape.columns
 
 
 def _multiplications_a_row(problem: Problem) -> float:
-    rank, columns = _rank(problem), problem.rows.shape.columns
+    rank, columns = rank_of(problem), problem.rows.shape.columns
     return columns * (columns / 2 if rank == columns else 2 * rank)
 
 
@@ -82,7 +82,7 @@ def is_for_device(problem: Problem) -> bool:
 
 def whitening_seconds(problem: Problem) -> float:
     multiplications = _rows_needed(problem) * _multiplications_a_row(problem)
-    return costs.rough_product_seconds(multiplications) + costs.eigen_seconds(_rank(problem))
+    return costs.rough_product_seconds(multiplications) + costs.eigen_seconds(rank_of(problem))
 
 
 class SharedCovariance:
@@ -112,8 +112,8 @@ class SharedCovariance:
 
     def _sketch(self, problem: Problem, rows: Rows, theta: Floats, seconds: float) -> None:
         """Nystrom's approximation, from products with a few vectors. Mixes of rows already lean the right way."""
-        few = rows.sample(2 * _rank(problem)).rows
-        mixes = np.nan_to_num(few.reduce(sums.random_mixes, _rank(problem), seconds=seconds / 20), posinf=0, neginf=0)
+        few = rows.sample(2 * rank_of(problem)).rows
+        mixes = np.nan_to_num(few.reduce(sums.random_mixes, rank_of(problem), seconds=seconds / 20), posinf=0, neginf=0)
         vectors = np.pad(mixes * reciprocal((mixes**2).mean(axis=0)), ((0, 0), (0, 1)))
         totals = rows.reduce(sums.pooled_gram_times, problem.loss, theta, vectors, seconds=seconds)
         weight = max(float(totals[0, -1]), 1e-300)
@@ -128,6 +128,9 @@ class SharedCovariance:
         squares = totals[1, :-1]
         own = np.maximum(squares - means**2 - (factor**2).sum(axis=0), _LEAST_OWN_VARIANCE * squares)
         self._set_diagonal(own, weight / problem.loss.outputs)
+        self._decompose_factor(factor)
+
+    def _decompose_factor(self, factor: Floats) -> None:
         factor *= self.inverse_scale
         self.spectrum, mixing = linalg.eigh(factor @ factor.T, driver="evd", check_finite=False)
         self.axes = (mixing.T @ factor).T * np.sqrt(reciprocal(self.spectrum))
@@ -139,6 +142,24 @@ class SharedCovariance:
         # The diagonal part at another curvature is taken as a multiple of this one: these give that multiple.
         self.own_share = float((own * self._inverse_diagonal).mean())
         self.ridge_share = float((self._l2 * self._inverse_diagonal).mean())
+
+    def diagonal_multiples(self, curvatures: Floats) -> Floats:
+        return curvatures * self.own_share + self.ridge_share
+
+    def leverages(self, curvatures: Floats) -> Floats:
+        """A usual row's squared length, once it is whitened for each of these total `curvatures`: (outputs, 1)."""
+        diagonal = self.diagonal_multiples(curvatures)
+        along_axes = self.spectrum * reciprocal(curvatures * self.spectrum + diagonal)
+        elsewhere = len(self.axes) * self.own_share * reciprocal(diagonal)
+        return np.asarray(along_axes.sum(axis=1, keepdims=True) + elsewhere)
+
+    def exactly_under(self, problem: Problem, curvature: float) -> "SharedCovariance":
+        """A sketch, decomposed again so that its diagonal part is the true one at this penalty and curvature."""
+        other = copy(self)
+        other._l2 = problem.penalty.quadratic.diagonal[:-1]
+        other._set_diagonal(self._own, curvature)
+        other._decompose_factor((self.axes * np.sqrt(np.maximum(self.spectrum, 0))).T * reciprocal(self.inverse_scale))
+        return other
 
     def under(self, problem: Problem, curvature: float) -> "SharedCovariance | None":
         """The same under another penalty and mean curvature, unless they change the diagonal part very unevenly."""
@@ -166,8 +187,11 @@ class Whitening(CentredPreconditioner):
             covariance = earlier.under(problem, float(lines[:, -1].mean())) or SharedCovariance(problem, theta)
         self.covariance = covariance
         super().__init__(problem, lines * problem.fit_intercept)
-        curvatures = lines[:, -1:]
-        diagonal = curvatures * covariance.own_share + covariance.ridge_share
+        self._curvatures = lines[:, -1:].copy()  # each output's total
+        self._whiten(problem, covariance, self._curvatures)
+
+    def _whiten(self, problem: Problem, covariance: SharedCovariance, curvatures: Floats) -> None:
+        diagonal = covariance.diagonal_multiples(curvatures)
         along_axes = curvatures * covariance.spectrum * reciprocal(diagonal)
         matters = along_axes.max(axis=0) > _NEGLIGIBLE_CURVATURE
         self._upload = upload = problem.rows.upload if is_for_device(problem) else np.asarray
@@ -177,9 +201,9 @@ class Whitening(CentredPreconditioner):
         self._inverse_diagonal = upload(reciprocal(diagonal))
         self._own_centring = Centring(*map(upload, self.centring))
         # On many threads, a solve's products would otherwise take as long as a pass. A device's rows have one thread.
-        seconds = costs.product_seconds(2 * len(theta) * len(covariance.axes) * int(matters.sum()))
-        most_threads = min(threads_worth_waking(seconds), math.ceil(len(theta) / _FEWEST_OUTPUTS_A_THREAD))
-        self._shares = even_slices(len(theta), min(problem.rows.threads, most_threads))
+        seconds = costs.product_seconds(2 * len(curvatures) * len(covariance.axes) * int(matters.sum()))
+        most_threads = min(threads_worth_waking(seconds), math.ceil(len(curvatures) / _FEWEST_OUTPUTS_A_THREAD))
+        self._shares = even_slices(len(curvatures), min(problem.rows.threads, most_threads))
 
     @staticmethod
     def _intercept_lines(problem: Problem, theta: Floats, covariance: SharedCovariance) -> Floats:
