@@ -130,13 +130,13 @@ def test_the_gap_holds(on_small_data, options, tol):
 @pytest.mark.parametrize("n_jobs", [1, 16])
 def test_it_takes_under_half_the_moves_of_the_whitening_alone(monkeypatch, n_jobs):
     X, y = embeddings(4, 2000, 600, 20)
-    model = LogisticRegression(C=100, n_jobs=n_jobs).fit(X, y)
+    model = LogisticRegression(C=1e4, n_jobs=n_jobs).fit(X, y)
     monkeypatch.setattr(StiffWhitening, "can_solve", lambda problem: False)
     monkeypatch.setattr(catalogue, "_MOST_BLOCK_CELLS", 0)
-    plain = LogisticRegression(C=100).fit(X, y)
+    plain = LogisticRegression(C=1e4).fit(X, y)
     assert model.solver_ == f"whitened-l-bfgs+{STIFF}"
     assert 2 * model.n_iter_[0] < plain.n_iter_[0]
-    found, least = (objective(X, y, each.coef_, each.intercept_, l2=0.01) for each in (model, plain))
+    found, least = (objective(X, y, each.coef_, each.intercept_, l2=1e-4) for each in (model, plain))
     assert found == pytest.approx(least, rel=1e-8)
 
 
