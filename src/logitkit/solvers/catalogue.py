@@ -198,7 +198,7 @@ class StepCatalogue:
             self._best_preconditioner, self._hints.covariance = whitening, whitening.covariance
             return OneSolveStep(problem, whitening, self._pairs)
 
-        passes = 2 + stiff_whitening.building_seconds(problem) / self.pass_seconds
+        passes = 4 + stiff_whitening.building_seconds(problem) / self.pass_seconds
         solving = stiff_whitening.solving_seconds(problem) / self.pass_seconds
         option = StepOption("stiff-whitened-l-bfgs", passes, build, move_passes=1 + solving, staleness=STALENESS)
         return [option._replace(allowance=0, drifts=True, builds=2 + _STIFF_MOVES * solving / passes)]
