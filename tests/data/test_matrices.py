@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.special import log_softmax
 
 from logitkit import LogisticRegression
-from logitkit.data.panels import suits_panels
+from logitkit.data import panels
 from logitkit.inputs.training_set import prepare, uncentred
 from logitkit.objective.losses import loss_for
 from logitkit.objective.penalties import elastic_net
@@ -214,6 +214,14 @@ def test_the_loss_keeps_its_digits_at_any_score(size, classes):
         assert problem.at(np.zeros_like(problem.null_theta)).loss == pytest.approx(expected, rel=1e-13, abs=0)
 
 
+@pytest.fixture
+def by_panels(monkeypatch):
+    """From three classes on, whatever suits this processor."""
+    for name in ("_FEWEST_OUTPUTS", "_FEWEST_ROUGH_OUTPUTS", "_FEWEST_OUTPUTS_TO_TRANSPOSE"):
+        monkeypatch.setattr(panels, name, 3)
+
+
+@pytest.mark.usefixtures("by_panels")
 @pytest.mark.parametrize("order", "CF")
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
 @pytest.mark.parametrize(("columns", "classes"), [(3, 70), (16, 13), (100, 4), (101, 5), (530, 30), (1100, 3)])
@@ -222,7 +230,7 @@ def test_a_pass_by_panels_equals_numpy(columns, classes, dtype, order):
     X, y = rng.integers(100, 110, (2500, columns)).astype(dtype, order), np.arange(2500) % classes
     rows = prepare(X, y, rng.random(2500), rng.normal(size=(2500, classes))).rows
     matrix, targets = rows.whole.window(7, 2298)
-    assert suits_panels(X[7:2298], classes, np.float64) == (order == "C" or classes > 5)
+    assert panels.suits_panels(X[7:2298], classes, np.float64)
     theta = 0.1 * rng.normal(size=(classes, columns + 1))
     bordered = np.column_stack([X[7:2298] - matrix.centre, np.ones(2291)])
     log_p = log_softmax(bordered @ theta.T + targets.offset, axis=1)
@@ -232,6 +240,7 @@ def test_a_pass_by_panels_equals_numpy(columns, classes, dtype, order):
     assert sums[0, -1] == pytest.approx(-targets.weights @ (own * log_p).sum(axis=1), rel=1e-13)
 
 
+@pytest.mark.usefixtures("by_panels")
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
 @pytest.mark.parametrize(
     ("columns", "classes", "order"), [(3, 60, "C"), (33, 3, "C"), (101, 6, "F"), (530, 30, "C"), (1100, 7, "F")]

@@ -149,3 +149,9 @@ def test_a_softmax_with_one_wild_cell_soon_turns_to_newton_s_step():
 def test_cheap_sweeps_go_on_to_newton_past_the_class_blocks():
     X, y = make_data(0, 2500, 300, 8, spread=30, correlation=0.9)
     assert LogisticRegression(l1_ratio=1, C=0.2).fit(X, y).solver_ == "coordinate-descent+newton"
+
+
+def test_a_few_classes_on_correlated_columns_start_whitened():
+    """Priced in float32 passes, which save little with so few classes, the whitening seemed too dear."""
+    X, y = make_data(0, 5000, 784, 5, correlation=0.9)
+    assert LogisticRegression(tol=1e-3).fit(X, y).solver_.startswith("whitened-l-bfgs")

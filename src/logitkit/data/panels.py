@@ -9,9 +9,10 @@ from logitkit.data.matrix import read_only
 from logitkit.data.tiled import TiledMatrix
 from logitkit.kernels import panels
 from logitkit.kernels.link import SCRATCH_LINES, Link
-from logitkit.kernels.simd import LINES, SUMS, WIDTH
+from logitkit.kernels.simd import LANES, LINES, SUMS, WIDTH
 
-_FEWEST_OUTPUTS = 3
+_FEWEST_OUTPUTS = 12 if LANES == 8 else 4  # with fewer, reading X in place is quicker, and most so with AVX-512
+_FEWEST_ROUGH_OUTPUTS = 8  # with fewer, most of a pass is reading X, which float32 products do not shorten
 _FEWEST_OUTPUTS_TO_TRANSPOSE = 6  # a panel is dearer to fill from columns
 _MOST_OUTPUTS = 64  # with more, BLAS is as quick
 _MOST_COLUMNS = 16_384  # with more, the fewest rows of a panel no longer stay in cache
@@ -41,8 +42,11 @@ def vector_lines(lines: int, length: int, dtype: Any = np.float64) -> Array:
 
 def suits_panels(X: Array, outputs: int, dtype: Any) -> bool:
     columns = X.shape[1]
-    fewest_outputs = _FEWEST_OUTPUTS if X.flags.c_contiguous else _FEWEST_OUTPUTS_TO_TRANSPOSE
-    if outputs < fewest_outputs or X.size * outputs < _WORTH_A_PANEL:
+    if outputs < _FEWEST_OUTPUTS or X.size * outputs < _WORTH_A_PANEL:
+        return False
+    if outputs < _FEWEST_OUTPUTS_TO_TRANSPOSE and not X.flags.c_contiguous:
+        return False
+    if outputs < _FEWEST_ROUGH_OUTPUTS and dtype == np.float32:
         return False
     all_stays_in_cache = dtype == np.float64 and outputs * (columns + _MOST_ROWS) <= _CELLS_IN_CACHE
     return all_stays_in_cache or (outputs <= _MOST_OUTPUTS and columns <= _MOST_COLUMNS)
