@@ -41,6 +41,7 @@ _LEAST_ROOM = 30  # for more coefficients, in each class
 _SPARE_ROOM = 0.25  # of those in use, even if none wants to enter
 _BYTES_A_CELL = 12  # of a block and its factor
 _LEAST_PROMISE = 0.1  # of the slope of L-BFGS's own direction
+_SHARES_OF_MOMENTUM = (1, 1 / 4, 1 / 16)  # tried in turn: along a flat valley, all of it may pass many kinks
 _MOST_LEFT_OUT = 0.25  # of what the coefficients in play would gain, each by itself
 _WORTH_A_THREAD = 40  # coefficients in a class: with fewer, its Gram is mostly Python
 
@@ -101,7 +102,7 @@ def _choose_in_play(problem: Problem, rates: Floats) -> Bools:
     return in_play
 
 
-def _rows_in_doubt(problem: Problem, theta: Floats, least: Floats) -> Any:
+def _rows_in_doubt(problem: Problem, theta: Floats, shared: float, least: Floats) -> Any:
     """For each class, a sample of the rows by their curvature: a sparse (classes, rows) array of weights."""
     assert problem.rows.whole is not None
     block = problem.rows.whole
@@ -109,7 +110,7 @@ def _rows_in_doubt(problem: Problem, theta: Floats, least: Floats) -> Any:
 
     def sample(span: slice) -> list[Any]:
         some = block.window(span.start, span.stop)
-        return sums.sampled_curvatures(some, problem.loss, theta, _SHARED_CURVATURE, least, draws[span])
+        return sums.sampled_curvatures(some, problem.loss, theta, shared, least, draws[span])
 
     spans = even_slices(len(draws), min(problem.rows.threads, threads_worth_waking(problem.pass_seconds)))
     return sparse.hstack(fold(sample, spans, operator.add, len(spans)), format="csr")
@@ -159,8 +160,11 @@ class ClassLassos(Preconditioner):
     def _sum_blocks(self, problem: Problem, point: Point, squares: Floats, steepest: Floats, counts: Ints) -> None:
         assert problem.rows.whole is not None
         matrix, factors = problem.rows.whole.matrix, self._factors
-        squares = squares + _SHARED_CURVATURE * squares.mean(axis=0)
-        drawn = _rows_in_doubt(problem, point.theta, least=squares[:, -1] / _rows_wanted(counts))
+        # It fades near the optimum, where it would hide the flat directions of a class that is separated.
+        distance = 0.5 * float(np.vdot(steepest * self.inverse_diagonal, steepest)) / (point.value or 1)
+        shared = min(_SHARED_CURVATURE, distance)
+        squares = squares + shared * squares.mean(axis=0)
+        drawn = _rows_in_doubt(problem, point.theta, shared, least=squares[:, -1] / _rows_wanted(counts))
         # As in coordinate descent, a ridge that vanishes at the optimum bounds how far one column moves the scores.
         entry_sizes = np.sqrt(squares * reciprocal(squares[:, -1:]))
         ridges = self._penalty.quadratic.diagonal + np.abs(steepest) * entry_sizes / TRUSTED_MOVE
@@ -242,15 +246,35 @@ class ClassLassoStep(QuasiNewtonStep):
         return with_best_shift(self._penalty, point, proposal)
 
     def _with_momentum(self, point: Point) -> Proposal | None:
-        """None if so many coefficients would leave that it hardly descends."""
+        """None if it hardly descends, and no kink is the cause."""
         blocks = self._preconditioner
         in_use = blocks.in_play & self._penalty.in_use(point.theta)
         face = Face(self._penalty.face(point.theta, point.slope).steepest * in_use)
         face.movable = in_use
         learned, scale = self._on_face(face, np.flatnonzero(in_use), blocks.inverse_on(face))
-        proposal = self._to_minimum(point, learned + scale * blocks.solve(in_use, face.steepest), scale)
+        momentum = learned + scale * blocks.solve(in_use, face.steepest)
         own_gain = -0.5 * float(np.vdot(face.steepest, learned))
-        return proposal if proposal.gain > _LEAST_PROMISE * own_gain else None
+        for share in _SHARES_OF_MOMENTUM:
+            proposal = self._to_minimum(point, share * momentum, scale)
+            if proposal.gain > _LEAST_PROMISE * share * own_gain:
+                return proposal
+        return self._to_blocking_kink(point, learned, own_gain)
+
+    def _to_blocking_kink(self, point: Point, direction: Floats, gain: float) -> Proposal | None:
+        """Shorter moves would only creep up on it. Once its coefficient rests there, L-BFGS keeps to the new face."""
+        theta, l1 = point.theta, self._penalty.l1
+        crossing = np.flatnonzero((theta * (theta + direction) < 0) & (l1 > 0))
+        if not len(crossing):
+            return None
+        crossing = crossing[np.argsort(-theta.take(crossing) / direction.take(crossing))]
+        lengths = -theta.take(crossing) / direction.take(crossing)
+        # The quadratic's slope rises from -2 * gain to zero over the whole move, and each kink adds a jump.
+        jumps = 2 * l1[crossing % len(l1)] * np.abs(direction.take(crossing))
+        slopes_beyond = np.cumsum(jumps) - 2 * gain * (1 - lengths)
+        blocking = min(int(np.searchsorted(slopes_beyond, 0)), len(crossing) - 1)
+        move = lengths[blocking] * direction
+        move.put(crossing[blocking], -theta.take(crossing[blocking]))
+        return Proposal(move, gain)
 
     def _to_minimum(self, point: Point, momentum: Floats, scale: float) -> Proposal:
         direction = self._preconditioner.proximal_step(point, momentum, scale)
