@@ -51,6 +51,8 @@ _THROUGH_THE_HOST = 10  # a device's class blocks need every score on the host, 
 _PASS_WORTH_WHITENING = 3e-4  # seconds
 _PASS_WORTH_LASSOS = 5e-4  # seconds
 _ROWS_FOR_LASSOS = 8  # for each coefficient that a class has in play
+_HESSIANS_FOR_DEAR_LASSOS = 4  # the most room that they take, which is what the largest Newton step does
+_DEAR_LASSO_MOVES = 50  # that a change to those commits a fit to
 _TOO_TALL_TO_SWEEP = 12  # rows for each coefficient of a class that wants to move
 _PASSES_A_PRODUCT = 2
 _WEAK_FOR_THE_DUAL = 0.3  # the least `penalty_weakness`
@@ -89,14 +91,15 @@ class StepCatalogue:
         self._dual_step: DualStep | None = None
         self._conjugate_step: ConjugateStep | None = None
         self._wants_stiff_pairs = False
+        self._wants_dear_lassos = False
         self._stiff_terms = 0  # that a stiff diagonal has had
         self._best_preconditioner: Preconditioner | None = None
 
-    def at(self, point: Point, is_first: bool = False) -> list[StepOption]:
+    def at(self, point: Point, is_first: bool = False, passes_spent: float = 0) -> list[StepOption]:
         """With `follows_working_set`, the costs change from point to point."""
         columns, shape = self._working_set(point, is_first)
         sweeps = self._coordinate_descent(point, columns, shape)
-        lassos = self._class_lassos(point, sweeps)
+        lassos = self._class_lassos(point, sweeps, passes_spent)
         if lassos and is_first and self._is_too_tall_to_sweep(point):
             if self._is_nearly_diagonal and self._has_rows_for_own_diagonals:
                 sweeps = sweeps and sweeps._replace(allowance=0)
@@ -245,8 +248,11 @@ class StepCatalogue:
 
         return [StepOption(_CLASS_BLOCKS, passes, build, allowance=allowance, drifts=True, builds=2)]
 
-    def _class_lassos(self, point: Point, sweeps: StepOption | None) -> StepOption | None:
-        """Offered while the rows far outnumber a class's coefficients in play, so that the lassos cost about a pass."""
+    def _class_lassos(self, point: Point, sweeps: StepOption | None, passes_spent: float) -> StepOption | None:
+        """They cost about a pass while the rows far outnumber a class's coefficients in play.
+
+        Dearer or larger ones are offered only to a fit that has already spent what they would cost it.
+        """
         problem, rows = self._problem, self._problem.rows.shape.rows
         if problem.pass_seconds < _PASS_WORTH_LASSOS or not ClassLassos.can_solve(problem):
             return None
@@ -255,9 +261,7 @@ class StepCatalogue:
         else:  # it will not be priced again
             counts = np.full(len(point.theta), point.theta.shape[1])
         rows_needed = _ROWS_FOR_LASSOS * (2 if self._is_nearly_diagonal else 1) * class_lassos.usual_size(counts)
-        if rows < rows_needed or not class_lassos.fit_in_memory(problem, counts):
-            return None
-        return StepOption(
+        option = StepOption(
             _CLASS_BLOCKS,
             passes=class_lassos.building_seconds(problem, counts) / self.pass_seconds,
             build=lambda at: ClassLassoStep(problem, at, self._pairs),
@@ -270,6 +274,13 @@ class StepCatalogue:
             staleness=1.2,
             crosses_kinks=True,
         )
+        if rows >= rows_needed and class_lassos.fit_in_memory(problem, counts):
+            return option
+        price = 4 * option.passes + _DEAR_LASSO_MOVES * option.move_passes
+        self._wants_dear_lassos |= passes_spent >= price
+        if not (self._wants_dear_lassos and class_lassos.fit_in_memory(problem, counts, _HESSIANS_FOR_DEAR_LASSOS)):
+            return None
+        return option._replace(builds=max(option.builds, 2 * price / option.passes))
 
     def _is_too_tall_to_sweep(self, point: Point) -> bool:
         """Whether a softmax has more than a few columns, and many rows for each coefficient that wants to move."""

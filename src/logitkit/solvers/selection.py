@@ -203,7 +203,7 @@ class StepSelector:
     def _refresh_options(self, point: Point) -> int:
         """The present option's place among them. If the working set has outgrown it, that of the last but one."""
         if self._catalogue.follows_working_set:
-            self.options = self._catalogue.at(point)
+            self.options = self._catalogue.at(point, passes_spent=self.passes)
         names = [option.name for option in self.options]
         return names.index(self.option.name) if self.option.name in names else max(len(names) - 2, 0)
 

@@ -33,6 +33,9 @@ class Face:
         movable = self.movable[:, :-1]
         return lambda slope: inverse(slope * movable) * movable
 
+    def block_false_shifts(self) -> None:
+        """For a softmax: narrow the face where a shift common to all classes would descend only past its edge."""
+
     def is_quadratic_along(self, direction: Floats) -> bool:
         """Whether the face's own curvature holds over this move."""
         return True

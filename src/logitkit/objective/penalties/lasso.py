@@ -74,6 +74,17 @@ class Orthant(Face):
         self._has_kink = has_kink
         self.movable = movable
 
+    def block_false_shifts(self) -> None:
+        """Only the penalty resists such a shift, so a Newton step would be nearly all shift, and be cut at the edge.
+
+        One of the zeros that it would push the wrong way rests instead. The other classes can still move against it.
+        """
+        is_pushed_back = (self._theta == 0) & self._has_kink & (self.steepest * self.steepest.sum(axis=0) < 0)
+        columns = np.flatnonzero(is_pushed_back.any(axis=0) & self.movable.all(axis=0))
+        classes = np.where(is_pushed_back, np.abs(self.steepest), np.inf)[:, columns].argmin(axis=0)
+        self.movable[classes, columns] = False
+        self.steepest[classes, columns] = 0
+
     def stop_at_edges(self, direction: Floats) -> Floats:
         sides = np.where(self._theta == 0, -self.steepest, self._theta)
         crosses = ((self._theta + direction) * sides <= 0) & self._has_kink

@@ -58,9 +58,10 @@ def fewest_in_play(problem: Problem, point: Point) -> Ints:
     return _with_spare_room(in_use, point.theta.shape[1])
 
 
-def fit_in_memory(problem: Problem, counts: Ints) -> bool:
-    """Whether blocks of these sizes take no more than the largest Hessian, or than X in float32."""
-    return bool(_BYTES_A_CELL * (counts @ counts) <= max(8 * LARGEST_HESSIAN**2, 4 * problem.rows.shape.entries))
+def fit_in_memory(problem: Problem, counts: Ints, hessians: int = 1) -> bool:
+    """Whether blocks of these sizes take no more than so many of the largest Hessian, or than X in float32."""
+    room = max(hessians * 8 * LARGEST_HESSIAN**2, 4 * problem.rows.shape.entries)
+    return bool(_BYTES_A_CELL * (counts @ counts) <= room)
 
 
 def _rows_wanted(counts: Any) -> Any:
@@ -274,9 +275,12 @@ class ClassLassoStep(QuasiNewtonStep):
         blocking = min(int(np.searchsorted(slopes_beyond, 0)), len(crossing) - 1)
         move = lengths[blocking] * direction
         move.put(crossing[blocking], -theta.take(crossing[blocking]))
-        return Proposal(move, gain)
+        move = self._penalty.feasible(theta + move) - theta
+        return Proposal(move, gain) if self._slope_along(point, move) < 0 else None
 
     def _to_minimum(self, point: Point, momentum: Floats, scale: float) -> Proposal:
         direction = self._preconditioner.proximal_step(point, momentum, scale)
-        slope = float(np.vdot(point.slope, direction)) + self._penalty.nonsmooth_change(point.theta, direction)
-        return Proposal(direction, -0.5 * slope)
+        return Proposal(direction, -0.5 * self._slope_along(point, direction))
+
+    def _slope_along(self, point: Point, direction: Floats) -> float:
+        return float(np.vdot(point.slope, direction)) + self._penalty.nonsmooth_change(point.theta, direction)

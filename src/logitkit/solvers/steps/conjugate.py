@@ -29,6 +29,8 @@ class ConjugateStep(Step):
 
     def propose(self, point: Point, goal: float) -> Proposal:
         face = self._problem.penalty.face(point.theta, point.slope)
+        if self._problem.loss.ignores_common_shift:
+            face.block_false_shifts()
         precondition = self._preconditioner.inverse_on(face)
         direction = np.zeros_like(point.theta)
         slope_after = point.slope.copy()
