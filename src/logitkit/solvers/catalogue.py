@@ -39,6 +39,7 @@ from logitkit.solvers.steps.whitening import (
 from logitkit.solvers.working_set import SMALLEST_WORKING_SET, working_set
 
 COORDINATE_DESCENT = "coordinate-descent"
+CONJUGATE_GRADIENTS = "newton-cg"
 _CLASS_BLOCKS = "block-l-bfgs"
 _MOST_BLOCK_CELLS = 4 * LARGEST_HESSIAN**2  # as triangles of float32, they take as much room as that Hessian
 _DEAR_BLOCKS = 100  # passes
@@ -357,7 +358,7 @@ class StepCatalogue:
             self._conjugate_step = ConjugateStep(problem, preconditioner)
             return self._conjugate_step
 
-        return StepOption("newton-cg", 12, build, is_exact=True, is_reusable=False, builds=math.inf, allowance=0)
+        return StepOption(CONJUGATE_GRADIENTS, 12, build, is_exact=True, is_reusable=False, builds=math.inf, allowance=0)
 
     def _quasi_newton(self, preconditioner: Preconditioner) -> Step:
         """What the last moves showed about the curvature still holds under a new preconditioner."""

@@ -8,7 +8,7 @@ import math
 
 from logitkit.data.rows import Sample
 from logitkit.objective.problem import Point, Problem
-from logitkit.solvers.catalogue import COORDINATE_DESCENT, StepCatalogue
+from logitkit.solvers.catalogue import CONJUGATE_GRADIENTS, COORDINATE_DESCENT, StepCatalogue
 from logitkit.solvers.hints import Hints
 from logitkit.solvers.line_search import FLOAT32_ROUNDING
 from logitkit.solvers.option import AFFORDABLE, StepOption
@@ -23,6 +23,7 @@ _SWEEPING_MOVES_A_GRAM = 4  # of coordinate descent: the most that a fit's first
 _FACE_SETTLED = 1e-6  # of the objective: with less to gain, few coefficients still enter or leave
 _BROKEN_PROMISE = 0.1  # of the gain that a move promised: it has kept less than this
 _MOST_BROKEN_PROMISES = 40  # an ordinary fit seldom has 20, and one with a far outlier has hundreds
+_VISIBLE_GAIN = 1e-11  # of the objective: float64 shows whether a move has kept such a promise
 _FEW_PASSES = 4  # a change of step cannot save this little
 
 
@@ -48,6 +49,7 @@ class StepSelector:
         self._passes_spent = 0.0  # on this option
         self._is_smooth = problem.penalty.is_smooth
         self.broken_promises = 0
+        self._kinks_stop_newton = False
         self.passes = 0.0  # spent in all
         self._first_price = 0.0  # of this option, when it was taken
         self._moves_since_built = 0
@@ -111,7 +113,9 @@ class StepSelector:
     def advance(self, before: Point, point: Point, gain: float, goal: float, hurry: bool) -> None:
         """After a move that promised `gain`: keep the step, rebuild it, or change to another."""
         is_far = gain > max(goal, _FACE_SETTLED * point.value)
-        if (hurry or self._is_misled) and self._use_fewest_moves(point, is_far):
+        if self._return_across_kinks(before, point, gain):
+            return
+        if ((hurry and not self._kinks_stop_newton) or self._is_misled) and self._use_fewest_moves(point, is_far):
             return
         self._record_move(before, point, gain)
         passes_left = self._moves_left(goal) * self._passes_a_move
@@ -130,6 +134,17 @@ class StepSelector:
         elif must_rebuild:
             steps_back = self.options[place].is_in_reserve or self._is_outgrown(place)
             self._build(self.options[place - 1 if steps_back else place], point)
+
+    def _return_across_kinks(self, before: Point, point: Point, gain: float) -> bool:
+        """Conjugate gradients keep to one face. If its edge has cut their move short, it will cut the next ones too."""
+        is_cut_short = gain > _VISIBLE_GAIN * point.value and before.value - point.value < _BROKEN_PROMISE * gain
+        if self.option.name != CONJUGATE_GRADIENTS or not is_cut_short:
+            return False
+        crossing = next((option for option in self.options if option.crosses_kinks), None)
+        if crossing:
+            self._kinks_stop_newton = True
+            self._build(crossing, point)
+        return crossing is not None
 
     @property
     def _is_misled(self) -> bool:
