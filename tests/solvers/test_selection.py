@@ -13,7 +13,7 @@ from logitkit.solvers.termination import Float32Limit, Settings
 @pytest.fixture
 def without_class_lassos(monkeypatch):
     """As in a fit whose blocks would be too large."""
-    monkeypatch.setattr("logitkit.solvers.catalogue.StepCatalogue._class_lassos", lambda *_: None)
+    monkeypatch.setattr("logitkit.solvers.catalogue.StepCatalogue._class_lassos", lambda *_, **__: None)
 
 
 def test_a_lasso_on_classes_that_overlap_leaves_coordinate_descent(without_class_lassos):

@@ -100,13 +100,13 @@ class StepCatalogue:
         """With `follows_working_set`, the costs change from point to point."""
         columns, shape = self._working_set(point, is_first)
         sweeps = self._coordinate_descent(point, columns, shape)
-        lassos = self._class_lassos(point, sweeps, passes_spent)
+        newtons, blocks = self._newton.at(point, columns, shape), self._class_blocks()
+        lassos = self._class_lassos(point, sweeps, passes_spent, has_rival=self.follows_working_set or bool(newtons))
         if lassos and is_first and self._is_too_tall_to_sweep(point):
             if self._is_nearly_diagonal and self._has_rows_for_own_diagonals:
                 sweeps = sweeps and sweeps._replace(allowance=0)
             else:
                 lassos = lassos._replace(allowance=2 * AFFORDABLE)
-        newtons, blocks = self._newton.at(point, columns, shape), self._class_blocks()
         offered = [self._dual_ascent(), None if newtons or blocks else self._stiff_diagonal(), sweeps, lassos]
         others = [option for option in offered if option] + newtons
         whitening = self._whitening(others if self._is_whitening_affordable else blocks + others)
@@ -249,13 +249,16 @@ class StepCatalogue:
 
         return [StepOption(_CLASS_BLOCKS, passes, build, allowance=allowance, drifts=True, builds=2)]
 
-    def _class_lassos(self, point: Point, sweeps: StepOption | None, passes_spent: float) -> StepOption | None:
+    def _class_lassos(
+        self, point: Point, sweeps: StepOption | None, passes_spent: float, has_rival: bool
+    ) -> StepOption | None:
         """They cost about a pass while the rows far outnumber a class's coefficients in play.
 
-        Dearer or larger ones are offered only to a fit that has already spent what they would cost it.
+        Where sweeps or a Hessian rival them, dearer ones are offered only to a fit that has already spent their price.
         """
         problem, rows = self._problem, self._problem.rows.shape.rows
-        if problem.pass_seconds < _PASS_WORTH_LASSOS or not ClassLassos.can_solve(problem):
+        is_small = problem.pass_seconds < _PASS_WORTH_LASSOS
+        if (is_small and has_rival) or not ClassLassos.can_solve(problem):
             return None
         if self.follows_working_set:
             counts = class_lassos.fewest_in_play(problem, point)
@@ -275,10 +278,10 @@ class StepCatalogue:
             staleness=1.2,
             crosses_kinks=True,
         )
-        if rows >= rows_needed and class_lassos.fit_in_memory(problem, counts):
+        if not is_small and rows >= rows_needed and class_lassos.fit_in_memory(problem, counts):
             return option
         price = 4 * option.passes + _DEAR_LASSO_MOVES * option.move_passes
-        self._wants_dear_lassos |= passes_spent >= price
+        self._wants_dear_lassos |= passes_spent >= price or not has_rival
         if not (self._wants_dear_lassos and class_lassos.fit_in_memory(problem, counts, _HESSIANS_FOR_DEAR_LASSOS)):
             return None
         return option._replace(builds=max(option.builds, 2 * price / option.passes))
@@ -358,7 +361,9 @@ class StepCatalogue:
             self._conjugate_step = ConjugateStep(problem, preconditioner)
             return self._conjugate_step
 
-        return StepOption(CONJUGATE_GRADIENTS, 12, build, is_exact=True, is_reusable=False, builds=math.inf, allowance=0)
+        return StepOption(
+            CONJUGATE_GRADIENTS, 12, build, is_exact=True, is_reusable=False, builds=math.inf, allowance=0
+        )
 
     def _quasi_newton(self, preconditioner: Preconditioner) -> Step:
         """What the last moves showed about the curvature still holds under a new preconditioner."""
