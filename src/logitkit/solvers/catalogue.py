@@ -101,7 +101,7 @@ class StepCatalogue:
         columns, shape = self._working_set(point, is_first)
         sweeps = self._coordinate_descent(point, columns, shape)
         newtons, blocks = self._newton.at(point, columns, shape), self._class_blocks()
-        lassos = self._class_lassos(point, sweeps, passes_spent, has_rival=self.follows_working_set or bool(newtons))
+        lassos = self._class_lassos(point, sweeps, passes_spent, has_newton=bool(newtons))
         if lassos and is_first and self._is_too_tall_to_sweep(point):
             if self._is_nearly_diagonal and self._has_rows_for_own_diagonals:
                 sweeps = sweeps and sweeps._replace(allowance=0)
@@ -250,15 +250,15 @@ class StepCatalogue:
         return [StepOption(_CLASS_BLOCKS, passes, build, allowance=allowance, drifts=True, builds=2)]
 
     def _class_lassos(
-        self, point: Point, sweeps: StepOption | None, passes_spent: float, has_rival: bool
+        self, point: Point, sweeps: StepOption | None, passes_spent: float, has_newton: bool
     ) -> StepOption | None:
         """They cost about a pass while the rows far outnumber a class's coefficients in play.
 
-        Where sweeps or a Hessian rival them, dearer ones are offered only to a fit that has already spent their price.
+        Dearer ones are for a fit with no Hessian, and with no sweeps or dear ones that have already cost as much.
         """
         problem, rows = self._problem, self._problem.rows.shape.rows
         is_small = problem.pass_seconds < _PASS_WORTH_LASSOS
-        if (is_small and has_rival) or not ClassLassos.can_solve(problem):
+        if (is_small and (has_newton or self.follows_working_set)) or not ClassLassos.can_solve(problem):
             return None
         if self.follows_working_set:
             counts = class_lassos.fewest_in_play(problem, point)
@@ -280,11 +280,13 @@ class StepCatalogue:
         )
         if not is_small and rows >= rows_needed and class_lassos.fit_in_memory(problem, counts):
             return option
-        price = 4 * option.passes + _DEAR_LASSO_MOVES * option.move_passes
-        self._wants_dear_lassos |= passes_spent >= price or not has_rival
+        if has_newton or option.builds == math.inf:
+            return None
+        price = option.builds * option.passes + _DEAR_LASSO_MOVES * option.move_passes
+        self._wants_dear_lassos |= passes_spent >= price or not self.follows_working_set
         if not (self._wants_dear_lassos and class_lassos.fit_in_memory(problem, counts, _HESSIANS_FOR_DEAR_LASSOS)):
             return None
-        return option._replace(builds=max(option.builds, 2 * price / option.passes))
+        return option._replace(builds=2 * price / option.passes)
 
     def _is_too_tall_to_sweep(self, point: Point) -> bool:
         """Whether a softmax has more than a few columns, and many rows for each coefficient that wants to move."""

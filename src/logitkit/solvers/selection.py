@@ -24,7 +24,7 @@ _FACE_SETTLED = 1e-6  # of the objective: with less to gain, few coefficients st
 _BROKEN_PROMISE = 0.1  # of the gain that a move promised: it has kept less than this
 _MOST_BROKEN_PROMISES = 40  # an ordinary fit seldom has 20, and one with a far outlier has hundreds
 _VISIBLE_GAIN = 1e-11  # of the objective: float64 shows whether a move has kept such a promise
-_MOVES_ACROSS_KINKS = 50  # before a fit that is short of iterations tries conjugate gradients again
+_MOVES_ACROSS_KINKS = 50  # before conjugate gradients are tried again
 _FEW_PASSES = 4  # a change of step cannot save this little
 
 
@@ -50,7 +50,7 @@ class StepSelector:
         self._passes_spent = 0.0  # on this option
         self._is_smooth = problem.penalty.is_smooth
         self.broken_promises = 0
-        self._moves_until_hurry = 0
+        self._moves_before_exact_step = 0
         self.passes = 0.0  # spent in all
         self._first_price = 0.0  # of this option, when it was taken
         self._moves_since_built = 0
@@ -98,6 +98,8 @@ class StepSelector:
 
     def is_worth_proving(self, point: Point, moves_waited: int) -> bool:
         """Whether waiting for the duality gap to close has already cost as much as an exact step."""
+        if self._moves_before_exact_step > 0:
+            return False
         self._refresh_options(point)
         exact = next(option for option in self.options if option.is_exact)
         return moves_waited * self._passes_a_move >= self._price_of_exact(exact)
@@ -116,8 +118,9 @@ class StepSelector:
         is_far = gain > max(goal, _FACE_SETTLED * point.value)
         if self._return_across_kinks(before, point, gain):
             return
-        self._moves_until_hurry -= 1
-        if (hurry or self._is_misled) and self._moves_until_hurry <= 0 and self._use_fewest_moves(point, is_far):
+        self._moves_before_exact_step -= 1
+        needs_fewest_moves = (hurry or self._is_misled) and self._moves_before_exact_step <= 0
+        if needs_fewest_moves and self._use_fewest_moves(point, is_far):
             return
         self._record_move(before, point, gain)
         passes_left = self._moves_left(goal) * self._passes_a_move
@@ -144,7 +147,7 @@ class StepSelector:
             return False
         crossing = next((option for option in self.options if option.crosses_kinks), None)
         if crossing:
-            self._moves_until_hurry = _MOVES_ACROSS_KINKS
+            self._moves_before_exact_step = _MOVES_ACROSS_KINKS
             self._build(crossing, point)
         return crossing is not None
 

@@ -17,8 +17,8 @@ _ROUNDING = 8 * np.finfo(np.float64).eps
 class BoundedOrthant(Orthant):
     """`room` is how far down and how far up each coefficient may move."""
 
-    def __init__(self, theta: Floats, steepest: Floats, has_kink: Bools, movable: Bools, room: Floats) -> None:
-        super().__init__(theta, steepest, has_kink, movable)
+    def __init__(self, theta: Floats, steepest: Floats, l1: Floats, movable: Bools, room: Floats) -> None:
+        super().__init__(theta, steepest, l1, movable)
         self._room = room
 
     def stop_at_edges(self, direction: Floats) -> Floats:
@@ -62,7 +62,7 @@ class BoundedLasso(Lasso):
         room = self._bounds[:, None] - theta
         is_blocked = np.where(steepest > 0, room[0], room[1]) == 0
         steepest[is_blocked] = 0
-        return BoundedOrthant(theta, steepest, self.l1 > 0, self.in_use(theta) | (steepest != 0), room)
+        return BoundedOrthant(theta, steepest, self.l1, self.in_use(theta) | (steepest != 0), room)
 
     def leaving_rates(self, theta: Floats, slope: Floats) -> Floats:
         at_lower, at_upper = theta <= self._lower, theta >= self._upper

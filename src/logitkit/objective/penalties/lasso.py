@@ -12,6 +12,7 @@ from logitkit.objective.penalties.base import Face, Penalty
 from logitkit.objective.penalties.quadratic import Quadratic, reciprocal
 
 _WORTH_SKIPPING_ZEROS = 4000  # coefficients
+_FLAT_SHIFT = 1e-6  # of l1: between the two middle classes of an even number, a shift's slope is only rounding
 
 
 class SparsePenalty(Penalty):
@@ -68,10 +69,10 @@ class Orthant(Face):
 
     movable: Bools
 
-    def __init__(self, theta: Floats, steepest: Floats, has_kink: Bools, movable: Bools) -> None:
+    def __init__(self, theta: Floats, steepest: Floats, l1: Floats, movable: Bools) -> None:
         super().__init__(steepest)
         self._theta = theta
-        self._has_kink = has_kink
+        self._l1 = l1
         self.movable = movable
 
     def block_false_shifts(self) -> None:
@@ -79,15 +80,17 @@ class Orthant(Face):
 
         One of the zeros that it would push the wrong way rests instead. The other classes can still move against it.
         """
-        is_pushed_back = (self._theta == 0) & self._has_kink & (self.steepest * self.steepest.sum(axis=0) < 0)
-        columns = np.flatnonzero(is_pushed_back.any(axis=0) & self.movable.all(axis=0))
+        shift_slopes = self.steepest.sum(axis=0)
+        is_pushed_back = (self._theta == 0) & (self._l1 > 0) & (self.steepest * shift_slopes < 0)
+        would_shift = self.movable.all(axis=0) & (np.abs(shift_slopes) > _FLAT_SHIFT * self._l1)
+        columns = np.flatnonzero(would_shift & is_pushed_back.any(axis=0))
         classes = np.where(is_pushed_back, np.abs(self.steepest), np.inf)[:, columns].argmin(axis=0)
         self.movable[classes, columns] = False
         self.steepest[classes, columns] = 0
 
     def stop_at_edges(self, direction: Floats) -> Floats:
         sides = np.where(self._theta == 0, -self.steepest, self._theta)
-        crosses = ((self._theta + direction) * sides <= 0) & self._has_kink
+        crosses = ((self._theta + direction) * sides <= 0) & (self._l1 > 0)
         return np.where(crosses, -self._theta, direction)
 
 
@@ -135,7 +138,7 @@ class Lasso(SparsePenalty):
 
     def face(self, theta: Floats, slope: Floats) -> Face:
         steepest = self._steepest(theta, slope)
-        return Orthant(theta, steepest, has_kink=self.l1 > 0, movable=self.in_use(theta) | (steepest != 0))
+        return Orthant(theta, steepest, self.l1, movable=self.in_use(theta) | (steepest != 0))
 
     def leaving_rates(self, theta: Floats, slope: Floats) -> Floats:
         """How fast the objective falls as each coefficient leaves its kink or limit. Infinity if it is at neither."""

@@ -247,7 +247,7 @@ class ClassLassoStep(QuasiNewtonStep):
         return with_best_shift(self._penalty, point, proposal)
 
     def _with_momentum(self, point: Point) -> Proposal | None:
-        """None if it hardly descends, and no kink is the cause."""
+        """None if no share of it descends."""
         blocks = self._preconditioner
         in_use = blocks.in_play & self._penalty.in_use(point.theta)
         face = Face(self._penalty.face(point.theta, point.slope).steepest * in_use)
@@ -259,7 +259,8 @@ class ClassLassoStep(QuasiNewtonStep):
             proposal = self._to_minimum(point, share * momentum, scale)
             if proposal.gain > _LEAST_PROMISE * share * own_gain:
                 return proposal
-        return self._to_blocking_kink(point, learned, own_gain)
+        is_credible = own_gain < point.value  # no move can gain more
+        return self._to_blocking_kink(point, learned, own_gain) if is_credible else None
 
     def _to_blocking_kink(self, point: Point, direction: Floats, gain: float) -> Proposal | None:
         """Shorter moves would only creep up on it. Once its coefficient rests there, L-BFGS keeps to the new face."""
