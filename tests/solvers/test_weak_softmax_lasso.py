@@ -1,0 +1,101 @@
+"""Many classes under a weak lasso. The rare ones are separated, and move far along valleys that are full of kinks."""
+
+import numpy as np
+import pytest
+from reference import make_data, objective
+
+from logitkit import LogisticRegression
+from logitkit.inputs.training_set import prepare
+from logitkit.objective.losses import loss_for
+from logitkit.objective.penalties import elastic_net
+from logitkit.objective.problem import Problem
+from logitkit.solvers import catalogue, newton_options
+from logitkit.solvers.selection import StepSelector
+from logitkit.solvers.steps.class_lassos import ClassLassoStep
+from logitkit.solvers.steps.quasi_newton import CurvaturePairs
+
+pytestmark = pytest.mark.usefixtures("without_kernel")
+
+
+def in_raw_units(seed, rows, columns, classes):
+    X, y = make_data(seed, rows, columns, classes, spread=3, correlation=0.3)
+    return X * np.geomspace(0.1, 1000, columns), y
+
+
+def lasso_of(X, y, alpha):
+    rows = prepare(X, y).rows
+    return Problem(rows, loss_for(rows), elastic_net(alpha, 1, np.ones(X.shape[1])), True)
+
+
+@pytest.fixture
+def without_hessian(monkeypatch):
+    """As in a fit with over 3,000 coefficients."""
+    monkeypatch.setattr(newton_options, "LARGEST_HESSIAN", 0)
+    monkeypatch.setattr("logitkit.solvers.solve._POLISH_CELLS", 0)
+
+
+@pytest.mark.parametrize(
+    ("data", "l1_ratio", "C"),
+    [((9, 600, 25, 50), 0.5, 100), ((11, 400, 15, 50), 0.5, 1000), ((13, 1000, 25, 50), 1, 100)],
+)
+def test_it_reaches_newton_s_optimum_before_it_is_short_of_iterations(request, data, l1_ratio, C):
+    X, y = in_raw_units(*data)
+    by_newton = LogisticRegression(C=C, l1_ratio=l1_ratio).fit(X, y)
+    request.getfixturevalue("without_hessian")
+    model = LogisticRegression(C=C, l1_ratio=l1_ratio).fit(X, y)
+    assert model.converged_
+    assert model.n_iter_[0] < model.max_iter / 2
+    found, least = (
+        objective(X, y, each.coef_, each.intercept_, l1_ratio / C, (1 - l1_ratio) / C) for each in (model, by_newton)
+    )
+    assert found == pytest.approx(least, rel=1e-8)
+
+
+def test_a_move_that_a_kink_blocks_lands_on_it():
+    problem = lasso_of(*make_data(0, 200, 2, 3), alpha=1)
+    point = problem.at(np.array([[1e-9, 30, 0], [-20, 0, 0], [0, -30, 0]]))
+    direction = -problem.penalty.face(point.theta, point.slope).steepest * (point.theta != 0) * 1e-6
+    direction[0, 0] = -1
+    point.slope[0, 0] = -0.5  # so the objective falls up to that kink, and rises beyond it
+    gain = -0.5 * np.vdot(problem.penalty.face(point.theta, point.slope).steepest, direction)
+    move = ClassLassoStep(problem, point, CurvaturePairs())._to_blocking_kink(point, direction, gain).direction
+    assert point.theta[0, 0] + move[0, 0] == 0
+    assert np.abs(move).max() == 1e-9
+
+
+@pytest.mark.parametrize(
+    ("column", "slopes", "rests"),
+    [
+        ([-1, 0, 1], [1, -1.1, 0.1], True),
+        ([-1, 0, 1], [1, -1.1, -1], False),
+        ([-1, 0, 1, 2], [1, -1.1, -0.9 + 1e-13, -1], False),
+    ],
+    ids=["against the shift", "with the shift", "the shift is flat"],
+)
+def test_a_zero_rests_only_if_a_shift_would_push_it_the_wrong_way(column, slopes, rests):
+    theta, slope = (np.column_stack([values, np.zeros(len(column))]) for values in (column, slopes))
+    face = elastic_net(1.0, 1, np.ones(1)).face(theta, slope)
+    assert face.movable.all()
+    face.block_false_shifts()
+    assert np.argwhere(~face.movable).tolist() == ([[1, 0]] if rests else [])
+    assert (face.steepest[1, 0] == 0) == rests
+
+
+@pytest.mark.parametrize(("promised", "then"), [(1, "newton-cg"), (100, "block-l-bfgs")])
+def test_conjugate_gradients_that_are_cut_short_give_way_to_the_blocks(without_hessian, promised, then):
+    problem = lasso_of(*in_raw_units(0, 400, 15, 20), alpha=0.01)
+    before = problem.at(problem.null_theta)
+    after = problem.at(before.theta - 1e-10 * before.slope)
+    selector = StepSelector(problem, None, before, first="newton-cg")
+    selector.advance(before, after, promised * (before.value - after.value), goal=0, hurry=True)
+    assert selector.option.name == then
+    assert selector.is_worth_proving(after, moves_waited=1000) == (then == "newton-cg")
+
+
+def test_blocks_with_few_rows_each_are_offered_once_dear_sweeps_have_cost_as_much(without_hessian):
+    problem = lasso_of(*make_data(0, 3000, 700, 10), alpha=0.01)
+    point = problem.at(np.random.default_rng(0).normal(size=(10, 701)) / 100)
+    steps = catalogue.StepCatalogue(problem, None, None)
+    early, late = ([option.name for option in steps.at(point, passes_spent=spent)] for spent in (50, 5000))
+    assert "block-l-bfgs" not in early
+    assert "block-l-bfgs" in late
