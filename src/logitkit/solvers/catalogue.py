@@ -254,7 +254,7 @@ class StepCatalogue:
     ) -> StepOption | None:
         """They cost about a pass while the rows far outnumber a class's coefficients in play.
 
-        Dearer ones are for a fit with no Hessian, and with no sweeps or dear ones that have already cost as much.
+        Dearer ones are offered only where no Hessian is. A fit that has sweeps must first have spent their price.
         """
         problem, rows = self._problem, self._problem.rows.shape.rows
         is_small = problem.pass_seconds < _PASS_WORTH_LASSOS
