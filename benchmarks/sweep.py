@@ -20,6 +20,7 @@ from logitkit import LogisticRegression
 PEERS = [name for name in ENTRANTS if name.startswith("sklearn")] + ["liblinear"]
 MOST_WORK = 1e8  # entries times outputs
 SETTLING = 0.3  # seconds of repeats: a new process copies its pages, and the referee's BLAS threads spin for a while
+LONG_RUN = 2  # seconds: it is not repeated
 
 
 def draw(rng):
@@ -57,7 +58,7 @@ def time_to_target(name, problem, optimum, report):
         report(None)
         if is_solved:
             times = [seconds]
-            while sum(times) < SETTLING:
+            while sum(times[1:]) < SETTLING and seconds < LONG_RUN:
                 times.append(timed(solve, tol)[0])
                 report(None)
             report(min(times))
