@@ -4,6 +4,7 @@ Work done before `solve` is not timed: a peer gets the data in the layout that s
 An entrant returns None for a problem that it does not handle.
 """
 
+import ctypes
 from functools import partial
 
 import numpy as np
@@ -104,14 +105,17 @@ def skglm(problem):
     return solve
 
 
-def liblinear(problem):
+def liblinear(problem, order=1):
+    """Under L1 it visits the columns in a random `order`, which can change its time two hundredfold."""
     from liblinear import liblinearutil as ll
 
     if not problem.is_binary or problem.l1_ratio not in (0, 1) or problem.is_path:
         return None
     data = ll.problem(problem.y, sparse.csr_matrix(problem.X), bias=1)
+    seed = ctypes.CDLL(None).srand
 
     def solve(tol):
+        seed(order)  # or a repeat would not be the run whose distance from the optimum was checked
         model = ll.train(
             data, ll.parameter(f"-s {6 if problem.l1_ratio else 0} -c {problem.Cs[0]} -e {tol} -B 1 -R -q")
         )
@@ -157,4 +161,5 @@ ENTRANTS = {
     **{f"intelex:{solver}": intelex(solver) for solver in ("lbfgs", "newton-cg")},
     **{entrant.__name__: entrant for entrant in (glum, skglm, liblinear, adelie, snapml, whitened, split)},
     "adelie:2": partial(adelie, threads=2),
+    **{f"liblinear:order-{order}": partial(liblinear, order=order) for order in (2, 3, 4)},
 }
