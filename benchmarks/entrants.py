@@ -1,7 +1,8 @@
 """Each entrant takes a problem and returns `solve(tol) -> [(coef, intercept), ...]`, one pair a strength.
 
 Work done before `solve` is not timed: a peer gets the data in the layout that suits it best.
-An entrant returns None for a problem that it does not handle.
+An entrant returns None for a problem that it does not handle. One that shuffles is seeded, so that each timed
+repeat is the run whose distance from the optimum was checked.
 """
 
 import ctypes
@@ -55,7 +56,12 @@ def scikit_learn(solver):
 
         def solve(tol):
             model = LogisticRegression(
-                solver=solver, l1_ratio=problem.l1_ratio, tol=tol, max_iter=10_000, warm_start=problem.is_path
+                solver=solver,
+                l1_ratio=problem.l1_ratio,
+                tol=tol,
+                max_iter=10_000,
+                warm_start=problem.is_path,
+                random_state=0,
             )
             return [fitted(model.set_params(C=C).fit(X, problem.y)) for C in problem.Cs]
 
@@ -115,7 +121,7 @@ def liblinear(problem, order=1):
     seed = ctypes.CDLL(None).srand
 
     def solve(tol):
-        seed(order)  # or a repeat would not be the run whose distance from the optimum was checked
+        seed(order)
         model = ll.train(
             data, ll.parameter(f"-s {6 if problem.l1_ratio else 0} -c {problem.Cs[0]} -e {tol} -B 1 -R -q")
         )
@@ -150,7 +156,7 @@ def snapml(problem):
     if not problem.is_binary or problem.l1_ratio not in (0, 1) or problem.is_path:
         return None
     options = {"penalty": "l1", "dual": False} if problem.l1_ratio else {}
-    options |= {"regularizer": 1 / problem.Cs[0], "fit_intercept": True, "n_jobs": 2}
+    options |= {"regularizer": 1 / problem.Cs[0], "fit_intercept": True, "n_jobs": 2, "random_state": 0}
     return lambda tol: [fitted(LogisticRegression(tol=tol, **options).fit(problem.X, problem.y))]
 
 
