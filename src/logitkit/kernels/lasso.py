@@ -177,8 +177,8 @@ def _sweep_classes(
     return gained
 
 
-@part
-def _gain_at(
+@kernel
+def gain_at(
     x: Floats, image: Array, layout: ClassLayout | None, limits: Floats | None, terms: Floats, total_curvature: float
 ) -> float:
     """What the local model gains at `x`, or minus infinity if that is out of bounds."""
@@ -236,7 +236,7 @@ def descend_columns(
                 return gain, rounds
             record_sweep(xs, images, line)
         extrapolate(xs, images, terms[5], products)
-        mixed_gain = _gain_at(xs[1], images[1], layout, limits, terms, total_curvature)
+        mixed_gain = gain_at(xs[1], images[1], layout, limits, terms, total_curvature)
         if mixed_gain > gain:  # a mix that is NaN is dropped too
             gain = mixed_gain
             for j in range(start.size):

@@ -93,6 +93,7 @@ class StepCatalogue:
         self._conjugate_step: ConjugateStep | None = None
         self._wants_stiff_pairs = False
         self._wants_dear_lassos = False
+        self._sweeping_moves = 0
         self._stiff_terms = 0  # that a stiff diagonal has had
         self._best_preconditioner: Preconditioner | None = None
 
@@ -329,10 +330,17 @@ class StepCatalogue:
         # Dense sweeps read a column for each class, on one thread, where a pass is one product. They repay that
         # only near separation, where few rows have curvature and L-BFGS needs thousands of passes.
         is_dear = outputs > 1 and shape.dense_width > 0 and passes > _DEAR_SWEEPS
+
+        def build(point: Point) -> Step:
+            step = kinds[0](problem, point, columns)
+            step.earlier_moves = self._sweeping_moves
+            self._sweeping_moves += 1
+            return step
+
         return StepOption(
             COORDINATE_DESCENT,
             passes,
-            lambda at: kinds[0](problem, at, columns),
+            build,
             is_reusable=False,
             builds=_MOVES_IN_A_CRAWL if is_dear else 6,
             is_in_reserve=is_dear and point.value > _CLASSES_OVERLAP * problem.null_value,

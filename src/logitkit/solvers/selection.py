@@ -25,6 +25,7 @@ _BROKEN_PROMISE = 0.1  # of the gain that a move promised: it has kept less than
 _MOST_BROKEN_PROMISES = 40  # an ordinary fit seldom has 20, and one with a far outlier has hundreds
 _VISIBLE_GAIN = 1e-11  # of the objective: float64 shows whether a move has kept such a promise
 _MOVES_ACROSS_KINKS = 50  # before conjugate gradients are tried again
+_SWEEPING_MOVES_TO_WAIT = 10  # the same, after they have given up
 _FEW_PASSES = 4  # a change of step cannot save this little
 
 
@@ -48,6 +49,7 @@ class StepSelector:
         self.names_used: list[str] = []
         self._gains: list[float] = []  # that this option's steps have promised
         self._passes_spent = 0.0  # on this option
+        self._move_prices: list[float] = []  # in passes, for every move of the fit
         self._is_smooth = problem.penalty.is_smooth
         self.broken_promises = 0
         self._moves_before_exact_step = 0
@@ -90,6 +92,8 @@ class StepSelector:
     def escalate(self, point: Point, is_far: bool) -> bool:
         """Change to a better step than one that has failed, if there is one. Only a proof needs an exact one."""
         place = self._refresh_options(point)
+        if self._return_to_sweeps(point):
+            return True
         following = self.options[place + 1 : place + 2]
         if is_far and following and (following[0].crosses_kinks or not following[0].is_reusable):
             self._build(following[0], point)
@@ -102,7 +106,8 @@ class StepSelector:
             return False
         self._refresh_options(point)
         exact = next(option for option in self.options if option.is_exact)
-        return moves_waited * self._passes_a_move >= self._price_of_exact(exact)
+        earlier = self._move_prices[max(len(self._move_prices) + 1 - moves_waited, 0) :]
+        return sum(earlier) + self._passes_a_move >= self._price_of_exact(exact)
 
     @property
     def can_hold_hessian(self) -> bool:
@@ -116,7 +121,7 @@ class StepSelector:
     def advance(self, before: Point, point: Point, gain: float, goal: float, hurry: bool) -> None:
         """After a move that promised `gain`: keep the step, rebuild it, or change to another."""
         is_far = gain > max(goal, _FACE_SETTLED * point.value)
-        if self._return_across_kinks(before, point, gain):
+        if self._return_across_kinks(before, point, gain) or self._return_to_sweeps(point):
             return
         self._moves_before_exact_step -= 1
         needs_fewest_moves = (hurry or self._is_misled) and self._moves_before_exact_step <= 0
@@ -151,6 +156,20 @@ class StepSelector:
             self._build(crossing, point)
         return crossing is not None
 
+    def _return_to_sweeps(self, point: Point) -> bool:
+        """Conjugate gradients give up on a face that is flat in some directions. The way on lies across its edges."""
+        if not self.step.has_given_up or self._moves_before_exact_step > 0:
+            return False
+        self._refresh_options(point)
+        if sweeps := self._sweeps:
+            self._moves_before_exact_step = _SWEEPING_MOVES_TO_WAIT
+            self._build(sweeps, point)
+        return sweeps is not None
+
+    @property
+    def _sweeps(self) -> StepOption | None:
+        return next((option for option in self.options if option.name == COORDINATE_DESCENT), None)
+
     @property
     def _is_misled(self) -> bool:
         """A far outlier's curvature changes wholly from move to move, so only a new Hessian each time can follow it.
@@ -165,14 +184,14 @@ class StepSelector:
         But conjugate gradients keep to one face, so sweeps go first while the coefficients in use may still change.
         """
         place = self._refresh_options(point)
-        sweeps = next((option for option in self.options if option.name == COORDINATE_DESCENT), None)
-        if sweeps and is_far and not self.can_hold_hessian:
+        if (sweeps := self._sweeps) and is_far and not self.can_hold_hessian:
             self._build(sweeps, point)
             return True
         return self._build_exact(place, point, math.inf)
 
     def _record_move(self, before: Point, point: Point, gain: float) -> None:
         self._gains.append(max(gain, 1e-300))
+        self._move_prices.append(self._passes_a_move)
         if gain > FLOAT32_ROUNDING * point.value and before.value - point.value < _BROKEN_PROMISE * gain:
             self.broken_promises += 1
         self._moves_since_built += 1

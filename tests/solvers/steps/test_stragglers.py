@@ -24,6 +24,8 @@ def test_rare_words_that_share_a_document_do_not_hold_up_the_proof(shape, C):
 
 
 def test_copies_with_other_labels_do_not_cut_the_moves_short(monkeypatch):
+    # Momentum makes a slow fit's moves longer and fewer, so their counts could not be compared.
+    monkeypatch.setattr("logitkit.solvers.steps.coordinate._MOVES_IN_A_QUICK_FIT", 1000)
     X, y = documents(0, 6000, 8000, 20)
     X = sparse.csr_array(X / np.sqrt(X.power(2).sum(axis=1))[:, None])
     model = LogisticRegression(C=30, l1_ratio=1).fit(X, y)

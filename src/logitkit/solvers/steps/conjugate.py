@@ -68,6 +68,7 @@ class ConjugateStep(Step):
             last_size, size = size, float(np.vdot(residual, preconditioned))
             search = preconditioned + size / last_size * search
         self.products = products
+        self.has_given_up = products == _MOST_PRODUCTS
         return Proposal(face.confine(direction), gain)
 
     def bound(self, point: Point, proposal: Proposal, goal: float) -> float:

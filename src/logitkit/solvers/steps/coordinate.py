@@ -11,10 +11,14 @@ from logitkit.kernels.softmax_columns import ClassLayout
 from logitkit.objective.penalties.lasso import Lasso, SparsePenalty
 from logitkit.objective.problem import Centring, Point, Problem, finite
 from logitkit.solvers.steps.base import Proposal, Step, floor_curvature
-from logitkit.solvers.steps.stragglers import Stragglers
+from logitkit.solvers.steps.lasso_rounds import LassoRounds
 
 USUAL_SWEEPS = 20  # for one step
 PRECISION = 4e-3  # of the gain so far, for one sweep
+_MOVES_IN_A_QUICK_FIT = 30
+_ROUNDS_FOR_A_SLOW_MOVE = 16  # each move beyond those allows the later ones so many more rounds with momentum
+_MOST_WITH_MOMENTUM = 200
+_NEAR_OPTIMUM = 1e-3  # of the objective: with less to gain, the local model is worth solving closely
 _TRUSTED_MOVE_NEAR_SEPARATION = 3.0  # where few rows have any curvature to warn of an overshoot
 _NEAR_SEPARATION = 0.05  # of the null model's loss
 
@@ -27,6 +31,7 @@ class CoordinateStep(Step):
     _stored: Columns
     _image_size: int
     _layout: ClassLayout | None = None
+    earlier_moves = 0  # that the fit has made by sweeps
 
     @staticmethod
     def can_solve(problem: Problem) -> bool:
@@ -34,6 +39,7 @@ class CoordinateStep(Step):
 
     def __init__(self, problem: Problem, point: Point, columns: Ints) -> None:
         self._null_value = problem.null_value
+        self._value = point.value
 
     @staticmethod
     def _block_of(problem: Problem) -> Block:
@@ -70,22 +76,13 @@ class CoordinateStep(Step):
         """Leave the local minimum in xs[0], and return its gain. These are a lasso's rounds."""
         assert isinstance(self._local, Lasso)
         limits = self._local.limits(slice(None))
-        stragglers, at_once = None, anderson.MOST_ROUNDS
-        if self._stored.rows is not None:
-            stragglers = Stragglers(self._stored, self._layout, limits, terms, total_curvature)
-            at_once = min(stragglers.rounds_between, at_once)
-        gain, rounds = 0.0, 0
-        while True:
-            gain, more = lasso.descend_columns(
-                *self._stored, self._layout, limits, terms, total_curvature,
-                xs, images, products, PRECISION, at_once, gain,
-            )  # fmt: skip
-            rounds += more
-            if stragglers is None or more < at_once or rounds >= anderson.MOST_ROUNDS:
-                break
-            gain += stragglers.solve(xs, images[0])
-        self.effort = max(rounds * anderson.SWEEPS_A_ROUND / USUAL_SWEEPS, 1)
-        return gain
+        rounds = LassoRounds(self._stored, self._layout, limits, terms, total_curvature, xs, images, products)
+        rounds.until_settled(PRECISION)
+        if self.earlier_moves > _MOVES_IN_A_QUICK_FIT and rounds.gain < _NEAR_OPTIMUM * self._value:
+            allowed = _ROUNDS_FOR_A_SLOW_MOVE * (self.earlier_moves - _MOVES_IN_A_QUICK_FIT)
+            rounds.with_momentum(min(allowed, _MOST_WITH_MOMENTUM))
+        self.effort = max(rounds.count * anderson.SWEEPS_A_ROUND / USUAL_SWEEPS, 1)
+        return rounds.gain
 
 
 class BinaryCoordinateStep(CoordinateStep):
