@@ -97,6 +97,13 @@ def test_nor_is_it_in_the_ordinary_loop(without_kernel, trap, classes, penalty):
     test_the_gap_is_never_ten_times_too_small(trap, classes, penalty)
 
 
+@pytest.mark.parametrize("penalty", ["l1", "weak l1"])
+def test_a_far_rows_lost_curvature_does_not_go_on_damping_a_lasso(without_kernel, penalty):
+    fits = [LogisticRegression(**PENALTIES[penalty]).fit(*trapped(outlying_rows, 150, 2, seed=n)) for n in range(20)]
+    assert all(model.converged_ for model in fits)
+    assert np.mean([model.n_iter_[0] for model in fits]) < 45
+
+
 @pytest.mark.parametrize("penalty", ["l2", "weak l2"])
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize("trap", TRAPS)

@@ -26,6 +26,7 @@ class Step(ABC):
     effort = 1.0  # what the last proposal cost, over the step's usual price
     is_guess = False  # whether some curvature was missing, and `floor_curvature` stands in for it
     is_singular = False  # whether some direction's curvature was lost in rounding
+    is_damped = False  # whether the last proposal was held back, as earlier ones had gone too far
     has_given_up = False  # whether the last proposal reached the limit on its work
 
     @staticmethod

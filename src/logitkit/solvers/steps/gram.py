@@ -51,6 +51,7 @@ class GramStep(Step):
         """
 
     def propose(self, point: Point, goal: float) -> Proposal:
+        self.is_damped = self._trust.damping > 0
         return self._solve(self._matrix, point, goal, self._trust.damping)
 
     def _solve(self, matrix: Floats, point: Point, exact_below: float, damping: float = 0.0) -> Proposal:

@@ -13,13 +13,17 @@ from logitkit.objective.problem import Point, Problem
 class Trust:
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
-        self._largest = np.zeros(problem.rows.shape.columns + 1)  # curvature that each column has shown
         self.damping = 0.0
 
     def sizes(self, diagonal: Floats, columns: Ints) -> Floats:
-        """What `damping` is a share of, for coefficients that have this `diagonal` and are in these `columns`."""
-        np.maximum.at(self._largest, columns, diagonal)
-        return self._largest[columns]
+        """What `damping` is a share of, for coefficients that have this `diagonal` and are in these `columns`.
+
+        It is the largest curvature that any class has in the column now. An earlier one may have come from a far row,
+        and would hold the column still long after that row has lost its curvature.
+        """
+        largest = np.zeros(self._problem.rows.shape.columns + 1)
+        np.maximum.at(largest, columns, diagonal)
+        return largest[columns]
 
     def review(self, before: Point, after: Point, promised: float) -> None:
         kept = (before.value - after.value) / promised if promised > 1e-11 * before.value else 1.0
