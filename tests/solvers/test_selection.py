@@ -58,7 +58,7 @@ def test_a_loose_tolerance_takes_no_step_that_the_default_does_without(make, sha
 
 @pytest.mark.parametrize(("rows", "strong"), [(6000, "compiled-newton"), (30_000, "l-bfgs")])
 def test_only_a_weak_ridge_on_wide_text_goes_to_the_dual(rows, strong):
-    X, y = word_counts(0, rows, 2 * rows, per_row=20)
+    X, y = word_counts(0, rows, 3 * rows, per_row=20)
     X = sparse.hstack([X[:, np.unique(X.indices)], sparse.eye_array(rows)], format="csr")
     assert [LogisticRegression(C=C).fit(X, y).solver_ for C in (0.001, 1)] == [strong, "dual-ascent"]
 

@@ -55,19 +55,20 @@ def ascend(
     indices: Ints,
     starts: Ints,
     runs: Ints,
+    run_length: int,
     rows: Floats,
     inverse_l2: Floats,
     coef: Floats,
     intercept: float,
     intercept_give: float,
 ) -> float:
-    """Visit the rows from each of `runs` on, update `coef` and their doubts, and return the intercept.
+    """Visit `run_length` rows from each of `runs` on, update `coef` and their doubts, and return the intercept.
 
     `rows` has, for each row, its doubt, sign times weight, offset and length. The intercept moves as a coefficient
     whose 1 / l2 is `intercept_give`.
     """
     for first in runs:
-        for i in range(first, min(first + ROWS_IN_A_RUN, len(rows))):
+        for i in range(first, min(first + run_length, len(rows))):
             doubt, signed_weight = rows[i, 0], rows[i, 1]
             if signed_weight == 0.0:
                 continue

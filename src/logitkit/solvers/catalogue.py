@@ -20,7 +20,7 @@ from logitkit.solvers.steps.cholesky import LARGEST_HESSIAN
 from logitkit.solvers.steps.class_lassos import ClassLassos, ClassLassoStep
 from logitkit.solvers.steps.conjugate import ConjugateStep
 from logitkit.solvers.steps.coordinate import USUAL_SWEEPS, CoordinateStep, LassoCoordinateStep
-from logitkit.solvers.steps.dual import EPOCHS, DualStep, penalty_weakness, row_overlap
+from logitkit.solvers.steps.dual import EPOCHS, DualStep, is_wide_enough, penalty_weakness
 from logitkit.solvers.steps.group_lasso import GroupCoordinateStep
 from logitkit.solvers.steps.preconditioners import ClassBlocks, Diagonal, shared_variance
 from logitkit.solvers.steps.quasi_newton import CurvaturePairs, OneSolveStep, Preconditioner, QuasiNewtonStep
@@ -57,8 +57,6 @@ _DEAR_LASSO_MOVES = 50  # that a change to those commits a fit to
 _TOO_TALL_TO_SWEEP = 12  # rows for each coefficient of a class that wants to move
 _PASSES_A_PRODUCT = 2
 _WEAK_FOR_THE_DUAL = 0.3  # the least `penalty_weakness`
-_MOST_OVERLAP = 0.04  # of rows, for the dual: tf-idf has about 0.02, and plain counts 0.1
-_WIDE_ENOUGH_TO_OVERLAP = 3  # columns a row
 _DEAR_SWEEPS = 20  # passes a move
 _MOVES_IN_A_CRAWL = 30  # that dear sweeps are priced at: they converge slowly, and each takes several rounds
 _CLASSES_OVERLAP = 0.3  # of the null model's loss
@@ -210,13 +208,9 @@ class StepCatalogue:
 
     def _dual_ascent(self) -> StepOption | None:
         problem, shape = self._problem, self._problem.rows.shape
-        if (
-            shape.columns < shape.rows
-            or not DualStep.can_solve(problem)
-            or penalty_weakness(problem) < _WEAK_FOR_THE_DUAL
-        ):
+        if not is_wide_enough(shape) or not DualStep.can_solve(problem):
             return None
-        if shape.columns < _WIDE_ENOUGH_TO_OVERLAP * shape.rows and row_overlap(problem) > _MOST_OVERLAP:
+        if penalty_weakness(problem) < _WEAK_FOR_THE_DUAL:
             return None
 
         def build(point: Point) -> Step:

@@ -20,7 +20,7 @@ from logitkit.objective.penalties import Lasso, Penalty
 from logitkit.objective.problem import Problem
 from logitkit.solvers.newton import Minimum, relative_gap
 from logitkit.solvers.newton_options import sample_size
-from logitkit.solvers.steps.dual import DualStep, penalty_weakness
+from logitkit.solvers.steps.dual import DualStep, is_wide_enough, penalty_weakness
 from logitkit.solvers.termination import Settings, Status
 from logitkit.solvers.working_set import SMALLEST_WORKING_SET
 
@@ -29,15 +29,18 @@ _MOST_MOVES = 60
 # Sizes are entries of X times outputs. Beyond these the ordinary loop gains more from its threads and its choice of
 # steps than Python costs it.
 _MOST_DENSE = 200_000
+_MOST_IF_NARROW = 300_000
 _MOST_IF_SQUARE = 600_000
 _MOST_SOFTMAX = 500_000  # unless it is a ridge, and sparse or wide
 _MOST_SPARSE = 300_000
-_MOST_FOR_THE_DUAL = 120_000  # sparse rows that are fewer than the columns
+_MOST_FOR_THE_DUAL = 120_000  # sparse rows that are far fewer than the columns
 _MOST_IF_STRONG = 600_000  # the same, under a penalty that leaves the dual little to gain
 _STRONG = 2.0  # the most `penalty_weakness` for that
 _MOST_UNDER_L1 = 250_000
-_MOST_FROM_A_START = 1_500_000  # for dense columns under L1, as are the next two
+_MOST_IF_NARROW_UNDER_L1 = 400_000  # for dense columns under L1, as are the next two
+_MOST_FROM_A_START = 1_500_000
 _MOST_UNLESS_TALL = 8_000_000
+_NARROW = 64  # columns: the kernel's Hessian of so few costs about as much as the Python that it saves
 _TALL = 5  # rows a column
 _WIDE = 3  # columns a row
 _ENTRIES_A_SPARSE_ROW = 15  # what the end of a short loop costs
@@ -73,15 +76,17 @@ def _for_ridge(problem: Problem) -> Method | None:
     if not shape.dense_width:
         size = outputs * (shape.entries + _ENTRIES_A_SPARSE_ROW * rows + columns / 2)
         most = _MOST_SPARSE
-        if size > _MOST_FOR_THE_DUAL and columns >= rows and DualStep.can_solve(problem):
+        if size > _MOST_FOR_THE_DUAL and is_wide_enough(shape) and DualStep.can_solve(problem):
             most = _MOST_IF_STRONG if penalty_weakness(problem) < _STRONG else _MOST_FOR_THE_DUAL
         return _CONJUGATE_GRADIENTS if size <= most else None
     if columns > _WIDE * rows:
         most = _MOST_DENSE
     elif outputs > 1:
         most = _MOST_SOFTMAX
+    elif 2 * columns >= rows:
+        most = _MOST_IF_SQUARE
     else:
-        most = _MOST_IF_SQUARE if 2 * columns >= rows else _MOST_DENSE
+        most = _MOST_IF_NARROW if columns <= _NARROW else _MOST_DENSE
     if outputs * (shape.entries + rows + columns) > most:
         return None
     return _CHOLESKY if outputs * columns <= min(_MOST_FACTORED, COLUMNS_A_ROW * rows) else _CONJUGATE_GRADIENTS
@@ -92,10 +97,14 @@ def _for_lasso(shape: Shape, outputs: int, has_start: bool) -> Method | None:
     if outputs > 1:
         most_in_play = min(_MOST_IN_PLAY, int(math.sqrt(_MOST_HESSIAN_TERMS / shape.rows)))
         return ActiveSet(SMALLEST_WORKING_SET, most_in_play) if size <= _MOST_SOFTMAX else None
-    if shape.dense_width and shape.rows <= _TALL * shape.columns:
+    if not shape.dense_width:
+        most = _MOST_UNDER_L1
+    elif shape.rows <= _TALL * shape.columns:
         most = _MOST_UNLESS_TALL
+    elif has_start:
+        most = _MOST_FROM_A_START
     else:
-        most = _MOST_FROM_A_START if shape.dense_width and has_start else _MOST_UNDER_L1
+        most = _MOST_IF_NARROW_UNDER_L1 if shape.columns <= _NARROW else _MOST_UNDER_L1
     # The sparse columns that wait to enter are short, so many of them cost little.
     return Sweeps(max(SMALLEST_WORKING_SET, 0 if shape.dense_width else shape.rows // 2)) if size <= most else None
 

@@ -52,7 +52,7 @@ STEPS = [
     ("whitened-l-bfgs", make_data, (2000, 900, 2), 0),
     ("whitened-l-bfgs", make_data, (2000, 300, 40), 0),
     ("stiff-whitened-l-bfgs", make_data, (800, 600, 20), 0),
-    ("dual-ascent", word_counts, (1500, 4000, 2), 0),
+    ("dual-ascent", word_counts, (1500, 4600, 2), 0),
     ("coordinate-descent", word_counts, (1000, 400, 5), 1),
     ("coordinate-descent", make_data, (200, 150, 3), 0.5),
     ("coordinate-descent", make_data, (300, 60, 12), 1),
@@ -156,7 +156,7 @@ def test_whitening_takes_numbers_that_float32_cannot_hold(unit, weight):
 
 @pytest.mark.parametrize("fit_intercept", [True, False])
 def test_dual_ascent_takes_weights_offsets_and_a_warm_start(without_kernel, fit_intercept):
-    X, y = word_counts(4, 3200, 9000)
+    X, y = word_counts(4, 3200, 12_000, per_row=20)
     rng = np.random.default_rng(0)
     weights, offset = rng.integers(0, 4, len(y)), rng.normal(size=len(y))
     model = LogisticRegression(fit_intercept=fit_intercept, warm_start=True, tol=1e-13)

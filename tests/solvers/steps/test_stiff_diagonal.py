@@ -103,17 +103,30 @@ def test_a_few_huge_cells_hide_no_gain():
 
 
 def test_it_takes_over_from_a_dual_that_copies_hold_up(monkeypatch):
-    X, y = documents(0, 12_000, 20_000)
+    X, y = documents(0, 6000, 200_000)
     X = TfidfTransformer().fit_transform(X)
-    model = LogisticRegression(C=100).fit(X, y)
+    model = LogisticRegression(C=10_000).fit(X, y)
     assert model.solver_ == "dual-ascent+stiff-l-bfgs"
     monkeypatch.setattr(stiff_diagonal, "_MOST_ROWS_A_COLUMN", 0)
-    plain = LogisticRegression(C=100).fit(X, y)
+    plain = LogisticRegression(C=10_000).fit(X, y)
     assert model.n_iter_[0] < plain.n_iter_[0]
-    found, least = (objective(X, y, each.coef_, each.intercept_, l2=0.01) for each in (model, plain))
+    found, least = (objective(X, y, each.coef_, each.intercept_, l2=1e-4) for each in (model, plain))
     assert found == pytest.approx(least, rel=1e-8)
 
 
-def test_plain_counts_overlap_too_much_for_the_dual_unless_they_are_very_wide():
+def test_text_goes_to_the_dual_only_if_it_is_very_wide():
     assert LogisticRegression().fit(*documents(0, 12_000, 20_000)).solver_ == "l-bfgs"
     assert LogisticRegression().fit(*documents(0, 3000, 200_000)).solver_.startswith("dual-ascent")
+
+
+def test_the_dual_revisits_copies_that_have_other_labels(monkeypatch):
+    X, y = documents(0, 6000, 200_000)
+    X = TfidfTransformer().fit_transform(X)
+    monkeypatch.setattr(stiff_diagonal, "_MOST_ROWS_A_COLUMN", 0)
+    model = LogisticRegression(C=100).fit(X, y)
+    monkeypatch.setattr("logitkit.solvers.steps.dual._SLOW", np.inf)
+    plain = LogisticRegression(C=100).fit(X, y)
+    assert model.solver_ == "dual-ascent"
+    assert 3 * model.n_iter_[0] < plain.n_iter_[0]
+    found, least = (objective(X, y, each.coef_, each.intercept_, l2=0.01) for each in (model, plain))
+    assert found == pytest.approx(least, rel=1e-8)

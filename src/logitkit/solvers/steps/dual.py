@@ -1,4 +1,4 @@
-"""Coordinate ascent on the dual: the step for a ridge on sparse rows that are fewer than their columns.
+"""Coordinate ascent on the dual: the step for a ridge on sparse rows that are far fewer than their columns.
 
 Such rows share few columns, so the dual's Hessian is nearly diagonal however weak the penalty, while the primal's has
 a condition number that grows with C.
@@ -6,7 +6,8 @@ a condition number that grows with C.
 
 import numpy as np
 
-from logitkit.arrays import Floats
+from logitkit.arrays import Floats, Ints
+from logitkit.data.matrix import Shape
 from logitkit.data.sparse import Sparse
 from logitkit.kernels import dual
 from logitkit.objective.losses import Binomial
@@ -14,20 +15,19 @@ from logitkit.objective.problem import Centring, Point, Problem, finite
 from logitkit.solvers.steps.base import Proposal, Step
 
 EPOCHS = 4  # for one move
+_COLUMNS_A_ROW = 3
 _MOST_ROUNDS = 10
 _FEW_ROWS = 100
 _INTERCEPT_GIVE = 0.03  # as a share of the rows' mean squared length
+_SLOW = 0.4  # an epoch gains this share of what the last but one did
+_ROWS_A_STRAGGLER = 8  # at the fewest
+_LEAST_GAIN = 0.3  # for a straggler, as a share of their mean
+_VISITS_A_REACH = 0.1
 
 
-def _few_rows(problem: Problem) -> tuple[Sparse, Floats]:
-    """And their squared lengths, in the penalty's metric."""
-    rows = problem.rows
-    assert rows.whole is not None
-    few = rows.whole.matrix.take_rows(np.arange(_FEW_ROWS) * rows.shape.rows // _FEW_ROWS)
-    assert isinstance(few, Sparse)
-    lengths = np.empty(_FEW_ROWS)
-    dual.row_lengths(*few.stored, 1 / problem.penalty.quadratic.diagonal[:-1], lengths)
-    return few, lengths
+def is_wide_enough(shape: Shape) -> bool:
+    """With fewer columns the rows share too many of them, and the primal is the quicker."""
+    return shape.columns >= _COLUMNS_A_ROW * shape.rows
 
 
 def penalty_weakness(problem: Problem) -> float:
@@ -35,16 +35,13 @@ def penalty_weakness(problem: Problem) -> float:
 
     Where that is little, the primal is well conditioned too, and a pass costs less than an epoch.
     """
-    _, lengths = _few_rows(problem)
-    return float(lengths.mean() * problem.rows.class_weights.sum() / problem.rows.shape.rows)
-
-
-def row_overlap(problem: Problem) -> float:
-    """The mean product of two rows, over that of a row with itself. The dual is slow where common words raise it."""
-    few, lengths = _few_rows(problem)
-    total = few.transposed(np.ones((1, _FEW_ROWS)))[0]
-    squared_total = total**2 @ (1 / problem.penalty.quadratic.diagonal[:-1])
-    return float((squared_total / (lengths.sum() + 1e-300) - 1) / (_FEW_ROWS - 1))
+    rows = problem.rows
+    assert rows.whole is not None
+    few = rows.whole.matrix.take_rows(np.arange(_FEW_ROWS) * rows.shape.rows // _FEW_ROWS)
+    assert isinstance(few, Sparse)
+    lengths = np.empty(_FEW_ROWS)
+    dual.row_lengths(*few.stored, 1 / problem.penalty.quadratic.diagonal[:-1], lengths)
+    return float(lengths.mean() * rows.class_weights.sum() / rows.shape.rows)
 
 
 class DualStep(Step):
@@ -78,6 +75,9 @@ class DualStep(Step):
         self._random = np.random.default_rng(0)
         self._intercept = float(point.theta[0, -1])
         self._give = _INTERCEPT_GIVE * float(lengths.mean()) * problem.fit_intercept
+        self._reaches = np.abs(signed_weights) * lengths  # how far a unit of doubt moves each row's own score
+        self._epoch_gains: list[float] = []
+        self._is_slow = False
 
     def propose(self, point: Point, goal: float) -> Proposal:
         # The primal objective does not fall at every epoch, so the ascent goes on until it offers a way down.
@@ -94,8 +94,33 @@ class DualStep(Step):
         self._random.shuffle(self._runs)
         # A free intercept needs the signed doubts to sum to zero. This is the method of multipliers for that.
         self._intercept += self._give * float(self._rows[:, 0] @ self._rows[:, 1])
+        doubts, signed_weights = self._rows.T[:2]
+        before = doubts.copy()
+        self._ascend(self._runs, dual.ROWS_IN_A_RUN)
+        gains = (doubts - before) ** 2 * self._reaches * np.abs(signed_weights)  # roughly
+        self._epoch_gains.append(float(gains.sum()))
+        self._is_slow |= len(self._epoch_gains) > 2 and self._epoch_gains[-1] > _SLOW * self._epoch_gains[-3]
+        if self._is_slow:
+            self._revisit_stragglers(gains)
+
+    def _revisit_stragglers(self, gains: Floats) -> None:
+        """Where a few rows made most of an epoch's gain, spend up to another epoch's time on them alone.
+
+        Near copies with different labels must raise their doubts together. A visit to one undoes nearly all that the
+        other's did, so they need about as many visits as their reach.
+        """
+        count = len(gains) // _ROWS_A_STRAGGLER
+        chosen = np.argpartition(-gains, count)[:count]
+        if not gains[chosen].sum() > gains.sum() / 2:
+            return
+        chosen = chosen[gains[chosen] > _LEAST_GAIN * gains[chosen].mean()]
+        visits = int(min(_VISITS_A_REACH * self._reaches[chosen].mean(), len(gains) / len(chosen)))
+        if visits > 1:
+            self._ascend(np.tile(self._random.permutation(chosen), visits), run_length=1)
+
+    def _ascend(self, runs: Ints, run_length: int) -> None:
         self._intercept = dual.ascend(
-            *self._stored, self._runs, self._rows, self._inverse_l2, self._coef, self._intercept, self._give
+            *self._stored, runs, run_length, self._rows, self._inverse_l2, self._coef, self._intercept, self._give
         )
 
     def _centring(self) -> Centring:

@@ -58,7 +58,8 @@ class StiffDiagonal(Diagonal):
         scores = problem.loss.class_scores(matrix.scores(point.theta, targets.offset))
         probabilities = Multinomial.leaning_probabilities(scores, targets, _LEANING)
         l2 = problem.penalty.quadratic.diagonal[:-1]
-        lengths = X.power(2) @ (l2.min() / l2)
+        # Rough lengths will do, and `X.power` would first sort every row to sum any repeated entries.
+        lengths = sparse.csr_array((X.data**2, X.indices, X.indptr), X.shape) @ (l2.min() / l2)
         lengths[lengths > _TOO_LONG * np.quantile(lengths, 0.9)] = 0
         terms = Terms.largest(probabilities, targets.weighted(probabilities.max(axis=0)), count, lengths)
 
@@ -86,8 +87,11 @@ class StiffDiagonal(Diagonal):
         by_class = sparse.csr_array((centres.ravel(), np.arange(classes).repeat(size), np.arange(centres.size + 1)))
         ones = factors[:, size - 1 :: size]
         of_means = (centres**2 * inverse).sum(axis=1) + inverse_weights[:, 0]
-        half = (ones * (of_means / 2) - scaled @ by_class) @ ones.T
-        return np.asarray((scaled @ factors.T + half + half.T).toarray())
+        half = ones @ (ones * (of_means / 2) - scaled @ by_class).T.toarray()
+        products: Floats = (scaled @ factors.T).toarray()
+        products += half
+        products += half.T
+        return products
 
     def inverse_on(self, face: Face) -> LinearMap:
         return self._solve
