@@ -1,18 +1,21 @@
-"""Look for cliffs: `python sweep.py [--seed 0] [--fits 60]`.
+"""Look for cliffs: `python sweep.py [--seed 0] [--fits 60]`, or `python sweep.py --real [SET ...]`.
 
-Draws rows, columns, classes, storage, penalty and strength at random. Lists every fit that does not converge at the
-default tolerance, or that a peer finishes sooner at the race's accuracy. It exits with the length of that list.
+Draws rows, columns, classes, storage, penalty and strength at random, or fits public data under nine penalties. Lists
+every fit that does not converge at the default tolerance, or that a peer finishes sooner at the race's accuracy. It
+exits with the length of that list.
 """
 
 import argparse
 import multiprocessing
 import sys
 import warnings
+from itertools import product
 
 import numpy as np
 import workloads
 from entrants import ENTRANTS, fitted
 from race import LADDER, timed
+from real_sets import REAL_SETS
 from scipy.fft import dct
 
 from logitkit import LogisticRegression
@@ -45,8 +48,26 @@ def draw(rng):
         X = (X + rng.uniform(0, 5, columns)) * 10 ** rng.uniform(-1, 3, columns)
     l1_ratio, C = float(rng.choice([0, 0, 0.5, 1])), float(10.0 ** rng.integers(-2, 3))
     X = X.astype(np.float32) if storage in ("float32", "embeddings") else X
+    return described(X, y, storage, l1_ratio, C)
+
+
+def described(X, y, kind, l1_ratio, C):
+    (rows, columns), classes = X.shape, y.max() + 1
     problem = workloads.at_C(X, y, C, l1_ratio=l1_ratio, target=1e-6 if classes == 2 else 1e-4)
-    return problem, f"{rows:6} x {columns:<6} {classes:4} classes  {storage:10}  l1_ratio {l1_ratio:<3}  C {C:<5g}"
+    return problem, f"{rows:6} x {columns:<6} {classes:4} classes  {kind:15}  l1_ratio {l1_ratio:<3}  C {C:<5g}"
+
+
+def drawn_fits(seed, numbers):
+    for number in numbers:
+        problem, description = draw(np.random.default_rng([seed, number]))
+        yield problem, f"{number:3} {description}"
+
+
+def real_fits(names):
+    for name in names:
+        X, y = REAL_SETS[name]()
+        for l1_ratio, C in product((0.0, 0.5, 1.0), (0.1, 10.0, 1000.0)):
+            yield described(X, y, name, l1_ratio, C)
 
 
 def time_to_target(name, problem, optimum, report):
@@ -103,15 +124,18 @@ if __name__ == "__main__":
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--fits", type=int, default=60)
     parser.add_argument("--only", type=int, nargs="*", help="the numbers of the fits to run")
+    parser.add_argument(
+        "--real", nargs="*", choices=REAL_SETS, help="public sets in place of draws: all, if none is named"
+    )
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     for name in PEERS:  # imported once, and not in every child
         if solve := ENTRANTS[name](workloads.small(None)):
             solve(0.1)
-    cliffs = []
-    for number in args.only or range(args.fits):
-        problem, description = draw(np.random.default_rng([args.seed, number]))
-        if is_cliff(problem, f"{number:3} {description}"):
-            cliffs.append(number)
-    print(f"{len(cliffs)} cliffs: {cliffs}")
+    if args.real is None:
+        fits = drawn_fits(args.seed, args.only or range(args.fits))
+    else:
+        fits = real_fits(args.real or REAL_SETS)
+    cliffs = [description for problem, description in fits if is_cliff(problem, description)]
+    print(f"{len(cliffs)} cliffs", *cliffs, sep="\n")
     sys.exit(len(cliffs))

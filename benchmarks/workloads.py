@@ -202,7 +202,7 @@ def a1a(rng):
     return at_C(sparse.csr_matrix(X.toarray()), (y > 0).astype(np.int64))
 
 
-def _messages(vectorizer):
+def messages(vectorizer):
     lines = (DATA / "SMSSpamCollection").read_text(encoding="utf-8").split("\n")
     kinds, texts = zip(*(line.split("\t", 1) for line in lines if "\t" in line), strict=True)
     X = sparse.csr_matrix(vectorizer.fit_transform(texts), dtype=float).sorted_indices()
@@ -213,7 +213,7 @@ def sms(rng, **problem):
     """SMS spam, 5,574 messages as tf-idf, L2."""
     from sklearn.feature_extraction.text import TfidfVectorizer
 
-    return at_C(*_messages(TfidfVectorizer()), C=10.0, **problem)
+    return at_C(*messages(TfidfVectorizer()), C=10.0, **problem)
 
 
 def sms_l1(rng):
@@ -284,21 +284,21 @@ def bigrams_l2(rng):
     """5,574 messages as tf-idf of words and pairs, a weak L2."""
     from sklearn.feature_extraction.text import TfidfVectorizer
 
-    return at_C(*_messages(TfidfVectorizer(ngram_range=(1, 2))), C=1e4)
+    return at_C(*messages(TfidfVectorizer(ngram_range=(1, 2))), C=1e4)
 
 
 def bigrams_l1(rng):
     """5,574 messages as counts of words and pairs, a weak L1."""
     from sklearn.feature_extraction.text import CountVectorizer
 
-    return at_C(*_messages(CountVectorizer(ngram_range=(1, 2))), C=100.0, l1_ratio=1.0, target=1e-4)
+    return at_C(*messages(CountVectorizer(ngram_range=(1, 2))), C=100.0, l1_ratio=1.0, target=1e-4)
 
 
 def sms_hashed(rng):
     """5,574 messages hashed into 1,048,576 columns, of which under 1% are filled, L2."""
     from sklearn.feature_extraction.text import HashingVectorizer
 
-    return at_C(*_messages(HashingVectorizer()), C=10.0)
+    return at_C(*messages(HashingVectorizer()), C=10.0)
 
 
 def embeddings_l1(rng):
