@@ -123,7 +123,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--fits", type=int, default=60)
-    parser.add_argument("--only", type=int, nargs="*", help="the numbers of the fits to run")
+    parser.add_argument("--only", type=int, nargs="*", help="the numbers of the draws to run")
     parser.add_argument(
         "--real", nargs="*", choices=REAL_SETS, help="public sets in place of draws: all, if none is named"
     )

@@ -96,3 +96,15 @@ def test_no_move_leaves_a_shift_that_is_common_to_all_classes():
     direction = solve(problem, Settings(1e-8, 100)).theta - point.theta
     moved = line_search(problem, point, direction + 0.01)
     np.testing.assert_allclose(moved.theta.mean(axis=0), 0, atol=1e-15)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_damping_from_earlier_moves_does_not_spoil_the_polish(seed):
+    """Only the penalty decides a shift that is common to the classes, and with it which coefficients are zero."""
+    X, y = make_data(seed, 1500, 8, 3, 10)
+    X /= np.abs(np.random.default_rng(seed + 1000).normal(size=X.shape))
+    differences = np.diff(np.eye(8), axis=0)
+    options = {"C": 1e5, "l1_ratio": 0.5, "penalty_matrix": differences.T @ differences}
+    default, tight = (LogisticRegression(tol=tol, **options).fit(X, y) for tol in (1e-8, 1e-15))
+    np.testing.assert_allclose(default.coef_, tight.coef_, atol=1e-6)
+    np.testing.assert_array_equal(default.coef_ == 0, tight.coef_ == 0)

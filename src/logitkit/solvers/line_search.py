@@ -53,23 +53,16 @@ def line_search(problem: Problem, point: Point, direction: Floats, may_stretch: 
     if found is None:
         return None
     trial, length = found
-    if not may_stretch:
+    if not (may_stretch and penalty.is_smooth):
         return trial
-    end = trial.theta
-
-    def trial_past_end(length: float) -> Point:
-        """A coefficient that has come to rest stays there, and the others stop at their first edge."""
-        extra = penalty.face(end, np.zeros_like(end)).stop_at_edges((length - 1) * direction)
-        return problem.at(problem.moved(end, extra))
-
-    further, trial_further = (_beyond_full_step, trial_past_end) if length == 1 else (_short_of_full_step, trial_at)
-    last, here = _Probe(0.0, promised), _Probe(length, slope_at(trial, length))
+    further = _beyond_full_step if length == 1 else _short_of_full_step
+    last, here = _Probe(0.0, promised), _Probe(length, float(np.vdot(trial.slope, direction)))
     while (longer := further(last, here, promised)) is not None:
-        next_trial = trial_further(longer)
+        next_trial = trial_at(longer)
         if not next_trial.value < trial.value:
             break
         trial = next_trial
-        last, here = here, _Probe(longer, slope_at(trial, longer))
+        last, here = here, _Probe(longer, float(np.vdot(trial.slope, direction)))
     return trial
 
 

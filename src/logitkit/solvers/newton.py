@@ -45,8 +45,9 @@ def minimise(problem: Problem, point: Point, selector: StepSelector, settings: S
 
         moved = None
         if not termination.needs_better_step(point, proposal, goal):
-            may_stretch = selector.is_fresh_and_exact and not selector.step.is_damped
-            moved = line_search(termination.objective, point, proposal.direction, may_stretch)
+            moved = line_search(
+                termination.objective, point, proposal.direction, may_stretch=selector.is_fresh_and_exact
+            )
         if moved is None and point.is_rough:
             point = termination.in_full_precision(point)
             continue

@@ -34,6 +34,8 @@ def polish(problem: Problem, point: Point, selector: StepSelector, proposal: Pro
 def _down_to_rounding(problem: Problem, point: Point, selector: StepSelector, proposal: Proposal) -> Point:
     goal = ROUNDING * point.value
     last_gain = math.inf
+    if selector.step.drop_damping():
+        proposal = selector.step.propose(point, goal)
     for _ in range(_MOST_EXACT_STEPS):
         budget = selector.price_of_exact_step(point, most_seconds=_UNNOTICED_STEP)
         point, gain = _with_present_step(problem, point, selector, proposal, budget)

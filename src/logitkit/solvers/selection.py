@@ -25,7 +25,7 @@ _BROKEN_PROMISE = 0.1  # of the gain that a move promised: it has kept less than
 _MOST_BROKEN_PROMISES = 40  # an ordinary fit seldom has 20, and one with a far outlier has hundreds
 _VISIBLE_GAIN = 1e-11  # of the objective: float64 shows whether a move has kept such a promise
 _MOVES_ACROSS_KINKS = 50  # before conjugate gradients are tried again
-_SWEEPING_MOVES_TO_WAIT = 10  # the same, after they have given up
+_SWEEPING_MOVES_TO_WAIT = 10  # the same, after they have first given up
 _FEW_PASSES = 4  # a change of step cannot save this little
 
 
@@ -53,6 +53,7 @@ class StepSelector:
         self._is_smooth = problem.penalty.is_smooth
         self.broken_promises = 0
         self._moves_before_exact_step = 0
+        self._next_wait = _SWEEPING_MOVES_TO_WAIT
         self.passes = 0.0  # spent in all
         self._first_price = 0.0  # of this option, when it was taken
         self._moves_since_built = 0
@@ -70,6 +71,11 @@ class StepSelector:
     def is_fresh_and_exact(self) -> bool:
         """Whether the step solves the true local model at the present point."""
         return self.option.is_exact and self._moves_since_built == 0
+
+    @property
+    def is_back_at_sweeps(self) -> bool:
+        """Whether conjugate gradients have given up so lately that they would only do so again."""
+        return self.option.name == COORDINATE_DESCENT and self._moves_before_exact_step > 0
 
     def use_exact_step(self, point: Point, most_seconds: float = math.inf) -> bool:
         """Build the cheapest exact step that is no worse than the present one, if there is one."""
@@ -162,7 +168,8 @@ class StepSelector:
             return False
         self._refresh_options(point)
         if sweeps := self._sweeps:
-            self._moves_before_exact_step = _SWEEPING_MOVES_TO_WAIT
+            self._moves_before_exact_step = self._next_wait
+            self._next_wait *= 2  # so that a fit which neither step can finish does not take turns for ever
             self._build(sweeps, point)
         return sweeps is not None
 

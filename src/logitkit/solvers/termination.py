@@ -152,6 +152,8 @@ class Termination:
 
     def needs_better_step(self, point: Point, proposal: Proposal, goal: float) -> bool:
         """Whether more moves with this step would be wasted, because it has no gain left and no proof in sight."""
+        if self._selector.is_back_at_sweeps:
+            return False
         if self._unproven_exact_steps > _UNPROVEN_TO_GIVE_UP:
             return True
         if self._selector.is_fresh_and_exact:

@@ -67,3 +67,13 @@ def test_momentum_only_adds_to_the_gain_and_finds_the_same_optimum(monkeypatch, 
     assert min(ratios) >= 1
     assert max(ratios) > 1
     np.testing.assert_allclose(found.predict_proba(X), expected.predict_proba(X), atol=1e-3)
+
+
+def test_the_sweeps_keep_their_turn_where_no_duality_gap_can_be_had(monkeypatch, capsys):
+    monkeypatch.setattr("logitkit.solvers.steps.conjugate._MOST_PRODUCTS", 5)
+    monkeypatch.setattr(coordinate, "_MOVES_IN_A_QUICK_FIT", 1000)
+    X, y = shuffled_documents(1000, 2000)
+    factors = np.append(0, np.ones(1999))
+    assert LogisticRegression(C=1000, l1_ratio=1, penalty_factor=factors, verbose=1).fit(X, y).converged_
+    steps = [line.split()[-1] for line in capsys.readouterr().err.splitlines()]
+    assert 1 < steps.count("newton-cg") < 10

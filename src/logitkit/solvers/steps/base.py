@@ -26,7 +26,6 @@ class Step(ABC):
     effort = 1.0  # what the last proposal cost, over the step's usual price
     is_guess = False  # whether some curvature was missing, and `floor_curvature` stands in for it
     is_singular = False  # whether some direction's curvature was lost in rounding
-    is_damped = False  # whether the last proposal was held back, as earlier ones had gone too far
     has_given_up = False  # whether the last proposal reached the limit on its work
 
     @staticmethod
@@ -43,6 +42,10 @@ class Step(ABC):
 
     def review(self, before: Point, after: Point, promised: float) -> None:  # noqa: B027
         """Take in how much of its promised gain a move kept."""
+
+    def drop_damping(self) -> bool:
+        """At the optimum no move can go too far. Returns whether the proposals had been held back."""
+        return False
 
     def covers(self, point: Point) -> bool:
         """Whether the step can still be used at this point."""

@@ -39,6 +39,7 @@ class ConjugateStep(Step):
         search = precondition(residual)
         size = first_size = float(np.vdot(residual, search))
         self._solved = None
+        self.has_given_up = False
         for products in range(1, _MOST_PRODUCTS + 1):
             # A far point needs only a rough step. A gain that will be believed needs a residual that hides nothing.
             least_gain = _NEGLIGIBLE_GAIN * goal
@@ -67,8 +68,9 @@ class ConjugateStep(Step):
             preconditioned = precondition(residual)
             last_size, size = size, float(np.vdot(residual, preconditioned))
             search = preconditioned + size / last_size * search
+        else:
+            self.has_given_up = True
         self.products = products
-        self.has_given_up = products == _MOST_PRODUCTS
         return Proposal(face.confine(direction), gain)
 
     def bound(self, point: Point, proposal: Proposal, goal: float) -> float:

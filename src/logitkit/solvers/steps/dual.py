@@ -20,9 +20,9 @@ _MOST_ROUNDS = 10
 _FEW_ROWS = 100
 _INTERCEPT_GIVE = 0.03  # as a share of the rows' mean squared length
 _SLOW = 0.4  # an epoch gains this share of what the last but one did
-_ROWS_A_STRAGGLER = 8  # at the fewest
+_MOST_STRAGGLERS = 1 / 8  # of the rows
 _LEAST_GAIN = 0.3  # for a straggler, as a share of their mean
-_VISITS_A_REACH = 0.1
+_VISITS_A_REACH = 0.1  # after one epoch
 
 
 def is_wide_enough(shape: Shape) -> bool:
@@ -107,9 +107,9 @@ class DualStep(Step):
         """Where a few rows made most of an epoch's gain, spend up to another epoch's time on them alone.
 
         Near copies with different labels must raise their doubts together. A visit to one undoes nearly all that the
-        other's did, so they need about as many visits as their reach.
+        other's did, so the visits that they need grow with their reach.
         """
-        count = len(gains) // _ROWS_A_STRAGGLER
+        count = int(_MOST_STRAGGLERS * len(gains))
         chosen = np.argpartition(-gains, count)[:count]
         if not gains[chosen].sum() > gains.sum() / 2:
             return

@@ -51,7 +51,6 @@ class GramStep(Step):
         """
 
     def propose(self, point: Point, goal: float) -> Proposal:
-        self.is_damped = self._trust.damping > 0
         return self._solve(self._matrix, point, goal, self._trust.damping)
 
     def _solve(self, matrix: Floats, point: Point, exact_below: float, damping: float = 0.0) -> Proposal:
@@ -83,6 +82,11 @@ class GramStep(Step):
 
     def review(self, before: Point, after: Point, promised: float) -> None:
         self._trust.review(before, after, promised)
+
+    def drop_damping(self) -> bool:
+        was_damped = self._trust.damping > 0
+        self._trust.damping = 0.0
+        return was_damped
 
     def covers(self, point: Point) -> bool:
         if not self._hessian.is_partial:
