@@ -11,6 +11,7 @@ import numpy as np
 
 from logitkit.arrays import Bools, Floats, Ints
 from logitkit.data.rows import MemoryRows, Rows
+from logitkit.data.spans import even_slices
 from logitkit.data.threads import fold
 from logitkit.objective import sums
 from logitkit.objective.losses import loss_for
@@ -30,6 +31,7 @@ _LIKELY_PULL = 0.75  # of the weakest strength in a batch
 _SPARE_COLUMNS = 100
 _FURTHEST_AHEAD = 2.0  # times the last step in log(strength)
 _PASS_WORTH_PAIRING = 3e-4  # seconds
+_STRETCH = 7  # strengths that repay a start from the null model
 _CLOSE = 0.7  # the least ratio across the two strengths that forecast a pair, and the pair
 
 
@@ -101,10 +103,16 @@ class PathSolver:
         sample = sample_of(unit)
         if sample is None:
             return [None] * len(alphas)
-        solver = PathSolver(
-            sample.rows, unit.penalty, unit.fit_intercept, start_settings(unit, sample.rows), self._recent
-        )
-        return [solution.theta if solution.converged else None for solution in solver.solve(alphas)]
+        settings = start_settings(unit, sample.rows)
+
+        def solve_stretch(stretch: slice) -> list[Floats | None]:
+            solver = PathSolver(sample.rows, unit.penalty, unit.fit_intercept, settings, self._recent)
+            return [solution.theta if solution.converged else None for solution in solver.solve(alphas[stretch])]
+
+        # A kernel has one thread, so the others can take their own stretches of the path.
+        is_in_kernel = plan_kernel(unit.on(sample.rows), settings, has_start=True) is not None
+        count = min(sample.rows.threads, math.ceil(len(alphas) / _STRETCH)) if is_in_kernel else 1
+        return fold(solve_stretch, even_slices(len(alphas), count), operator.add, count)
 
     def _problem(self, alpha: float) -> Problem:
         unit = self._unit

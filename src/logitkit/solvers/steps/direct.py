@@ -15,7 +15,7 @@ from logitkit.solvers.steps.cholesky import Cholesky, equilibrate
 from logitkit.solvers.steps.quasi_newton import CurvaturePairs, Preconditioner, QuasiNewtonStep
 from logitkit.solvers.working_set import WorkingSet
 
-_NEAR = 0.2  # in scores, as a root mean square by curvature
+_NEAR = 0.3  # in scores, as a root mean square by curvature
 
 
 class SummedHessian(NamedTuple):
