@@ -61,9 +61,20 @@ _DEAR_SWEEPS = 20  # passes a move
 _MOVES_IN_A_CRAWL = 30  # that dear sweeps are priced at: they converge slowly, and each takes several rounds
 _CLASSES_OVERLAP = 0.3  # of the null model's loss
 _CHEAP_GRAM_COLUMNS = 300  # of a sample or of sparse rows: fewer than this need no working set
+_CHEAP_SPARSE_HESSIAN = 900  # coefficients: the same, for a softmax
 
 # For a penalty that is not smooth, the first that can solve it is offered.
 _COORDINATE_STEPS: tuple[type[CoordinateStep], ...] = (LassoCoordinateStep, GroupCoordinateStep, SoftmaxCoordinateStep)
+
+
+def _needs_working_set(problem: Problem, is_sampled: bool) -> bool:
+    """Without one there are no sweeps, which are all that sparse columns have once a Hessian is too large."""
+    shape = problem.rows.shape
+    if problem.penalty.is_smooth:
+        return False
+    if shape.sparse_width and not is_sampled and problem.null_theta.size > _CHEAP_SPARSE_HESSIAN:
+        return True
+    return shape.columns > (_CHEAP_GRAM_COLUMNS if is_sampled or shape.sparse_width else SMALLEST_WORKING_SET)
 
 
 def _share_for_blocks(shape: Shape) -> float:
@@ -80,9 +91,7 @@ class StepCatalogue:
         vector_seconds = costs.PARAMETER * problem.null_theta.size
         summing_seconds = problem.pass_seconds / (2 if problem.rough.is_rough else 1)
         self.pass_seconds = summing_seconds + problem.rows.latency + costs.CALL + vector_seconds
-        shape = problem.rows.shape
-        most_columns = _CHEAP_GRAM_COLUMNS if sample or shape.sparse_width else SMALLEST_WORKING_SET
-        self.follows_working_set = shape.columns > most_columns and not problem.penalty.is_smooth
+        self.follows_working_set = _needs_working_set(problem, is_sampled=sample is not None)
         self._may_whiten = problem.pass_seconds > _PASS_WORTH_WHITENING and Whitening.can_solve(problem)
         self._newton = NewtonOptions(problem, sample, self._hints, self.pass_seconds)
         self._pairs = CurvaturePairs()
