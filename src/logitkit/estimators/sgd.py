@@ -143,7 +143,7 @@ class SGDLogisticRegression(LinearClassifier):
         tol = parameters.tolerance(self.tol)
         method = self._method()
         data = prepare(
-            X, y, sample_weight, fit_intercept=self.fit_intercept, class_weight=self.class_weight, keeps_sparse=True
+            X, y, sample_weight, fit_intercept=self.fit_intercept, class_weight=self.class_weight, keeps_storage=True
         )
         parameters.threshold(self.threshold, len(data.source.classes))
         if len(data.classes) == 1:

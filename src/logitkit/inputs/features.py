@@ -9,6 +9,7 @@ from scipy import sparse
 from sklearn.utils.validation import check_array
 
 from logitkit.arrays import Floats, Ints
+from logitkit.data.compression import compressed
 from logitkit.data.dense import Dense, centre_of
 from logitkit.data.device import DeviceMatrix, device_centre_of
 from logitkit.data.device_rows import DeviceRows
@@ -38,7 +39,14 @@ class Features:
     def n_rows(self) -> int:
         return int(self.numbers.shape[0])
 
-    def filled_in(self) -> "Features":
+    def quickest_matrix(self, weights: Floats | None, n_classes: int, n_jobs: int | None) -> Matrix:
+        """`matrix`, stored densely or sparsely as suits its cells, whichever way they came."""
+        matrix = self._filled_in().matrix(weights)
+        if isinstance(matrix, Dense) and isinstance(self.numbers, np.ndarray):
+            return compressed(self.numbers, matrix.centre, n_classes, n_jobs) or matrix
+        return matrix
+
+    def _filled_in(self) -> "Features":
         """Dense, where that takes no more memory than a large CSR does. Dense columns have much quicker steps."""
         X = self.numbers
         if not isinstance(X, _CSR) or X.nnz < _FEWEST_ENTRIES_TO_FILL:

@@ -21,7 +21,7 @@ class Reading(NamedTuple):
     is_softmax: bool
     soft_labels: bool
     n_jobs: int | None
-    keeps_sparse: bool  # as gradient descent must, whose updates follow the stored entries
+    keeps_storage: bool  # as gradient descent must, whose updates follow the stored entries
 
 
 class Source(NamedTuple):
@@ -59,7 +59,10 @@ def read_source(X: Any, y: Any, sample_weight: Any, offset: Any, reading: Readin
     if offset is not None:
         offsets = row_offsets(offset, features.n_rows, max(len(classes), 2), reading.is_softmax)
         targets = targets._replace(offset=offsets)
-    stored = features if reading.keeps_sparse else features.filled_in()
-    matrix = stored.matrix(targets.weights if reading.is_centred else None)
+    weights = targets.weights if reading.is_centred else None
+    if reading.keeps_storage:
+        matrix = features.matrix(weights)
+    else:
+        matrix = features.quickest_matrix(weights, len(classes), reading.n_jobs)
     rows = features.rows(Block(matrix, targets), len(classes), reading.n_jobs)
     return Source(features.layout, classes, rows, features.refuse_bad_cell, features)

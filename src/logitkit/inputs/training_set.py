@@ -119,7 +119,7 @@ def prepare(
     multi_class: str = "auto",
     soft_labels: Any = False,
     n_jobs: int | None = None,
-    keeps_sparse: bool = False,
+    keeps_storage: bool = False,
 ) -> TrainingSet:
     parameters.choice("multi_class", multi_class, parameters.MULTI_CLASS)
     reading = Reading(
@@ -127,7 +127,7 @@ def prepare(
         is_softmax=multi_class != "ovr",
         soft_labels=parameters.flag("soft_labels", soft_labels),
         n_jobs=parameters.job_count(n_jobs),
-        keeps_sparse=keeps_sparse,
+        keeps_storage=keeps_storage,
     )
     if is_dask(X):
         from logitkit.inputs.dask_source import read_dask_source
