@@ -33,6 +33,11 @@ def selection_seconds(shape: Shape) -> float:
     return 5 * CALL + shape.rows * (3 * shape.dense_width * _DENSE_ENTRY + 2 * shape.sparse_width * _SPARSE_ENTRY)
 
 
+def copy_seconds(cells: float) -> float:
+    """Copying and scaling them."""
+    return cells * _CELL
+
+
 def sweep_seconds(shape: Shape) -> float:
     """One sweep of coordinate descent over columns that are in cache."""
     scattered = _SPARSE_ENTRY * (2 if shape.rows > 20_000 else 0.7)  # the rows' residuals leave the nearest caches

@@ -23,6 +23,7 @@ _ROWS_FOR_QUARTILES = 31  # with only a few, some column of a wide X would seem 
 
 
 class DeviceMatrix(TiledMatrix):
+    is_on_device = True
     cells_at_once = 1 << 25  # each run costs an upload of the coefficients and a wait
 
     def _tile_rows(self, outputs: int) -> int:

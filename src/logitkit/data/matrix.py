@@ -67,6 +67,7 @@ class Matrix(ABC):
     shape: Shape
     centre: Floats
     level_groups: Sequence[slice] = ()  # runs of columns that sum to one in every row
+    is_on_device = False
     cells_at_once = 1 << 18  # of a copied run of rows and its scores, so that they stay in cache
 
     @abstractmethod

@@ -13,7 +13,7 @@ from logitkit.data.matrix import Shape
 from logitkit.data.rows import Rows
 from logitkit.errors import InputError
 from logitkit.objective import sums
-from logitkit.objective.losses import Loss
+from logitkit.objective.losses import Loss, softmax_hessian
 from logitkit.objective.penalties import Penalty
 from logitkit.objective.penalties.quadratic import LinearMap, reciprocal
 
@@ -154,8 +154,11 @@ class Problem:
         value = smooth_value + self.penalty.nonsmooth_value(theta)
         return Point(theta, loss, gradient, value, gradient + pushback, smooth_value, self.is_rough)
 
-    def hessian_seconds(self, shape: Shape) -> float:
-        return max(1, math.comb(self.loss.outputs, 2)) * (costs.gram_seconds(shape) + costs.CALL)
+    def hessian_seconds(self, shape: Shape, share: float = 1.0) -> float:
+        """With this `share` of a softmax's coefficients in play."""
+        if self.loss.outputs == 1:
+            return costs.gram_seconds(shape) + costs.CALL
+        return softmax_hessian.summing_seconds(shape, self.loss.outputs, share, self.rows.is_on_device)
 
     def hessian(self, theta: Floats, columns: Ints | None, seconds: float, in_play: Bools | None = None) -> Floats:
         """Of the loss, over `columns` (None: all) and the intercepts, or those coefficients of theirs `in_play`."""

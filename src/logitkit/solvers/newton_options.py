@@ -1,7 +1,5 @@
 """The steps that hold a Hessian, from all the rows or from a sample, and their prices."""
 
-import math
-
 import numpy as np
 
 from logitkit.arrays import Ints
@@ -71,7 +69,6 @@ class NewtonOptions:
             if (share := np.count_nonzero(in_play) / in_play.size) < 1:
                 chosen = WorkingSet(columns, in_play)
                 size = round(share * size)
-                shape = shape.narrowed(1 - (1 - share) ** 2)  # a Gram has the columns that either of two classes needs
         if size > LARGEST_HESSIAN:
             return []
         exact = self._newton("newton", problem, 1.0, chosen, size, shape)
@@ -85,14 +82,12 @@ class NewtonOptions:
     def _newton(
         self, name: str, source: Problem, inflation: float, chosen: WorkingSet, size: int, shape: Shape
     ) -> StepOption:
-        """`source` has the rows that give the Hessian, which has `size` lines and is made of Grams of this `shape`."""
+        """`source` has the rows that give the Hessian, which has `size` lines among columns of this `shape`."""
         problem = self._problem
         is_exact = source is problem
         is_whole = chosen.columns is None
         has_one_factor = CholeskyStep.can_solve(problem)
-        summing = source.hessian_seconds(shape)
-        if chosen.in_play is not None:
-            summing += math.comb(problem.loss.outputs, 2) * costs.selection_seconds(shape)
+        summing = source.hessian_seconds(shape, size / (problem.loss.outputs * (shape.columns + 1)))
 
         def build(point: Point) -> Step:
             summed = self._summed_hessian(source, point, chosen, summing)

@@ -1,6 +1,5 @@
 """The log-loss of a softmax, with a score for each class."""
 
-from itertools import combinations, pairwise
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from logitkit.data.matrix import Matrix
 from logitkit.data.targets import Targets
 from logitkit.kernels import softmax
 from logitkit.kernels.link import Link, MultinomialLink
+from logitkit.objective.losses import softmax_hessian
 from logitkit.objective.losses.base import Loss, indicators
 
 
@@ -75,33 +75,9 @@ class Multinomial(Loss):
 
     def hessian_among(self, chosen: Bools, matrix: Matrix, scores: Floats, targets: Targets) -> Floats:
         """Over only the `chosen` entries of `theta`, which include the intercepts."""
-        # diag(p) - pp' is the sum over pairs of p_a p_b (e_a - e_b)(e_a - e_b)': one Gram a pair, and no cancellation.
-        p = self.probabilities(scores)
-        edges = [0, *np.cumsum(np.count_nonzero(chosen, axis=1)).tolist()]
-        spans = [slice(first, end) for first, end in pairwise(edges)]
-        is_whole = edges[-1] == chosen.size
-        hessian = np.zeros((edges[-1], edges[-1]))
-        for a, b in combinations(range(self.outputs), 2):
-            weights = targets.weighted(p[a] * p[b])
-            if is_whole:
-                of_a = of_b = between = matrix.gram(weights)
-            else:
-                of_a, of_b, between = _gram_blocks(matrix, weights, chosen[a], chosen[b])
-            hessian[spans[a], spans[a]] += of_a
-            hessian[spans[b], spans[b]] += of_b
-            hessian[spans[a], spans[b]] = -between
-            hessian[spans[b], spans[a]] = -between.T
-        return hessian
+        return softmax_hessian.summed(chosen, matrix, self.probabilities(scores), targets)
 
     def reach(self, scores: Floats, changes: Floats) -> float:
         return softmax.reach(
             np.ascontiguousarray(scores), np.ascontiguousarray(changes), np.empty((4, scores.shape[1]))
         )
-
-
-def _gram_blocks(matrix: Matrix, weights: Floats, first: Bools, second: Bools) -> tuple[Floats, Floats, Floats]:
-    """The Gram among the `first` columns, that among the `second`, and that between the two."""
-    either = np.flatnonzero(first | second)
-    gram = matrix.take_columns(either[:-1]).gram(weights) if len(either) > 1 else weights.sum().reshape(1, 1)
-    first, second = first[either], second[either]
-    return gram[first][:, first], gram[second][:, second], gram[first][:, second]
