@@ -211,3 +211,17 @@ def test_thousands_of_scattered_rows_are_dearer_to_set_apart_than_to_keep():
     model = LogisticRegression().fit(X, y)
     assert model.converged_
     assert "multipliers" not in model.solver_
+
+
+@pytest.mark.parametrize(("l1_ratio", "tol"), [(0, 0.1), (1, 1e-4)])
+@pytest.mark.parametrize("seed", [6, 12, 13])
+def test_a_round_in_which_newton_crawls_is_given_up(at_once, seed, l1_ratio, tol):
+    """Two classes have only far rows, so the other rows' Hessian has next to no curvature for them."""
+    X, y = make_data(seed, 2000, 6, 4)
+    rng = np.random.default_rng(seed)
+    X[:40, :2] *= 10 ** rng.uniform(2.7, 3.5, (40, 2)) * (rng.random((40, 2)) < 0.8)
+    y[:6], y[6:12] = 4, 5
+    model = LogisticRegression(C=100, l1_ratio=l1_ratio, tol=tol).fit(X, y)
+    assert "multipliers" in model.solver_
+    assert model.converged_
+    assert model.n_iter_[0] < 60

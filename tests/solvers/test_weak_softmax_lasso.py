@@ -1,6 +1,7 @@
 """Many classes under a weak lasso. The rare ones are separated, and move far along valleys that are full of kinks."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from reference import make_data, objective
 
@@ -99,3 +100,17 @@ def test_blocks_with_few_rows_each_are_offered_once_dear_sweeps_have_cost_as_muc
     early, late = ([option.name for option in steps.at(point, passes_spent=spent)] for spent in (50, 5000))
     assert "block-l-bfgs" not in early
     assert "block-l-bfgs" in late
+
+
+def test_a_table_with_few_columns_but_too_many_coefficients_for_a_hessian():
+    """Houses in 30 districts, with their places in degrees, their sizes and four categories."""
+    rng = np.random.default_rng(2)
+    y = np.arange(900) % 30
+    places = rng.normal(size=(30, 2))[y] + 0.3 * rng.normal(size=(900, 2))
+    sizes = np.exp(rng.normal(size=30)[y, None] + rng.normal(size=(900, 4))) * [1e5, 1e4, 1e3, 100]
+    table = pd.DataFrame(np.column_stack([0.02 * places + [42, -93], sizes])).add_prefix("x")
+    for name in "abcd":
+        table[name] = pd.Categorical((y * rng.integers(1, 9) + rng.geometric(0.3, 900)) % 25)
+    model = LogisticRegression(C=100, l1_ratio=1).fit(table, y)
+    assert model.converged_
+    assert model.n_iter_[0] < 100

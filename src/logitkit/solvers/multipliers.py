@@ -36,6 +36,7 @@ _LEAST_PROGRESS = 0.25  # what those must multiply the distance by
 _WORTH_A_PROOF = 10  # times the tolerance: the most that the gap may seem to be
 _FINEST_ROUGH_TOL = 1e-8
 _MOST_MOVES_IF_EXACT = 100
+_MOST_NEWTON_MOVES_A_ROUND = 12  # they crawl where the springs hold all of some class's curvature
 _UNPROVEN_ITERATIONS = 30
 
 
@@ -83,7 +84,8 @@ class Rounds:
         """One round. Only a last one has a proof."""
         settings, springs = self._settings, self._augmented.springs
         needs_proof = self.is_last and settings.needs_proof and not may_run_away
-        own = Settings(self._tol, settings.max_iter - self.iterations, needs_proof=needs_proof)
+        moves = settings.max_iter - self.iterations
+        own = Settings(self._tol, moves, needs_proof=needs_proof, most_newton_moves=_MOST_NEWTON_MOVES_A_ROUND)
         least = minimise(self._augmented, self._point, self._selector, own, may_run_away)
         self.iterations += least.iterations
         self._point = self._at(least.theta, self._point.is_rough and not self.is_last)

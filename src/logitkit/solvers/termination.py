@@ -43,6 +43,7 @@ class Settings(NamedTuple):
     needs_proof: bool = True
     is_start: bool = False  # for another fit, which will check it
     stops_for_far_rows: bool = False
+    most_newton_moves: float = math.inf
     progress: ProgressReport | None = None
     iterations_done: int = 0  # by an earlier stage of the same fit
 
@@ -94,6 +95,7 @@ class Termination:
         self._far_row_watch = FarRowWatch(problem, selector) if settings.stops_for_far_rows else None
         self._is_swamped = False  # whether that has voided a proof
         self.iterations = 0
+        self._newton_moves = 0
         self.gap = math.inf  # from the latest check, in the objective's units
         self._unproven_exact_steps = 0  # in a row, that found nothing to gain and yet could not prove it
         self._moves_awaiting_proof = 0  # in a row, whose estimate had already met the goal
@@ -134,7 +136,7 @@ class Termination:
         keeps_growing = self._unproven_exact_steps >= _UNPROVEN_TO_RUN_AWAY
         if self._may_run_away and (keeps_growing or is_separated(self._problem, point.value)):
             return Status.RUNAWAY
-        if self.iterations >= self._settings.max_iter:
+        if self.iterations >= self._settings.max_iter or self._newton_moves >= self._settings.most_newton_moves:
             return Status.OUT_OF_ITERATIONS
         if self._far_row_watch and self._far_row_watch.is_due(self.iterations):
             return Status.SLOWED_BY_FAR_ROWS
@@ -187,6 +189,7 @@ class Termination:
     def check_move(self, point: Point) -> bool:
         """Count a move. Where the next step is dear to build, see first whether the duality gap has closed."""
         self.iterations += 1
+        self._newton_moves += self._selector.option.is_exact and self._selector.step.holds_hessian
         centring = self._selector.step.centring
         if centring is None or self._selector.option.is_reusable or point.is_rough:
             return False
