@@ -1,5 +1,7 @@
 """Public data as people would fit it, for `sweep.py --real`. Each set is a function that returns X and y."""
 
+import io
+import subprocess
 from functools import partial
 from pathlib import Path
 
@@ -16,11 +18,23 @@ ON_COMPUTING = ("computers", "knghtbrd", "linux", "linuxcookie", "perl")
 FEWEST_ENTRIES = 100  # in a file of fortunes
 
 
-def table(name):
+def encoded(frame):
     """In raw units, with a column for each level, and medians for blanks."""
-    frame, y = TABLES[name]()
     numbers = pd.get_dummies(frame, dtype=float)
-    return np.ascontiguousarray(numbers.fillna(numbers.median()), float), y.to_numpy()
+    return np.ascontiguousarray(numbers.fillna(numbers.median()), float)
+
+
+def table(name):
+    frame, y = TABLES[name]()
+    return encoded(frame), y.to_numpy()
+
+
+def r_table(package, file, target, name=None):
+    """One that comes with an R package (Debian: r-cran-PACKAGE). `name` picks it from a `file` that has several."""
+    program = f"data({file}, package = '{package}'); write.csv({name or file}, row.names = FALSE)"
+    frame = pd.read_csv(io.BytesIO(subprocess.check_output(["Rscript", "-e", program])))
+    y = np.unique(frame.pop(target), return_inverse=True)[1]
+    return encoded(frame), y
 
 
 def products(load, degree):
@@ -53,6 +67,16 @@ REAL_SETS = {
     "cancer": partial(load_breast_cancer, return_X_y=True),
     "cancer_squared": partial(products, partial(load_breast_cancer, return_X_y=True), 2),
     "digits": partial(load_digits, return_X_y=True),
+    "glass": partial(r_table, "mlbench", "Glass", "Type"),
+    "letters": partial(r_table, "mlbench", "LetterRecognition", "lettr"),
+    "shuttle": partial(r_table, "mlbench", "Shuttle", "Class"),
+    "vowel": partial(r_table, "mlbench", "Vowel", "Class"),
+    "caravans": partial(r_table, "kernlab", "ticdata", "CARAVAN"),
+    "income": partial(r_table, "kernlab", "income", "INCOME"),
+    "musk": partial(r_table, "kernlab", "musk", "Class"),
+    "districts": partial(r_table, "modeldata", "ames", "Neighborhood"),
+    "grants": partial(r_table, "modeldata", "grants", "class", "grants_other"),
+    "jobs": partial(r_table, "modeldata", "hpc_data", "class"),
     "shirts": partial(images, 12_000, [0, 6]),
     "shoes": partial(images, 3000, [7, 9]),
     "clothes": partial(images, 1000, range(10)),

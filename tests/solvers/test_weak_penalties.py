@@ -108,3 +108,13 @@ def test_damping_from_earlier_moves_does_not_spoil_the_polish(seed):
     default, tight = (LogisticRegression(tol=tol, **options).fit(X, y) for tol in (1e-8, 1e-15))
     np.testing.assert_allclose(default.coef_, tight.coef_, atol=1e-6)
     np.testing.assert_array_equal(default.coef_ == 0, tight.coef_ == 0)
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_class_blocks_allow_for_rare_indicators_that_their_sample_misses(seed):
+    X, y = make_data(seed, 6000, 60, 20, spread=2)
+    X[:, 15:] = np.random.default_rng(seed).random((6000, 45)) < np.geomspace(5e-4, 1e-2, 45)
+    model = LogisticRegression(C=1000).fit(X, y)
+    assert model.converged_
+    assert "block-l-bfgs" in model.solver_
+    assert model.n_iter_[0] < 80

@@ -44,6 +44,7 @@ _CLASS_BLOCKS = "block-l-bfgs"
 _MOST_BLOCK_CELLS = 4 * LARGEST_HESSIAN**2  # as triangles of float32, they take as much room as that Hessian
 _DEAR_BLOCKS = 100  # passes
 _PATIENCE_FOR_BLOCKS = 8  # builds
+_BUILDS_IN_A_QUICK_FIT = 2  # of class blocks
 _STIFF_MOVES = 30  # that a change to the stiff whitening commits a fit to, each with its solve
 _MUCH_DEARER = 1.5
 _LITTLE_SHARED = 1.0  # 0.7 if neighbouring columns have a correlation of 0.5, and over 30 in pixels
@@ -101,6 +102,7 @@ class StepCatalogue:
         self._wants_stiff_pairs = False
         self._wants_dear_lassos = False
         self._sweeping_moves = 0
+        self._block_builds = 0
         self._stiff_terms = 0  # that a stiff diagonal has had
         self._best_preconditioner: Preconditioner | None = None
 
@@ -248,7 +250,9 @@ class StepCatalogue:
         def build(point: Point) -> Step:
             distance = self._distance(point)
             self._best_preconditioner = None  # free the last one before building the next
-            self._best_preconditioner = ClassBlocks(problem, point, share, summing, distance)
+            self._block_builds += 1
+            is_slow = self._block_builds > _BUILDS_IN_A_QUICK_FIT
+            self._best_preconditioner = ClassBlocks(problem, point, share, summing, distance, is_slow)
             return self._quasi_newton(self._best_preconditioner)
 
         return [StepOption(_CLASS_BLOCKS, passes, build, allowance=allowance, drifts=True, builds=2)]

@@ -47,6 +47,7 @@ _ENTRIES_A_SPARSE_ROW = 15  # what the end of a short loop costs
 _MOST_FACTORED = 130  # coefficients: beyond them a few dozen products cost less than a Hessian
 _MOST_IN_PLAY = 280  # coefficients of a softmax under L1
 _MOST_HESSIAN_TERMS = 6e7  # rows times the square of those
+_MOST_TERMS_UNDER_A_RIDGE = 2.5e7  # the same: the ordinary loop then needs only two or three Hessians
 _CHOLESKY, _CONJUGATE_GRADIENTS = Cholesky(), ConjugateGradients()
 
 
@@ -89,7 +90,10 @@ def _for_ridge(problem: Problem) -> Method | None:
         most = _MOST_IF_NARROW if columns <= _NARROW else _MOST_DENSE
     if outputs * (shape.entries + rows + columns) > most:
         return None
-    return _CHOLESKY if outputs * columns <= min(_MOST_FACTORED, COLUMNS_A_ROW * rows) else _CONJUGATE_GRADIENTS
+    size = outputs * columns
+    if size > min(_MOST_FACTORED, COLUMNS_A_ROW * rows):
+        return _CONJUGATE_GRADIENTS
+    return _CHOLESKY if outputs == 1 or rows * size**2 <= _MOST_TERMS_UNDER_A_RIDGE else None
 
 
 def _for_lasso(shape: Shape, outputs: int, has_start: bool) -> Method | None:

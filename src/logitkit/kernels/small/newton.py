@@ -25,6 +25,7 @@ _PRECISION_WHEN_FAR = 0.05
 _PRECISION = 0.01
 _PRECISION_WHEN_NEAR = 1e-4
 _MOVES_TO_HALVE = 3  # the gain
+_STILL_FALLING = 0.8  # of the objective before those moves: a fit that is now below this is not crawling
 
 Method = hessian.Cholesky | hessian.ActiveSet | conjugate.ConjugateGradients | sweeps.Sweeps
 _AIMS = {
@@ -126,7 +127,8 @@ def newton_moves(
         value = sums[0, 1] + penalty_along(l1, l2, thetas, 1.0)[0]
         if not (moves or value <= worst_start):
             return moves, value, gain, np.inf
-        is_crawling = moves > _MOVES_TO_HALVE and gain > 0.5 * history[moves - 1 - _MOVES_TO_HALVE, 1]
+        earlier = moves - 1 - _MOVES_TO_HALVE
+        is_crawling = earlier >= 0 and gain > 0.5 * history[earlier, 1] and value > _STILL_FALLING * history[earlier, 0]
         is_noise = moves > 1 and 0.5 * history[moves - 2, 1] < gain <= _NOISE * value
         gain = 0.0 if is_noise else gain
         must_stop = moves == len(history) or is_crawling or not goes_well or not gain > ROUNDING * value

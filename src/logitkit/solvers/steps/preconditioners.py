@@ -25,6 +25,7 @@ _CELLS_AT_ONCE = 1 << 20  # each thread holds two copies of the blocks that it i
 _FEW_ROWS = 64
 _SHARE_OF_A_SHIFT = 0.35  # of its own Newton step, since correlated columns' shifts add up
 _MOST_BATCHES = 8  # each works out the scores again
+_LEAST_OF_DIAGONAL = 0.9
 _SHARED_CURVATURE = 0.003  # of the classes' mean block, at most: near the optimum it would only slow those classes
 
 
@@ -156,8 +157,17 @@ class ClassBlocks(Preconditioner):
     def can_solve(problem: Problem) -> bool:
         return problem.loss.ignores_common_shift and problem.penalty.is_smooth
 
-    def __init__(self, problem: Problem, point: Point, share: float, seconds: float, distance: float) -> None:
-        """`distance` is roughly what is left to gain, as a share of the objective."""
+    def __init__(
+        self, problem: Problem, point: Point, share: float, seconds: float, distance: float, is_slow: bool = False
+    ) -> None:
+        """`distance` is roughly what is left to gain, as a share of the objective.
+
+        A `share` of the rows can miss the few in which a column is not zero. A fit that `is_slow` pays for the true
+        diagonal, which shows that.
+        """
+        least_squares = None
+        if is_slow and share < 1:
+            least_squares = _LEAST_OF_DIAGONAL * problem.curvature_moments(point.theta)[1]
         outputs, size = point.theta.shape
         self._factors = np.empty((outputs, math.comb(size + 1, 2)), np.float32)  # a solve's time goes to reading them
         self._scales = np.empty(point.slope.shape)
@@ -180,6 +190,8 @@ class ClassBlocks(Preconditioner):
             if not problem.fit_intercept:
                 grams[:, with_intercept] = 0
             intercept_lines[classes] = grams[:, with_intercept]
+            if least_squares is not None:
+                grams[:, on_diagonal] = np.maximum(grams[:, on_diagonal], least_squares[classes])
             total += grams.sum(axis=0)
             grams += min(_SHARED_CURVATURE, distance) / batch.stop * total
             self._keep_factors(problem, point, classes, grams)
