@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from logitkit.arrays import Floats
+from logitkit.data import costs
 from logitkit.data.matrix import Shape
 from logitkit.kernels.small.conjugate import ConjugateGradients
 from logitkit.kernels.small.hessian import ActiveSet, Cholesky
@@ -20,6 +21,7 @@ from logitkit.objective.penalties import Lasso, Penalty
 from logitkit.objective.problem import Problem
 from logitkit.solvers.newton import Minimum, relative_gap
 from logitkit.solvers.newton_options import sample_size
+from logitkit.solvers.steps.cholesky import LARGEST_HESSIAN
 from logitkit.solvers.steps.dual import DualStep, is_wide_enough, penalty_weakness
 from logitkit.solvers.termination import Settings, Status
 from logitkit.solvers.working_set import SMALLEST_WORKING_SET
@@ -48,7 +50,10 @@ _MOST_FACTORED = 130  # coefficients: beyond them a few dozen products cost less
 _MOST_IN_PLAY = 280  # coefficients of a softmax under L1
 _MOST_HESSIAN_TERMS = 6e7  # rows times the square of those
 _MOST_TERMS_UNDER_A_RIDGE = 2.5e7  # the same: the ordinary loop then needs only two or three Hessians
-_CHOLESKY, _CONJUGATE_GRADIENTS = Cholesky(), ConjugateGradients()
+_FEWEST_PRODUCTS, _MOST_PRODUCTS = 10, 100  # in a move
+_PYTHON_IN_A_LOOP = 2e-3  # seconds
+_SHARE_FOR_A_MOVE = 0.13
+_CHOLESKY = Cholesky()
 
 
 class KernelPlan(NamedTuple):
@@ -79,7 +84,7 @@ def _for_ridge(problem: Problem) -> Method | None:
         most = _MOST_SPARSE
         if size > _MOST_FOR_THE_DUAL and is_wide_enough(shape) and DualStep.can_solve(problem):
             most = _MOST_IF_STRONG if penalty_weakness(problem) < _STRONG else _MOST_FOR_THE_DUAL
-        return _CONJUGATE_GRADIENTS if size <= most else None
+        return _conjugate_gradients(problem) if size <= most else None
     if columns > _WIDE * rows:
         most = _MOST_DENSE
     elif outputs > 1:
@@ -92,8 +97,18 @@ def _for_ridge(problem: Problem) -> Method | None:
         return None
     size = outputs * columns
     if size > min(_MOST_FACTORED, COLUMNS_A_ROW * rows):
-        return _CONJUGATE_GRADIENTS
+        return _conjugate_gradients(problem)
     return _CHOLESKY if outputs == 1 or rows * size**2 <= _MOST_TERMS_UNDER_A_RIDGE else None
+
+
+def _conjugate_gradients(problem: Problem) -> ConjugateGradients:
+    """They give up on a move whose products cost a good part of what the ordinary loop would, with its Hessians."""
+    size = problem.null_theta.size
+    if size > LARGEST_HESSIAN:
+        return ConjugateGradients(_MOST_PRODUCTS)
+    newton_seconds = problem.hessian_seconds(problem.rows.shape) + costs.factor_seconds(size)
+    products = _SHARE_FOR_A_MOVE * (_PYTHON_IN_A_LOOP + 2 * newton_seconds) / problem.pass_seconds
+    return ConjugateGradients(min(max(int(products), _FEWEST_PRODUCTS), _MOST_PRODUCTS))
 
 
 def _for_lasso(shape: Shape, outputs: int, has_start: bool) -> Method | None:

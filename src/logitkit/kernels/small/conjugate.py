@@ -17,7 +17,7 @@ _GOOD_ENOUGH = 1e-3  # of the gain, for the last product that is allowed
 
 
 class ConjugateGradients(NamedTuple):
-    most_products: int = 100
+    most_products: int
 
 
 def aim(method: Any, X: Any, model: Any, precision: Any, target: Any) -> Any:
