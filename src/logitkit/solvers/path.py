@@ -5,6 +5,7 @@ import operator
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ from logitkit.solvers.compiled import plan_kernel
 from logitkit.solvers.hints import Hints
 from logitkit.solvers.lockstep import MOST_FITS, Member, solve_in_lockstep, solve_in_two_waves, suits_lockstep
 from logitkit.solvers.newton_options import sample_of
+from logitkit.solvers.row_space import RowSpace, if_proven
 from logitkit.solvers.solve import Solution, solve, start_settings
 from logitkit.solvers.termination import Settings
 from logitkit.solvers.working_set import columns_in_use, with_steepest
@@ -68,6 +70,10 @@ class PathSolver:
         is_wide = rows.shape.columns > _COLUMNS_WORTH_SCREENING and self._unit.loss.outputs == 1
         if isinstance(rows, MemoryRows) and is_wide and penalty.sparse.any() and penalty.quadratic.is_diagonal:
             for solution in self._screened(rows, alphas):
+                done += 1
+                yield solution
+        elif len(alphas) > 1 and not self._settings.polish and (space := RowSpace.of(self._unit)):
+            for solution in self._in_row_space(space, alphas):
                 done += 1
                 yield solution
         rest = alphas[done:]
@@ -160,6 +166,20 @@ class PathSolver:
             entering = guide[alpha] * is_new
         face = self._unit.penalty.face(last.theta, np.zeros_like(change))
         return last.theta + face.stop_at_edges(change) + entering
+
+    def _in_row_space(self, space: RowSpace, alphas: Sequence[float]) -> Iterator[Solution]:
+        """One space serves every strength of a wide ridge. Stops at a strength of zero."""
+        positive = list(takewhile(bool, alphas))
+        settings, narrow = self._settings, space.problem
+        path = PathSolver(narrow.rows, narrow.penalty, narrow.fit_intercept, space.settings_for(settings))
+        for alpha, found in zip(positive, path.solve(positive), strict=True):
+            problem, theta = self._problem(alpha), space.widen(found.theta)
+            if proven := if_proven(problem, theta, settings):
+                solution = found._replace(theta=proven.theta, value=proven.value, status=proven.status, gap=proven.gap)
+            else:
+                solution = solve(problem, settings, theta, self._hints)
+            self._remember(alpha, solution.theta)
+            yield solution
 
     def _screened(self, rows: MemoryRows, alphas: Sequence[float]) -> Iterator[Solution]:
         """Solve several strengths on the columns likely to matter, then check them all against the rest at once.

@@ -4,6 +4,7 @@ At the optimum l2 * w = -X' residuals, so w lies in a space of that size. With X
 and the penalty |v|^2 / 2 are those of w = diag(1 / l2) X' inverse(L') v.
 """
 
+import math
 import operator
 
 import numpy as np
@@ -17,9 +18,14 @@ from logitkit.data.rows import Block, MemoryRows
 from logitkit.data.threads import fold
 from logitkit.objective.penalties import elastic_net
 from logitkit.objective.penalties.quadratic import reciprocal
-from logitkit.objective.problem import Problem, finite
+from logitkit.objective.problem import Centring, Problem, finite
+from logitkit.solvers.newton import Minimum, relative_gap
 from logitkit.solvers.steps.cholesky import Cholesky, equilibrate
+from logitkit.solvers.termination import Settings, Status
 
+_NAME = "row-space"
+_CLOSER = 1e-4
+_MOST_ITERATIONS = 100
 _MOST_ROWS = 2000
 _FEWEST_COLUMNS = 300
 _COLUMNS_PER_ROW = 3
@@ -62,6 +68,11 @@ class RowSpace:
         square = MemoryRows(Block(Dense(design, np.zeros(size)), targets), len(rows.class_weights), rows.threads)
         self.problem = Problem(square, problem.loss, elastic_net(1.0, 0.0, np.ones(size)), problem.fit_intercept)
 
+    @staticmethod
+    def settings_for(settings: Settings) -> Settings:
+        """Much closer than those, so that the whole problem's duality gap has closed too."""
+        return Settings(settings.tol * _CLOSER, _MOST_ITERATIONS, settings.polish)
+
     def start(self) -> Floats | None:
         """The least-squares fit to the labels, times the margin that suits the log-loss best.
 
@@ -88,3 +99,13 @@ class RowSpace:
         by_row = solve_triangular(self._lower, theta[:, :-1].T, trans="T", lower=True, check_finite=False).T
         coef = self._matrix.transposed(np.ascontiguousarray(by_row * self._scales)) * self._inverse_l2
         return np.column_stack([coef, theta[:, -1]])
+
+
+def if_proven(problem: Problem, theta: Floats, settings: Settings) -> Minimum | None:
+    """A widened optimum, if its duality gap shows that no step need be built for it."""
+    point = problem.at(problem.balanced(theta))
+    gap = problem.duality_gap(point, Centring.of(problem.intercept_lines(point.theta)))
+    if settings.polish or not gap <= settings.goal(point.value) < math.inf:
+        return None
+    settings.report(0, point.value, gap, _NAME)
+    return Minimum(point.theta, point.value, Status.CONVERGED, relative_gap(gap, point.value), 0, _NAME, False)

@@ -16,7 +16,7 @@ from logitkit.solvers.newton import Minimum, minimise
 from logitkit.solvers.newton_options import sample_of
 from logitkit.solvers.null import null_if_optimal
 from logitkit.solvers.on_device import minimise_on_device, suits_device
-from logitkit.solvers.row_space import RowSpace
+from logitkit.solvers.row_space import RowSpace, if_proven
 from logitkit.solvers.runaway import may_be_separated, search_for_separation
 from logitkit.solvers.selection import StepSelector
 from logitkit.solvers.separation import Separation
@@ -25,7 +25,6 @@ from logitkit.solvers.termination import DEFAULT_TOL, ProgressReport, Settings, 
 
 _POLISH_CELLS = 120_000
 _SAMPLE_ITERATIONS = 30
-_ROW_SPACE_ITERATIONS = 100
 
 
 class Solution(NamedTuple):
@@ -92,9 +91,12 @@ def descend(
         space = RowSpace.of(problem) if first or start is None else None
         if first:
             settings, start = settings.after(first.iterations), first.theta
+        later = None
         if space:
-            start = _optimum_in(space, settings)
-        later = _descend_by_steps(problem, settings, start, may_run_away, hints)
+            narrow = descend(space.problem, space.settings_for(settings), space.start(), may_run_away=False)
+            start = space.widen(narrow.theta)
+            later = if_proven(problem, start, settings)
+        later = later or _descend_by_steps(problem, settings, start, may_run_away, hints)
     return first.then(later) if first else later
 
 
@@ -141,11 +143,6 @@ def start_settings(problem: Problem, rows: Rows, closeness: float = 0.2) -> Sett
 def _optimum_of_sample(problem: Problem, sample: Sample, may_run_away: bool) -> Floats | None:
     result = descend(problem.on(sample.rows), start_settings(problem, sample.rows), None, may_run_away)
     return result.theta if result.status is Status.CONVERGED else None
-
-
-def _optimum_in(space: RowSpace, settings: Settings) -> Floats:
-    closely = Settings(settings.tol * 1e-4, _ROW_SPACE_ITERATIONS, settings.polish)
-    return space.widen(descend(space.problem, closely, space.start(), may_run_away=False).theta)
 
 
 def _first_point(problem: Problem, start: Floats | None) -> Point:
