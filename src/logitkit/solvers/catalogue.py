@@ -21,6 +21,7 @@ from logitkit.solvers.steps.class_lassos import ClassLassos, ClassLassoStep
 from logitkit.solvers.steps.conjugate import ConjugateStep
 from logitkit.solvers.steps.coordinate import USUAL_SWEEPS, CoordinateStep, LassoCoordinateStep
 from logitkit.solvers.steps.dual import EPOCHS, DualStep, is_wide_enough, penalty_weakness
+from logitkit.solvers.steps.full_columns import FullColumnBlocks, correlated_full_columns
 from logitkit.solvers.steps.group_lasso import GroupCoordinateStep
 from logitkit.solvers.steps.preconditioners import ClassBlocks, Diagonal, shared_variance
 from logitkit.solvers.steps.quasi_newton import CurvaturePairs, OneSolveStep, Preconditioner, QuasiNewtonStep
@@ -146,7 +147,18 @@ class StepCatalogue:
     def _diagonal(self) -> StepOption:
         problem = self._problem
         drifts = problem.loss.outputs > 1 and not problem.penalty.is_smooth
-        return StepOption("l-bfgs", 3, lambda at: self._quasi_newton(Diagonal(problem, at)), drifts=drifts)
+
+        def build(point: Point) -> Step:
+            full = self._full_columns
+            return self._quasi_newton(
+                Diagonal(problem, point) if full is None else FullColumnBlocks(problem, point, full)
+            )
+
+        return StepOption("l-bfgs", 3, build, drifts=drifts)
+
+    @cached_property
+    def _full_columns(self) -> Ints | None:
+        return correlated_full_columns(self._problem)
 
     def _stiff_diagonal(self) -> StepOption | None:
         """Never a fit's first step, since no row is stiff then. It also takes over from a dual that copies hold up."""
