@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from reference import breach, excess
 
-from logitkit import InputError, LogisticRegression, LogisticRegressionCV, SGDLogisticRegression
+from logitkit import InputError, LogisticRegression, LogisticRegressionCV, SeparationWarning, SGDLogisticRegression
 from logitkit.data import compression
 from logitkit.data.compression import compressed
 from logitkit.data.sparse import Sparse
@@ -109,3 +109,15 @@ def test_the_copy_takes_less_room_than_x():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < X.nbytes / 2
+
+
+@pytest.mark.parametrize("seed", [1, 7])
+def test_separated_rows_keep_coefficients_that_can_classify_them(seed):
+    rng = np.random.default_rng(seed)
+    X = (rng.random((200, 8000)) < 0.004) * 1.0
+    y = (X @ rng.normal(size=(8000, 2)) + rng.gumbel(size=(200, 2))).argmax(axis=1)
+    X = (X - X.mean(axis=0)) / np.maximum(X.std(axis=0), 1e-9)
+    with pytest.warns(SeparationWarning):
+        model = LogisticRegression(penalty=None).fit(X, y)
+    assert np.abs(model.coef_).max() < 100
+    assert model.score(X, y) == 1

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from reference import make_data, objective
+from sklearn.exceptions import ConvergenceWarning
 
 from logitkit import LogisticRegression, logistic_path
 from logitkit.solvers import row_space
@@ -46,3 +47,8 @@ def test_a_start_that_is_not_the_optimum_is_not_called_one(monkeypatch):
     assert model.solver_ != "row-space"
     np.testing.assert_allclose(model.coef_, exact.coef_, atol=1e-4)
     np.testing.assert_allclose(path.coefs, exact_path.coefs, atol=1e-4)
+
+
+def test_a_path_keeps_to_max_iter():
+    with pytest.warns(ConvergenceWarning, match="max_iter=1"):
+        logistic_path(*make_data(0, 80, 3000), Cs=[1, 1e4], l1_ratio=0, max_iter=1)

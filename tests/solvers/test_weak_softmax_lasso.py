@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from reference import make_data, objective
+from scipy import sparse
 
 from logitkit import LogisticRegression
 from logitkit.inputs.training_set import prepare
@@ -114,3 +115,14 @@ def test_a_table_with_few_columns_but_too_many_coefficients_for_a_hessian():
     model = LogisticRegression(C=100, l1_ratio=1).fit(table, y)
     assert model.converged_
     assert model.n_iter_[0] < 100
+
+
+def test_sweeps_that_crawl_over_sparse_columns_give_way_to_class_blocks():
+    rng = np.random.default_rng(0)
+    X = (rng.random((3000, 400)) < 0.02) * 1.0
+    y = (X @ rng.normal(size=(400, 8)) + rng.gumbel(size=(3000, 8))).argmax(axis=1)
+    numbers = rng.normal(size=(3000, 1)) + 0.05 * rng.normal(size=(3000, 10)) + 0.02 * np.outer(y, range(10))
+    X[:, :10] = numbers * 10.0 ** (np.arange(10) % 5)
+    model = LogisticRegression(bounds=(-1, 1)).fit(sparse.csr_array(X), y)
+    assert model.converged_
+    assert model.solver_.endswith("coordinate-descent+block-l-bfgs")

@@ -23,7 +23,7 @@ from logitkit.solvers.steps.coordinate import USUAL_SWEEPS, CoordinateStep, Lass
 from logitkit.solvers.steps.dual import EPOCHS, DualStep, is_wide_enough, penalty_weakness
 from logitkit.solvers.steps.full_columns import FullColumnBlocks, correlated_full_columns
 from logitkit.solvers.steps.group_lasso import GroupCoordinateStep
-from logitkit.solvers.steps.preconditioners import ClassBlocks, Diagonal, shared_variance
+from logitkit.solvers.steps.preconditioners import ClassBlocks, Diagonal, moments_near_separation, shared_variance
 from logitkit.solvers.steps.quasi_newton import CurvaturePairs, OneSolveStep, Preconditioner, QuasiNewtonStep
 from logitkit.solvers.steps.softmax_coordinate import SoftmaxCoordinateStep
 from logitkit.solvers.steps.stiff_diagonal import StiffDiagonal
@@ -149,10 +149,10 @@ class StepCatalogue:
         drifts = problem.loss.outputs > 1 and not problem.penalty.is_smooth
 
         def build(point: Point) -> Step:
-            full = self._full_columns
-            return self._quasi_newton(
-                Diagonal(problem, point) if full is None else FullColumnBlocks(problem, point, full)
-            )
+            moments = moments_near_separation(problem, point)
+            if (full := self._full_columns) is None:
+                return self._quasi_newton(Diagonal(problem, point, moments))
+            return self._quasi_newton(FullColumnBlocks(problem, point, full, moments))
 
         return StepOption("l-bfgs", 3, build, drifts=drifts)
 
@@ -274,11 +274,14 @@ class StepCatalogue:
     ) -> StepOption | None:
         """They cost about a pass while the rows far outnumber a class's coefficients in play.
 
-        Dearer ones are offered only where no Hessian is. A fit that has sweeps must first have spent their price.
+        Dearer ones, and any on sparse columns, are offered only where no Hessian is. A fit that has sweeps must first
+        have spent their price.
         """
         problem, rows = self._problem, self._problem.rows.shape.rows
         is_small = problem.pass_seconds < _PASS_WORTH_LASSOS
-        if (is_small and (has_newton or self.follows_working_set)) or not ClassLassos.can_solve(problem):
+        is_dense = problem.rows.shape.dense_width == problem.rows.shape.columns
+        is_needless = is_small and (has_newton or self.follows_working_set) if is_dense else has_newton
+        if is_needless or not ClassLassos.can_solve(problem):
             return None
         if self.follows_working_set:
             counts = class_lassos.fewest_in_play(problem, point)
@@ -292,13 +295,13 @@ class StepCatalogue:
             move_passes=1 + class_lassos.solving_seconds(counts) / self.pass_seconds,
             drifts=True,
             # Cheap sweeps are the quicker, since they see how the classes affect one another.
-            builds=math.inf if sweeps and sweeps.passes <= _DEAR_SWEEPS else 4,
+            builds=math.inf if is_dense and sweeps and sweeps.passes <= _DEAR_SWEEPS else 4,
             allowance=0,
             rebuilding_passes=1,
             staleness=1.2,
             crosses_kinks=True,
         )
-        if not is_small and rows >= rows_needed and class_lassos.fit_in_memory(problem, counts):
+        if is_dense and not is_small and rows >= rows_needed and class_lassos.fit_in_memory(problem, counts):
             return option
         if has_newton or option.builds == math.inf:
             return None

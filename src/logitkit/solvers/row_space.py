@@ -71,7 +71,7 @@ class RowSpace:
     @staticmethod
     def settings_for(settings: Settings) -> Settings:
         """Much closer than those, so that the whole problem's duality gap has closed too."""
-        return Settings(settings.tol * _CLOSER, _MOST_ITERATIONS, settings.polish)
+        return Settings(settings.tol * _CLOSER, min(settings.max_iter, _MOST_ITERATIONS), settings.polish)
 
     def start(self) -> Floats | None:
         """The least-squares fit to the labels, times the margin that suits the log-loss best.

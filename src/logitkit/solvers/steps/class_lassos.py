@@ -131,8 +131,8 @@ class ClassLassos(Preconditioner):
     def can_solve(problem: Problem) -> bool:
         penalty, shape = problem.penalty, problem.rows.shape
         is_plain_lasso = isinstance(penalty, Lasso) and penalty.quadratic.is_diagonal
-        is_dense_here = problem.rows.whole is not None and shape.dense_width == shape.columns
-        return problem.loss.ignores_common_shift and is_plain_lasso and is_dense_here
+        suits_blocks = shape.dense_width == shape.columns or shape.columns <= shape.rows
+        return problem.loss.ignores_common_shift and is_plain_lasso and problem.rows.whole is not None and suits_blocks
 
     def __init__(self, problem: Problem, point: Point) -> None:
         assert isinstance(problem.penalty, Lasso)

@@ -3,6 +3,8 @@
 A diagonal suits the sparse columns, which seldom share a row. The full ones get a block of their own.
 """
 
+import math
+
 import numpy as np
 from scipy import sparse
 
@@ -14,7 +16,8 @@ from logitkit.solvers.steps.preconditioners import Diagonal
 
 _ROWS_TO_JUDGE = 64
 _FULL = 0.15  # of those rows
-_MOST_COLUMNS = 64
+_MOST_COLUMNS = 200
+_MOST_CELLS = 4e6  # in all the classes' blocks
 _CORRELATED = 0.6
 _SAMPLE_ROWS = 2000
 _OWN_SHARE = 1e-3  # of each column's curvature: two that are alike in the sample may differ elsewhere
@@ -29,7 +32,7 @@ def correlated_full_columns(problem: Problem) -> Ints | None:
     few = sparse.csr_array(matrix.take_rows(typical_rows(matrix.shape.rows, targets.weights, _ROWS_TO_JUDGE)).to_host())
     columns, counts = np.unique(few.indices, return_counts=True)
     full = columns[counts > _FULL * _ROWS_TO_JUDGE]
-    if not 2 <= len(full) <= _MOST_COLUMNS:
+    if not 2 <= len(full) <= min(_MOST_COLUMNS, math.sqrt(_MOST_CELLS / problem.loss.outputs)):
         return None
     cells = few[:, full].toarray()
     correlations = _correlations(cells, cells.mean(axis=0), np.ones(len(cells)))
@@ -39,8 +42,8 @@ def correlated_full_columns(problem: Problem) -> Ints | None:
 class FullColumnBlocks(Diagonal):
     """The correlations come from a sample, and the scales from the diagonal."""
 
-    def __init__(self, problem: Problem, point: Point, columns: Ints) -> None:
-        super().__init__(problem, point)
+    def __init__(self, problem: Problem, point: Point, columns: Ints, moments: Floats | None) -> None:
+        super().__init__(problem, point, moments)
         assert problem.rows.whole is not None
         matrix, targets = problem.rows.whole
         rows = typical_rows(matrix.shape.rows, targets.weights, min(_SAMPLE_ROWS, matrix.shape.rows))

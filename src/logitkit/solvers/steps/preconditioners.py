@@ -23,6 +23,8 @@ from logitkit.solvers.steps.quasi_newton import Preconditioner
 
 _CELLS_AT_ONCE = 1 << 20  # each thread holds two copies of the blocks that it is summing
 _FEW_ROWS = 64
+_NEAR_SEPARATION = 0.05  # of the null model's loss
+_LEAST_CURVATURE = 1e-3  # of a row's, roughly, at that loss
 _SHARE_OF_A_SHIFT = 0.35  # of its own Newton step, since correlated columns' shifts add up
 _MOST_BATCHES = 8  # each works out the scores again
 _LEAST_OF_DIAGONAL = 0.9
@@ -62,6 +64,20 @@ def shared_variance(matrix: Matrix) -> float:
     few *= reciprocal(np.sqrt((few**2).mean(axis=0)))
     products = (few @ few.T)[np.triu_indices(len(few), 1)]
     return float(products.var() / columns - 1)
+
+
+def moments_near_separation(problem: Problem, point: Point) -> Floats | None:
+    """Stand-ins for the `curvature_moments`, where no penalty holds the coefficients and the loss is nearly gone.
+
+    All the rows of a rare column may then be certain. Once another move has undone that, their own curvature would throw
+    the coefficient out to 1e20, where the intercept rounds the others away. So every row counts for a little.
+    """
+    if not (problem.penalty.may_run_away and point.value < _NEAR_SEPARATION * problem.null_value):
+        return None
+    moments = problem.curvature_moments(point.theta)
+    by_weight = problem.rows.reduce(sums.weighted_moments, seconds=2 * problem.pass_seconds)
+    moments[1] += _LEAST_CURVATURE * point.value / problem.null_value * by_weight[1]
+    return moments
 
 
 def with_common_shifts(inverse: LinearMap, movable: Bools, curvatures: Floats, l2: Floats) -> LinearMap:
