@@ -13,7 +13,7 @@ from logitkit.data import costs
 from logitkit.data.matrix import Shape
 from logitkit.kernels.small.conjugate import ConjugateGradients
 from logitkit.kernels.small.hessian import ActiveSet, Cholesky
-from logitkit.kernels.small.newton import ROUNDING, Method, newton_moves
+from logitkit.kernels.small.newton import Method, newton_moves
 from logitkit.kernels.small.storage import Storage
 from logitkit.kernels.small.sweeps import COLUMNS_A_ROW, Sweeps
 from logitkit.objective.losses import Binomial, Multinomial
@@ -138,7 +138,7 @@ def minimise_in_kernel(problem: Problem, plan: KernelPlan, settings: Settings, s
     theta = (problem.null_theta if start is None else start).copy()
     history = np.empty((min(_MOST_MOVES, settings.max_iter // 2), 2))
     tol = settings.goal(1.0)
-    final_gain = ROUNDING if settings.polish else tol
+    final_gain = min(settings.polish or tol, tol)
     worst_start = math.inf if start is None else problem.null_value
     moves, value, gain, gap = newton_moves(
         *plan, link, l1, l2, problem.fit_intercept,

@@ -72,7 +72,7 @@ class PathSolver:
             for solution in self._screened(rows, alphas):
                 done += 1
                 yield solution
-        elif len(alphas) > 1 and not self._settings.polish and (space := RowSpace.of(self._unit)):
+        elif len(alphas) > 1 and not self._settings.wants_every_digit and (space := RowSpace.of(self._unit)):
             for solution in self._in_row_space(space, alphas):
                 done += 1
                 yield solution

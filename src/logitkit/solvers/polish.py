@@ -5,7 +5,6 @@ The objective is flat at its minimum, so 8 digits of it are only 4 of the coeffi
 
 import math
 
-from logitkit.kernels.small.newton import ROUNDING
 from logitkit.objective.problem import Point, Problem
 from logitkit.solvers.line_search import line_search
 from logitkit.solvers.selection import StepSelector
@@ -20,7 +19,7 @@ _MOST_EXACT_STEPS = 12
 def polish(problem: Problem, point: Point, selector: StepSelector, proposal: Proposal, settings: Settings) -> Point:
     """`proposal` is the step that was proposed at `point`, and not yet taken."""
     if settings.polish:
-        return _down_to_rounding(problem, point, selector, proposal)
+        return _down_to(settings.polish * point.value, problem, point, selector, proposal)
     # The proof showed that no row's curvature changes much along this step, so it gains without being checked.
     is_sure_to_gain = selector.is_fresh_and_exact and settings.needs_proof
     if selector.step.holds_hessian and (is_sure_to_gain or settings.is_start):
@@ -31,14 +30,13 @@ def polish(problem: Problem, point: Point, selector: StepSelector, proposal: Pro
     return point
 
 
-def _down_to_rounding(problem: Problem, point: Point, selector: StepSelector, proposal: Proposal) -> Point:
-    goal = ROUNDING * point.value
+def _down_to(goal: float, problem: Problem, point: Point, selector: StepSelector, proposal: Proposal) -> Point:
     last_gain = math.inf
     if selector.step.drop_damping():
         proposal = selector.step.propose(point, goal)
     for _ in range(_MOST_EXACT_STEPS):
         budget = selector.price_of_exact_step(point, most_seconds=_UNNOTICED_STEP)
-        point, gain = _with_present_step(problem, point, selector, proposal, budget)
+        point, gain = _with_present_step(problem, point, selector, proposal, goal, budget)
         if gain <= goal or not selector.use_exact_step(point, most_seconds=_UNNOTICED_STEP):
             break
         proposal = selector.step.propose(point, goal)
@@ -49,10 +47,9 @@ def _down_to_rounding(problem: Problem, point: Point, selector: StepSelector, pr
 
 
 def _with_present_step(
-    problem: Problem, point: Point, selector: StepSelector, proposal: Proposal, budget: float
+    problem: Problem, point: Point, selector: StepSelector, proposal: Proposal, goal: float, budget: float
 ) -> tuple[Point, float]:
     """Take the `proposal`, and go on if the step can finish within `budget` passes. Returns the gain that is left."""
-    goal = ROUNDING * point.value
     while moved := line_search(problem, point, proposal.direction):
         before, point = point, moved
         budget -= selector.option.move_passes

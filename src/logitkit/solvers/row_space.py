@@ -105,7 +105,7 @@ def if_proven(problem: Problem, theta: Floats, settings: Settings) -> Minimum | 
     """A widened optimum, if its duality gap shows that no step need be built for it."""
     point = problem.at(problem.balanced(theta))
     gap = problem.duality_gap(point, Centring.of(problem.intercept_lines(point.theta)))
-    if settings.polish or not gap <= settings.goal(point.value) < math.inf:
+    if settings.wants_every_digit or not gap <= settings.goal(point.value) < math.inf:
         return None
     settings.report(0, point.value, gap, _NAME)
     return Minimum(point.theta, point.value, Status.CONVERGED, relative_gap(gap, point.value), 0, _NAME, False)

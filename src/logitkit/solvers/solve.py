@@ -7,6 +7,7 @@ import numpy as np
 from logitkit.arrays import Floats
 from logitkit.data.rows import Rows, Sample
 from logitkit.data.threads import serial_blas
+from logitkit.kernels.small.newton import ROUNDING
 from logitkit.objective.problem import Point, Problem, finite
 from logitkit.solvers.compiled import minimise_in_kernel, plan_kernel
 from logitkit.solvers.fewer_columns import FewerColumns
@@ -45,7 +46,7 @@ class Solution(NamedTuple):
 def settings_for(rows: Rows, tol: float, max_iter: int, progress: ProgressReport | None = None) -> Settings:
     """A small problem at the default tolerance, or a tighter one, is polished to rounding."""
     is_small = rows.shape.rows * rows.shape.columns <= _POLISH_CELLS
-    return Settings(tol, max_iter, polish=is_small and tol <= DEFAULT_TOL, progress=progress)
+    return Settings(tol, max_iter, polish=ROUNDING if is_small and tol <= DEFAULT_TOL else 0.0, progress=progress)
 
 
 # Overflow and NaN are caught where they matter, as a sum that is not finite or a trial that is no better.

@@ -68,7 +68,7 @@ class CrossValidation:
         self._search = StrengthSearch(
             self._build_fold,
             l1_ratios,
-            options.settings(folds.data.rows)._replace(polish=False),  # a fold's fit is only scored
+            options.settings(folds.data.rows).for_scoring(),
             fit_intercept=options.fit_intercept,
             on_path=self._print_progress if verbose else None,
         )

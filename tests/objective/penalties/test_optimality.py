@@ -8,6 +8,7 @@ from scipy.special import logsumexp, softmax
 from starting import minimum_from
 
 from logitkit.inputs.training_set import prepare, uncentred
+from logitkit.kernels.small.newton import ROUNDING
 from logitkit.objective.losses import loss_for
 from logitkit.objective.penalties import elastic_net
 from logitkit.objective.penalties.matrix import is_semidefinite
@@ -72,7 +73,7 @@ def test_every_step_reaches_the_optimum_and_bounds_its_gap(name, classes, l1_rat
     X, y = make_data(0, 200, COLUMNS, classes)
     problem = pose(X, y, 4, l1_ratio, **EXTRAS[name])
     truth = Objective(X, y, 4, l1_ratio, **EXTRAS[name])
-    best = solve(problem, Settings(1e-8, 1000, polish=True))
+    best = solve(problem, Settings(1e-8, 1000, polish=ROUNDING))
     optimum = uncentred(best.theta, problem.rows.centre)
     assert best.converged
     assert truth.residual(*optimum) < 1e-8
@@ -92,7 +93,7 @@ def test_raw_units_and_weak_penalties(name, classes):
     X = (X + rng.uniform(0, 3, COLUMNS)) * 10 ** rng.uniform(-2, 2, COLUMNS)
     for alpha, l1_ratio in [(0.1, 0.5), (30, 0.9), (1, 0)]:
         problem = pose(X, y, alpha, l1_ratio, **EXTRAS[name])
-        best = solve(problem, Settings(1e-8, 1000, polish=True))
+        best = solve(problem, Settings(1e-8, 1000, polish=ROUNDING))
         assert best.converged
         truth = Objective(X, y, alpha, l1_ratio, **EXTRAS[name])
         assert truth.residual(*uncentred(best.theta, problem.rows.centre)) < 1e-5

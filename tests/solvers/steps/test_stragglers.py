@@ -88,6 +88,7 @@ def test_a_word_in_use_in_all_but_the_rarest_class_is_shifted_in_one_move(monkey
         return gain, more
 
     monkeypatch.setattr("logitkit.solvers.newton_options.LARGEST_HESSIAN", 0)
+    monkeypatch.setattr("logitkit.solvers.catalogue.ClassLassos.can_solve", lambda _: False)
     monkeypatch.setattr(lasso, "descend_columns", counted)
     models = []
     for little in (softmax_coordinate._LITTLE_CURVATURE, 0):

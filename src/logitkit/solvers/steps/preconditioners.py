@@ -69,8 +69,8 @@ def shared_variance(matrix: Matrix) -> float:
 def moments_near_separation(problem: Problem, point: Point) -> Floats | None:
     """Stand-ins for the `curvature_moments`, where no penalty holds the coefficients and the loss is nearly gone.
 
-    All the rows of a rare column may then be certain. Once another move has undone that, their own curvature would throw
-    the coefficient out to 1e20, where the intercept rounds the others away. So every row counts for a little.
+    All the rows of a rare column may then be certain. Once another move has undone that, their own curvature would
+    throw the coefficient out to 1e20, where the intercept rounds the others away. So every row counts for a little.
     """
     if not (problem.penalty.may_run_away and point.value < _NEAR_SEPARATION * problem.null_value):
         return None
