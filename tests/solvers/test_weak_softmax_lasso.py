@@ -12,9 +12,13 @@ from logitkit.objective.losses import loss_for
 from logitkit.objective.penalties import elastic_net
 from logitkit.objective.problem import Problem
 from logitkit.solvers import catalogue, newton_options
+from logitkit.solvers.line_search import line_search
 from logitkit.solvers.selection import StepSelector
-from logitkit.solvers.steps.class_lassos import ClassLassoStep
+from logitkit.solvers.solve import solve
+from logitkit.solvers.steps.class_lassos import ClassLassos, ClassLassoStep
+from logitkit.solvers.steps.conjugate import ConjugateStep
 from logitkit.solvers.steps.quasi_newton import CurvaturePairs
+from logitkit.solvers.termination import Settings
 
 pytestmark = pytest.mark.usefixtures("without_kernel")
 
@@ -126,3 +130,24 @@ def test_sweeps_that_crawl_over_sparse_columns_give_way_to_class_blocks():
     model = LogisticRegression(bounds=(-1, 1)).fit(sparse.csr_array(X), y)
     assert model.converged_
     assert model.solver_.endswith("coordinate-descent+block-l-bfgs")
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("seed", range(3))
+def test_conjugate_gradients_that_follow_the_edges_gain_what_they_promise(without_hessian, seed):
+    """A category's indicators sum to one, which leaves the face flat."""
+    rng = np.random.default_rng(seed)
+    y = np.arange(600) % 12
+    X = np.hstack([np.eye(6)[(y * rng.integers(1, 9) + rng.geometric(0.4, 600)) % 6] for _ in range(5)])
+    rows = prepare(X, y).rows
+    problem = Problem(rows, loss_for(rows), elastic_net(0.1, 0.5, np.ones(30)), True)
+    point = problem.at(solve(problem, Settings(1e-5, 1000, needs_proof=False)).theta)
+
+    def promised_and_gained(follows_edges):
+        step = ConjugateStep(problem, ClassLassos(problem, point), follows_edges)
+        direction, gain = step.propose(point, goal=0.0)
+        return gain, point.value - line_search(problem, point, direction).value
+
+    (_, by_stopping), (promised, gained) = promised_and_gained(False), promised_and_gained(True)
+    assert gained == pytest.approx(promised, rel=0.2)
+    assert gained > 1.5 * by_stopping

@@ -377,6 +377,7 @@ class StepCatalogue:
 
         def build(point: Point) -> Step:
             passes_taken = _PASSES_A_PRODUCT * self._conjugate_step.products if self._conjugate_step else 0
+            follows_edges = has_lassos and self._conjugate_step is not None  # the first is often only a proof
             self._conjugate_step = None  # free its preconditioner before building the next
             if blocks and StiffPairs.can_solve(problem):
                 price = blocks[0].passes + stiff_pairs_seconds(problem) / self.pass_seconds
@@ -390,7 +391,7 @@ class StepCatalogue:
                 preconditioner = ClassLassos(problem, point)
             else:
                 preconditioner = self._newton.factor or self._best_preconditioner or Diagonal(problem, point)
-            self._conjugate_step = ConjugateStep(problem, preconditioner)
+            self._conjugate_step = ConjugateStep(problem, preconditioner, follows_edges)
             return self._conjugate_step
 
         return StepOption(
