@@ -20,7 +20,7 @@ from logitkit.kernels import compress
 _FEWEST_CELLS = 300_000  # a smaller fit is compiled whole, and is quicker on dense columns
 _MOST_FILLED = 0.13  # of the cells: with more, dense columns' steps are about as quick
 _MANY_CLASSES = 30  # their dense passes are matrix products, so half as much may be filled
-_MOST_IF_MISJUDGED = 0.3  # the same, where the copy would soon be as large as an X of float32
+_MOST_IF_MISJUDGED = 0.3  # of the cells: with more, the copy would soon be as large as an X of float32
 _ROWS_AT_ONCE = 2048  # so that the entries which a column adds to are still in cache for the next
 # A lattice over the unit square, with which no order or period of the rows or the columns lines up.
 _ALONG_ROWS, _ALONG_COLUMNS = (np.arange(1, 1001) * step % 1 for step in (math.sqrt(2), math.sqrt(3)))

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from logitkit.arrays import Floats, Ints
 from logitkit.data.dense import typical_rows
@@ -32,11 +31,6 @@ class FarCells(NamedTuple):
         return np.asarray(np.abs(self.values) / self.usual_sizes)
 
 
-def _dense_values(matrix: Matrix) -> Floats:
-    values = matrix.to_host()
-    return np.asarray(values.toarray() if sparse.issparse(values) else values)
-
-
 def _usual_sizes(matrix: Matrix, weights: Floats) -> Floats:
     """Each column's root mean square, as the median of samples so small that most miss its far cells."""
     rows = typical_rows(matrix.shape.rows, weights, _SAMPLES * _ROWS_IN_A_SAMPLE)
@@ -55,13 +49,13 @@ def find_far_cells(matrix: Matrix, targets: Targets) -> FarCells | None:
         return None
     is_far = np.empty(len(has_weight), bool)
     for span, window in matrix.windows(max(_CELLS_AT_ONCE // len(swollen), 1)):
-        is_far[span] = (np.abs(_dense_values(window.take_columns(swollen))) > _FAR * sizes[swollen]).any(axis=1)
+        is_far[span] = (np.abs(window.take_columns(swollen).to_array()) > _FAR * sizes[swollen]).any(axis=1)
     rows = np.flatnonzero(is_far & has_weight)
     if not 0 < len(rows) <= _MOST_FAR * np.count_nonzero(has_weight):
         return None
 
     judged = np.flatnonzero(sizes < np.inf)
-    values = _dense_values(matrix.take_rows(rows).take_columns(judged))
+    values = matrix.take_rows(rows).take_columns(judged).to_array()
     values[np.abs(values) <= _LARGE * sizes[judged]] = 0
     is_used = values.any(axis=0)
     if min(len(rows), int(np.count_nonzero(is_used))) > _MOST_DIMENSIONS:

@@ -101,6 +101,11 @@ class Matrix(ABC):
     def to_host(self) -> Any:
         """The values as a NumPy array or a SciPy CSR array."""
 
+    def to_array(self) -> Floats:
+        """The values as a NumPy array, however they are stored."""
+        values = self.to_host()
+        return values if isinstance(values, np.ndarray) else np.asarray(values.toarray())
+
     def for_small_fit(self, is_by_column: bool) -> Storage | None:
         """In a form that a compiled fit takes, where this storage can give that quickly. Dense ones go by column."""
         return None

@@ -103,9 +103,12 @@ class RowSpace:
 
 def if_proven(problem: Problem, theta: Floats, settings: Settings) -> Minimum | None:
     """A widened optimum, if its duality gap shows that no step need be built for it."""
-    point = problem.at(problem.balanced(theta))
+    theta = problem.balanced(theta)
+    if settings.wants_every_digit:
+        return None
+    point = problem.at(theta)
     gap = problem.duality_gap(point, Centring.of(problem.intercept_lines(point.theta)))
-    if settings.wants_every_digit or not gap <= settings.goal(point.value) < math.inf:
+    if not gap <= settings.goal(point.value) < math.inf:
         return None
     settings.report(0, point.value, gap, _NAME)
     return Minimum(point.theta, point.value, Status.CONVERGED, relative_gap(gap, point.value), 0, _NAME, False)

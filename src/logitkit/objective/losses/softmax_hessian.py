@@ -7,7 +7,6 @@ import math
 from itertools import combinations, pairwise
 
 import numpy as np
-from scipy import sparse
 
 from logitkit.arrays import Bools, Floats
 from logitkit.data import costs
@@ -96,9 +95,8 @@ def _by_products(chosen: Bools, matrix: Matrix, p: Floats, targets: Targets) -> 
     bands = even_slices(size, math.ceil(size / _LINES_AT_ONCE))
     roots = np.sqrt(targets.weighted(np.ones(matrix.shape.rows)))
     for span, window in matrix.windows(max(_CELLS_AT_ONCE // (size + chosen.shape[1]), _FEWEST_ROWS_AT_ONCE)):
-        values = window.to_host()
         cells = np.ones((chosen.shape[1], window.shape.rows))
-        cells[:-1] = (values.toarray() if sparse.issparse(values) else values).T
+        cells[:-1] = window.to_array().T
         cells *= roots[span]
         factors = cells.take(columns, axis=0)
         factors *= p[:, span].take(classes, axis=0)

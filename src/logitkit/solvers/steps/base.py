@@ -10,6 +10,8 @@ from logitkit.arrays import Floats
 from logitkit.objective.penalties import Penalty
 from logitkit.objective.problem import Centring, Point, Problem
 
+_NEAR_SEPARATION = 0.05  # of the null model's loss
+
 
 class Proposal(NamedTuple):
     direction: Floats
@@ -66,6 +68,10 @@ def newton_bound(decrement: float, reach: float, drift: float = 0.0) -> float:
     """
     staleness = math.exp(min(drift, 50.0))
     return decrement * staleness / (1 - reach * staleness) if reach * staleness < 0.5 else math.inf
+
+
+def is_near_separation(value: float, null_value: float) -> bool:
+    return value < _NEAR_SEPARATION * null_value
 
 
 def floor_curvature(diagonal: Floats, slope: Floats, value: float) -> Floats:

@@ -10,7 +10,7 @@ from logitkit.kernels.small.model import TRUSTED_MOVE
 from logitkit.kernels.softmax_columns import ClassLayout
 from logitkit.objective.penalties.lasso import Lasso, SparsePenalty
 from logitkit.objective.problem import Centring, Point, Problem, finite
-from logitkit.solvers.steps.base import Proposal, Step, floor_curvature
+from logitkit.solvers.steps.base import Proposal, Step, floor_curvature, is_near_separation
 from logitkit.solvers.steps.lasso_rounds import LassoRounds
 
 USUAL_SWEEPS = 20  # for one step
@@ -20,7 +20,6 @@ _ROUNDS_FOR_A_SLOW_MOVE = 16  # each move beyond those allows the later ones so 
 _MOST_WITH_MOMENTUM = 200
 _NEAR_OPTIMUM = 1e-3  # of the objective: with less to gain, the local model is worth solving closely
 _TRUSTED_MOVE_NEAR_SEPARATION = 3.0  # where few rows have any curvature to warn of an overshoot
-_NEAR_SEPARATION = 0.05  # of the null model's loss
 
 
 class CoordinateStep(Step):
@@ -56,8 +55,8 @@ class CoordinateStep(Step):
         # Along one column the curvature can grow by a factor of e for each unit that the scores move, so a Newton step
         # from a flat spot overshoots. This bounds the move in scores, and vanishes at the optimum.
         steepest = self._steepest(point)
-        is_near_separation = point.value < _NEAR_SEPARATION * self._null_value
-        trusted_move = _TRUSTED_MOVE_NEAR_SEPARATION if is_near_separation else TRUSTED_MOVE
+        is_near = is_near_separation(point.value, self._null_value)
+        trusted_move = _TRUSTED_MOVE_NEAR_SEPARATION if is_near else TRUSTED_MOVE
         l2 = self._local.quadratic.diagonal + np.abs(steepest) * entry_sizes / trusted_move
         diagonal = floor_curvature(variances + l2, slope, point.value) + 1e-300
         return np.array([start, slope, self._local.l1, l2, means, diagonal])

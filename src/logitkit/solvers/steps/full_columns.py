@@ -51,7 +51,7 @@ class FullColumnBlocks(Diagonal):
         curvatures = problem.loss.curvatures(sample.scores(point.theta, targets.offset), targets)
         self._columns = columns
         self._means = self.centring.means[:, columns]
-        cells = sparse.csr_array(sample.take_columns(columns).to_host()).toarray()
+        cells = sample.take_columns(columns).to_array()
         correlations = np.array([_correlations(cells, *own) for own in zip(self._means, curvatures, strict=True)])
 
         # On the scale of the diagonal, of which only the loss's share is correlated.

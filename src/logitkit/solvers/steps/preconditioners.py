@@ -17,14 +17,13 @@ from logitkit.objective import sums
 from logitkit.objective.penalties.base import Face
 from logitkit.objective.penalties.quadratic import LinearMap, reciprocal
 from logitkit.objective.problem import Centring, Point, Problem, finite
-from logitkit.solvers.steps.base import floor_curvature
+from logitkit.solvers.steps.base import floor_curvature, is_near_separation
 from logitkit.solvers.steps.cholesky import Cholesky, equilibrate
 from logitkit.solvers.steps.quasi_newton import Preconditioner
 
 _CELLS_AT_ONCE = 1 << 20  # each thread holds two copies of the blocks that it is summing
 _FEW_ROWS = 64
-_NEAR_SEPARATION = 0.05  # of the null model's loss
-_LEAST_CURVATURE = 1e-3  # of a row's, roughly, at that loss
+_LEAST_CURVATURE = 1e-3  # of a row's, roughly, near separation
 _SHARE_OF_A_SHIFT = 0.35  # of its own Newton step, since correlated columns' shifts add up
 _MOST_BATCHES = 8  # each works out the scores again
 _LEAST_OF_DIAGONAL = 0.9
@@ -72,7 +71,7 @@ def moments_near_separation(problem: Problem, point: Point) -> Floats | None:
     All the rows of a rare column may then be certain. Once another move has undone that, their own curvature would
     throw the coefficient out to 1e20, where the intercept rounds the others away. So every row counts for a little.
     """
-    if not (problem.penalty.may_run_away and point.value < _NEAR_SEPARATION * problem.null_value):
+    if not (problem.penalty.may_run_away and is_near_separation(point.value, problem.null_value)):
         return None
     moments = problem.curvature_moments(point.theta)
     by_weight = problem.rows.reduce(sums.weighted_moments, seconds=2 * problem.pass_seconds)

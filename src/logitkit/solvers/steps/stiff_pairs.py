@@ -9,7 +9,7 @@ into blocks, L L'. With Z = inverse(L) U, Woodbury's identity inverts I + Z Z' t
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 
 from logitkit.arrays import Floats, Ints
 from logitkit.data import costs
@@ -67,8 +67,7 @@ class Terms(NamedTuple):
         places = np.flatnonzero((self.leaders == output) | (self.rivals == output))
         factors = np.ones((len(places), matrix.shape.columns + 1))
         if len(places):
-            values = matrix.take_rows(self.rows[places]).to_host()
-            factors[:, :-1] = values.toarray() if sparse.issparse(values) else values
+            factors[:, :-1] = matrix.take_rows(self.rows[places]).to_array()
         signs = np.where(self.leaders[places] == output, 1, -1)
         return places, factors * (signs * np.sqrt(self.curvatures[places]))[:, None]
 
