@@ -17,7 +17,7 @@ from logitkit.data.matrix import Matrix, Shape
 from logitkit.data.spans import equal_shares, weighted_spans
 from logitkit.data.sparse import Sparse
 from logitkit.data.targets import Targets
-from logitkit.data.threads import fold, thread_count, threads_worth_waking
+from logitkit.data.threads import fold, stop_if_abandoned, thread_count, threads_worth_waking
 from logitkit.kernels.sampling import pick_rows
 
 Result = TypeVar("Result")
@@ -106,6 +106,10 @@ class Rows(ABC):
     def with_targets(self, change: TargetChange, class_weights: Floats) -> Self:
         """The same matrix, with `change` applied to every block's targets. `class_weights` are the new totals."""
 
+    def on_threads(self, count: int) -> Self:
+        """The same rows, where this process shares out their sums."""
+        return self
+
     def upload(self, values: Floats) -> Any:
         """As an array on the device that holds the rows, if one does."""
         return values
@@ -164,6 +168,7 @@ class MemoryRows(Rows):
     def reduce(
         self, function: Callable[..., Result], *args: Any, seconds: float, combine: Callable[..., Any] = operator.iadd
     ) -> Result:
+        stop_if_abandoned()
         worthwhile = threads_worth_waking(seconds)
         if worthwhile == 1:
             return function(self.whole, *args)
@@ -183,8 +188,11 @@ class MemoryRows(Rows):
 
     @cached_property
     def on_one_thread(self) -> Self:
+        return self.on_threads(1)
+
+    def on_threads(self, count: int) -> Self:
         rows = copy(self)
-        rows.threads = 1
+        rows.threads = count
         rows._samples = {}
         return rows
 

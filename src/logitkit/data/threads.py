@@ -1,11 +1,12 @@
-"""The threads that share a pass over the rows."""
+"""The threads that share a pass over the rows, or several fits."""
 
 import math
 import os
 import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextvars import copy_context
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from contextvars import ContextVar, copy_context
 from functools import cache, reduce
 from typing import Any, TypeVar
 
@@ -18,6 +19,8 @@ Result = TypeVar("Result")
 _MOST_THREADS = 256
 _THREAD_OVERHEAD = 1e-4  # seconds, which threads cannot overlap: waking one, and its Python
 _WORTH_SHARING = 6e-4  # seconds
+
+_abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
 
 
 @cache
@@ -77,6 +80,55 @@ def fold(
         return share(0)
     finally:
         abandoned.set()  # after Ctrl-C or an error, the other threads stop at their next item
+
+
+def in_turns(jobs: Sequence[Iterator[Item]], threads: int) -> list[list[Item]]:
+    """All the items of each job. No job may depend on another, since the order of their turns follows the timing.
+
+    The last few jobs take turns item by item, so that five of them keep two threads busy to the end. The earlier ones
+    each run through, so that few hold memory at once.
+    """
+    items: list[list[Item]] = [[] for _ in jobs]
+    waiting = deque(zip(jobs, items, strict=True))
+    lock, abandoned = threading.Lock(), threading.Event()
+
+    def work() -> None:
+        _abandoned.set(abandoned)
+        try:
+            while True:
+                with lock:
+                    if not waiting:
+                        return
+                    job, done = waiting.popleft()
+                for item in job:
+                    done.append(item)
+                    stop_if_abandoned()
+                    if 0 < len(waiting) < 2 * threads:
+                        waiting.append((job, done))
+                        break
+        except CancelledError:  # the thread that failed raises the cause
+            return
+        except BaseException:
+            abandoned.set()
+            raise
+
+    own_pool = ThreadPoolExecutor(threads, "logitkit")  # since the jobs may wait for threads of the shared one
+    try:
+        with serial_blas:
+            others = [own_pool.submit(copy_context().run, work) for _ in range(threads - 1)]
+            copy_context().run(work)
+            for other in others:
+                other.result()
+    finally:
+        abandoned.set()
+        own_pool.shutdown(wait=False)
+    return items
+
+
+def stop_if_abandoned() -> None:
+    """Ends a job of `in_turns` after Ctrl-C, which only the main thread hears, or after an error in another job."""
+    if (abandoned := _abandoned.get()) and abandoned.is_set():
+        raise CancelledError
 
 
 def interruptibly(function: Callable[[], Result]) -> Result:

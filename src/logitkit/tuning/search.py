@@ -1,6 +1,6 @@
 """The search over strengths: fit each fold along a grid, score it, and extend the grid while that gains."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Generic, NamedTuple, TypeVar
@@ -9,11 +9,15 @@ import numpy as np
 
 from logitkit.arrays import Floats, Ints
 from logitkit.data.rows import Rows
+from logitkit.data.threads import in_turns
+from logitkit.objective.losses import loss_for
 from logitkit.objective.penalties import Penalty
+from logitkit.objective.problem import Problem
 from logitkit.solvers.path import PathPoint, PathSolver
 from logitkit.solvers.solve import Solution
 from logitkit.solvers.termination import Settings
 from logitkit.tuning.choice import gaining_edges, mean_scores
+from logitkit.tuning.concurrency import folds_at_once, paths_at_once
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -57,8 +61,23 @@ class _Path:
     weakest: list[PathPoint] = field(default_factory=list)  # the two that it would go on from
 
 
+class _Stretch(NamedTuple, Generic[Key]):
+    """Strengths that a path still lacks."""
+
+    key: Key
+    fold: Fold
+    l1_ratio: float
+    path: _Path
+    alphas: list[float]
+
+    @property
+    def goes_on(self) -> bool:
+        """From the path's weak end."""
+        return not self.path.weakest or self.alphas[0] < self.path.weakest[-1].alpha
+
+
 class StrengthSearch(Generic[Key]):
-    """Builds a fold when it is wanted and then lets it go, so that only one holds memory at a time.
+    """Builds a fold when it is wanted and then lets it go, so that only a few small ones hold memory at a time.
 
     Each fit is made once, and scored by all of its fold's judges. A *split* is a fold's key and one judge's name, so
     splits that train on the same rows, as in nested cross-validation, share their fits. `build_fold` gives None for a
@@ -87,6 +106,7 @@ class StrengthSearch(Generic[Key]):
 
     def scores(self, splits: Sequence[tuple[Key, Hashable]], alphas: Floats) -> Floats:
         """(splits, l1_ratios, strengths). Only the fits that have not been made yet are made."""
+        self._fit_missing((key for key, _ in splits), alphas)
         scores = np.full((len(splits), len(self._l1_ratios), len(alphas)), np.nan)
         for table, (key, judge) in zip(scores, splits, strict=True):
             if trials := self._trials(key, alphas):
@@ -95,6 +115,7 @@ class StrengthSearch(Generic[Key]):
 
     def iterations(self, keys: Sequence[Key], alphas: Floats) -> Ints:
         """The solver's steps, as (folds, l1_ratios, strengths)."""
+        self._fit_missing(keys, alphas)
         counts = np.zeros((len(keys), len(self._l1_ratios), len(alphas)), np.int32)
         for table, key in zip(counts, keys, strict=True):
             if trials := self._trials(key, alphas):
@@ -138,42 +159,61 @@ class StrengthSearch(Generic[Key]):
 
     def _trials(self, key: Key, alphas: Floats) -> list[list[_ScoredFit]]:
         """By L1 share and then by strength. Empty for a fold with nothing to learn."""
-        strengths = alphas.tolist()
-        self._fit_missing(key, strengths)
         if not (paths := self._paths[key]):
             return []
-        return [[paths[l1_ratio].trials[alpha] for alpha in strengths] for l1_ratio in self._l1_ratios]
+        return [[paths[l1_ratio].trials[alpha] for alpha in alphas.tolist()] for l1_ratio in self._l1_ratios]
 
-    def _fit_missing(self, key: Key, alphas: list[float]) -> None:
+    def _fit_missing(self, keys: Iterable[Key], alphas: Floats) -> None:
+        stretches: list[_Stretch[Key]] = []
+        for key in dict.fromkeys(keys):
+            stretches += self._missing_stretches(key, alphas.tolist())
+            if stretches and len({each.key for each in stretches}) >= self._folds_at_once(stretches[-1]):
+                self._fit(stretches)
+                stretches = []
+        if stretches:
+            self._fit(stretches)
+
+    def _missing_stretches(self, key: Key, alphas: list[float]) -> list[_Stretch[Key]]:
         paths = self._paths.setdefault(key, {l1_ratio: _Path() for l1_ratio in self._l1_ratios})
         missing = [alpha for alpha in dict.fromkeys(alphas) if any(alpha not in path.trials for path in paths.values())]
         if not missing:
-            return
+            return []
         fold = self._build_fold(key)
         if fold is None:
             paths.clear()
-            return
-        for l1_ratio, path in paths.items():
-            self._extend(path, fold, l1_ratio, missing)
-            if self._on_path:
-                judge = next(iter(fold.judges))
-                self._on_path(key, l1_ratio, missing, np.array([path.trials[alpha].scores[judge] for alpha in missing]))
+            return []
+        return [_Stretch(key, fold, l1_ratio, path, missing) for l1_ratio, path in paths.items()]
 
-    def _extend(self, path: _Path, fold: Fold, l1_ratio: float, alphas: list[float]) -> None:
+    def _folds_at_once(self, like: _Stretch[Key]) -> int:
+        rows = like.fold.rows
+        unit = Problem(rows, loss_for(rows), like.fold.penalty(like.l1_ratio), self._fit_intercept)
+        return folds_at_once(unit, len(like.alphas), len(self._l1_ratios))
+
+    def _fit(self, stretches: list[_Stretch[Key]]) -> None:
+        """The judges may be the user's, so they run on this thread, and in order."""
+        if len(stretches) == 1 or self._folds_at_once(stretches[0]) == 1:
+            for stretch in stretches:
+                guide = None if stretch.fold.model is None else dict(self._guide_for(stretch.fold, stretch.l1_ratio))
+                self._record(stretch, self._solve(stretch, stretch.fold.rows, guide))
+            return
+        first = stretches[0].fold.rows
+        at_once = min(paths_at_once(first), len(stretches))
+        jobs = [self._solve(each, each.fold.rows.on_threads(first.threads // at_once), None) for each in stretches]
+        for stretch, solutions in zip(stretches, in_turns(jobs, at_once), strict=True):
+            self._record(stretch, solutions)
+
+    def _solve(self, stretch: _Stretch[Key], rows: Rows, guide: Mapping[float, Floats] | None) -> Iterator[Solution]:
         """A path goes on from its last coefficients alone: to keep its solver would keep every fold's sample of X."""
+        recent = stretch.path.weakest if stretch.goes_on else []
+        unit = stretch.fold.penalty(stretch.l1_ratio)
+        return PathSolver(rows, unit, self._fit_intercept, self._settings, recent, guide).solve(stretch.alphas)
+
+    def _record(self, stretch: _Stretch[Key], solutions: Iterable[Solution]) -> None:
+        key, fold, l1_ratio, path, alphas = stretch
         size = (fold.rows.shape.columns + 1) * (len(fold.rows.class_weights) - 1)
         guide = self._guide_for(fold, l1_ratio)
-        goes_on = not path.weakest or alphas[0] < path.weakest[-1].alpha
-        recent = path.weakest if goes_on else []
-        solver = PathSolver(
-            fold.rows,
-            fold.penalty(l1_ratio),
-            self._fit_intercept,
-            self._settings,
-            recent,
-            None if fold.model is None else dict(guide),
-        )
-        fits = zip(alphas, solver.solve(alphas), strict=True)
+        goes_on = stretch.goes_on
+        fits = zip(alphas, solutions, strict=True)
         while batch := list(islice(fits, max(_COEFFICIENTS_AT_ONCE // size, 1))):
             self._judge(path, fold, l1_ratio, batch)
             points = [PathPoint(alpha, solution.theta) for alpha, solution in batch]
@@ -181,6 +221,9 @@ class StrengthSearch(Generic[Key]):
                 path.weakest = [*path.weakest, *points][-2:]
             if fold.model is not None and size * len(alphas) * len(self._l1_ratios) <= _COEFFICIENTS_IN_GUIDES:
                 guide.update(points)
+        if self._on_path:
+            judge = next(iter(fold.judges))
+            self._on_path(key, l1_ratio, alphas, np.array([path.trials[alpha].scores[judge] for alpha in alphas]))
 
     def _guide_for(self, fold: Fold, l1_ratio: float) -> dict[float, Floats]:
         model = (fold.model, len(fold.rows.class_weights))
