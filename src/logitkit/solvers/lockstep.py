@@ -7,6 +7,7 @@ result, never depend on timing.
 """
 
 import threading
+from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import CancelledError, Future
 from copy import copy
@@ -34,6 +35,7 @@ _PYTHON_IN_A_FIT = 1.5e-3  # seconds
 _ROWS_AT_ONCE = 8192
 _FITS_A_LEADER = 4
 _LEADERS_CLOSENESS = 0.01
+_BEGIN: Floats = np.empty(0)
 
 
 def suits_lockstep(problem: Problem, count: int) -> bool:
@@ -52,12 +54,34 @@ class Member(NamedTuple):
     hints: Hints | None = None
 
 
+class _Turns:
+    """Lets a few fits run at a time. Each that stops wakes the next, since a thread woken only to wait is dear."""
+
+    def __init__(self, count: int) -> None:
+        self._count = count
+        self._waiting: deque[tuple[_SteppedFit, Floats]] = deque()
+
+    def answer(self, answers: dict["_SteppedFit", Floats]) -> dict["_SteppedFit", Floats]:
+        """Returns the theta at which each wants its next pass, for those that have not ended."""
+        self._waiting = deque(answers.items())
+        for _ in range(self._count):
+            self.pass_on()
+        # Waiting for the last one first, this thread is woken only once or twice.
+        requests = {fit: fit.requests.get() for fit in reversed(answers)}
+        return {fit: theta for fit in answers if (theta := requests[fit]) is not None}
+
+    def pass_on(self) -> None:
+        try:
+            fit, answer = self._waiting.popleft()
+        except IndexError:
+            return
+        fit.answers.put(answer)
+
+
 class _SteppedFit(Problem):
     """A problem that is solved on its own thread, one stretch between passes at a time."""
 
-    def __init__(
-        self, member: Member, rows: Rows, null_value: float, settings: Settings, turns: threading.Semaphore
-    ) -> None:
+    def __init__(self, member: Member, rows: Rows, null_value: float, settings: Settings, turns: _Turns) -> None:
         super().__init__(rows, member.problem.loss, member.problem.penalty, member.problem.fit_intercept)
         # With an offset this takes a pass. Python 3.11 has one lock for a cached property of all instances, so a fit
         # that waited for the pass there would keep the others from ever asking for it.
@@ -65,25 +89,29 @@ class _SteppedFit(Problem):
         self._turns = turns
         self.solution: Future[Solution] = Future()
         self.requests: SimpleQueue[Floats | None] = SimpleQueue()  # a theta, or None once the fit has ended
-        self.answers: SimpleQueue[Floats | None] = SimpleQueue()  # its sums, or None to give up
+        self.answers: SimpleQueue[Floats | None] = SimpleQueue()  # _BEGIN, then sums, or None to give up
         self.thread = threading.Thread(target=self._run, args=(settings, member), daemon=True)
 
     def _run(self, settings: Settings, member: Member) -> None:
         try:
-            with self._turns:
-                self.solution.set_result(solve(self, settings, member.start, member.hints))
+            self._await_answer()
+            self.solution.set_result(solve(self, settings, member.start, member.hints))
         except Exception as error:
             self.solution.set_exception(error)
+        self._turns.pass_on()
         self.requests.put(None)
 
     def at(self, theta: Floats) -> Point:
+        self._turns.pass_on()
         self.requests.put(theta)
-        self._turns.release()
-        total = self.answers.get()
-        self._turns.acquire()
-        if total is None:
-            raise CancelledError
+        total = self._await_answer()
         return self.point(theta, float(total[0, -1]), total[:, :-1])
+
+    def _await_answer(self) -> Floats:
+        answer = self.answers.get()
+        if answer is None:
+            raise CancelledError
+        return answer
 
 
 def solve_in_lockstep(members: Sequence[Member], settings: Settings) -> list[Solution]:
@@ -95,18 +123,16 @@ def solve_in_lockstep(members: Sequence[Member], settings: Settings) -> list[Sol
     sample = sample_of(first.on(own_rows))  # which the rows then keep for them all
     # Only a fit's sums run without the GIL. More fits at once than those can keep busy would just contend for it.
     summing = first.hessian_seconds((sample.rows if sample else rows).shape)
-    turns = threading.Semaphore(min(rows.threads, 2 + int(summing / _PYTHON_IN_A_FIT)))
+    turns = _Turns(min(rows.threads, 2 + int(summing / _PYTHON_IN_A_FIT)))
     fits = [_SteppedFit(member, own_rows, first.null_value, settings, turns) for member in members]
     try:
         for fit in fits:
             fit.thread.start()
-        wanted = {fit: fit.requests.get() for fit in fits}
-        while waiting := {fit: theta for fit, theta in wanted.items() if theta is not None}:
+        waiting = turns.answer(dict.fromkeys(fits, _BEGIN))
+        while waiting:
             seconds = costs.pass_seconds(rows.shape, len(waiting) * loss.outputs)
             totals = rows.reduce(_losses_and_gradients, loss, np.stack(list(waiting.values())), seconds=seconds)
-            for fit, total in zip(waiting, totals, strict=True):
-                fit.answers.put(total)
-            wanted = {fit: fit.requests.get() for fit in waiting}
+            waiting = turns.answer(dict(zip(waiting, totals, strict=True)))
     finally:
         for fit in fits:
             fit.answers.put(None)  # after Ctrl-C or an error, each stops at its next pass
