@@ -2,7 +2,8 @@
 
 import operator
 import threading
-from concurrent.futures import ThreadPoolExecutor
+import time
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from reference import make_data
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from logitkit import LogisticRegression
-from logitkit.data.threads import fold, serial_blas
+from logitkit.data.threads import fold, in_turns, serial_blas, stop_if_abandoned
 
 
 def blas_threads():
@@ -78,6 +79,50 @@ def test_more_shares_than_the_pool_has_threads_all_finish(monkeypatch):
     with ThreadPoolExecutor(2) as pool:
         monkeypatch.setattr("logitkit.data.threads._pool", lambda: pool)
         assert fold(int, range(100), operator.add, threads=16) == 4950
+
+
+@pytest.mark.parametrize("threads", [1, 2, 3, 16])
+def test_jobs_in_turns_give_all_their_items_in_order(threads):
+    lengths = [0, 7, 1, 300, 2, 0, 40, 40, 5]
+    assert in_turns([iter(range(length)) for length in lengths], threads) == [list(range(n)) for n in lengths]
+
+
+def test_only_the_last_few_jobs_are_under_way_together():
+    under_way, counts = set(), []
+
+    def job(name):
+        under_way.add(name)
+        for _ in range(5):
+            counts.append(len(under_way))
+            yield name
+        under_way.remove(name)
+
+    in_turns([job(name) for name in range(100)], threads=2)
+    assert 2 < max(counts) <= 6
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt, MemoryError])
+@pytest.mark.parametrize("fails_on_caller", [True, False])
+def test_an_error_in_one_job_reaches_the_caller_and_stops_the_other_within_its_item(error, fails_on_caller):
+    both_running, has_stopped, caller = threading.Barrier(2), threading.Event(), threading.current_thread()
+
+    def job():
+        both_running.wait(60)
+        if (threading.current_thread() is caller) == fails_on_caller:
+            raise error
+        try:
+            for _ in range(60_000):
+                stop_if_abandoned()
+                time.sleep(0.001)
+        except CancelledError:
+            has_stopped.set()
+            raise
+        yield
+
+    with pytest.raises(error):
+        in_turns([job(), job()], threads=2)
+    assert has_stopped.wait(60)
+    stop_if_abandoned()  # the caller's own later work goes on
 
 
 def test_sixteen_threads_take_the_same_whitened_steps_as_one():

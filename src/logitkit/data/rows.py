@@ -107,7 +107,7 @@ class Rows(ABC):
         """The same matrix, with `change` applied to every block's targets. `class_weights` are the new totals."""
 
     def on_threads(self, count: int) -> Self:
-        """The same rows, where this process shares out their sums."""
+        """The same rows, with this many threads for their sums if they are in memory."""
         return self
 
     def upload(self, values: Floats) -> Any:
@@ -188,9 +188,12 @@ class MemoryRows(Rows):
 
     @cached_property
     def on_one_thread(self) -> Self:
-        return self.on_threads(1)
+        return self._with_threads(1)
 
     def on_threads(self, count: int) -> Self:
+        return self if count == self.threads else self._with_threads(count)
+
+    def _with_threads(self, count: int) -> Self:
         rows = copy(self)
         rows.threads = count
         rows._samples = {}

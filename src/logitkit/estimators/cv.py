@@ -9,7 +9,8 @@ from sklearn.utils.validation import check_is_fitted
 from logitkit.data.threads import serial_blas
 from logitkit.errors import InputError
 from logitkit.estimators.cv_plan import plan_folds, states_requests
-from logitkit.estimators.exact import ExactClassifier, solve_tasks
+from logitkit.estimators.exact import ExactClassifier
+from logitkit.estimators.tasks import solve_tasks
 from logitkit.evaluation import check_threshold_metric
 from logitkit.inputs import parameters
 from logitkit.inputs.options import FitOptions

@@ -1,37 +1,17 @@
 """What the estimators that use the Newton solver have in common."""
 
-from collections.abc import Sequence
 from functools import reduce
 from typing import ClassVar
 
 import numpy as np
 
-from logitkit.arrays import Floats, Ints
+from logitkit.arrays import Ints
 from logitkit.estimators.base import LinearClassifier
 from logitkit.estimators.pickles import Records
 from logitkit.inputs.training_set import TrainingSet, uncentred
-from logitkit.objective.losses import loss_for
-from logitkit.objective.penalties import Penalty
-from logitkit.objective.problem import Problem
 from logitkit.solvers.newton import joined_names
 from logitkit.solvers.separation import Separation
-from logitkit.solvers.solve import Solution, solve
-from logitkit.solvers.termination import Settings
-
-
-def solve_tasks(
-    data: TrainingSet,
-    penalties: Sequence[Penalty],
-    fit_intercept: bool,
-    settings: Settings,
-    start: Floats | None = None,
-) -> list[Solution]:
-    """One solution, or one for each class against the rest. There is a penalty for each, or one for all."""
-    solutions = []
-    for task, rows in enumerate(data.tasks()):
-        problem = Problem(rows, loss_for(rows), penalties[task if len(penalties) > 1 else 0], fit_intercept)
-        solutions.append(solve(problem, settings, None if start is None else start[data.outputs_of(task)]))
-    return solutions
+from logitkit.solvers.solve import Solution
 
 
 class ExactClassifier(LinearClassifier):

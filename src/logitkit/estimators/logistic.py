@@ -5,7 +5,8 @@ from typing import Any, Self
 import numpy as np
 
 from logitkit.arrays import Floats
-from logitkit.estimators.exact import ExactClassifier, solve_tasks
+from logitkit.estimators.exact import ExactClassifier
+from logitkit.estimators.tasks import solve_tasks
 from logitkit.inputs import parameters
 from logitkit.inputs.convergence import print_progress
 from logitkit.inputs.options import FitOptions

@@ -8,12 +8,12 @@ import numpy as np
 from logitkit.arrays import Array, Bools, Floats
 from logitkit.data.threads import serial_blas
 from logitkit.estimators.pickles import Records, plain_state, restored_state
+from logitkit.estimators.tasks import solve_paths
 from logitkit.inputs import parameters
 from logitkit.inputs.layout import Layout
 from logitkit.inputs.options import FitOptions
 from logitkit.inputs.training_set import TrainingSet, uncentred_intercepts
 from logitkit.objective.penalties import Penalty
-from logitkit.solvers.path import PathSolver
 from logitkit.tuning.grid import Grid, grid_from_data, read_grid
 
 _DEFAULT_COUNT = 100
@@ -142,9 +142,9 @@ def _solve_path(data: TrainingSet, unit: Penalty, grid: Grid, options: FitOption
     coefs = np.empty((len(order), data.n_outputs, data.rows.shape.columns))
     intercepts = np.empty(coefs.shape[:2])
     converged = np.ones(len(order), bool)
-    for task, rows in enumerate(data.tasks()):
-        solver = PathSolver(rows, unit, options.fit_intercept, options.settings(rows))
-        for place, solution in zip(order, solver.solve(grid.alphas[order].tolist()), strict=True):
+    paths = solve_paths(data, unit, grid.alphas[order].tolist(), options.fit_intercept, options.settings(data.rows))
+    for task, path in enumerate(paths):
+        for place, solution in zip(order, path, strict=True):
             coefs[place, data.outputs_of(task)] = solution.theta[:, :-1]
             intercepts[place, data.outputs_of(task)] = solution.theta[:, -1]
             if converged.all():

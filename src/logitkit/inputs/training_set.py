@@ -52,11 +52,16 @@ class TrainingSet(NamedTuple):
         n_classes = len(self.rows.class_weights)
         return n_classes if n_classes > 2 or self.one_vs_rest else 1
 
+    @property
+    def n_tasks(self) -> int:
+        return self.n_outputs if self.one_vs_rest else 1
+
     def tasks(self) -> Iterator[Rows]:
         """The rows of each model to fit: one in all, or one for each class against the rest."""
-        if not self.one_vs_rest:
-            return iter([self.rows])
-        return map(self.rows.one_against_rest, range(self.n_outputs))
+        return map(self.rows_of, range(self.n_tasks))
+
+    def rows_of(self, task: int) -> Rows:
+        return self.rows.one_against_rest(task) if self.one_vs_rest else self.rows
 
     def outputs_of(self, task: int) -> slice:
         return slice(task, task + 1) if self.one_vs_rest else slice(None)

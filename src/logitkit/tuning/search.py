@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from typing import Generic, NamedTuple, TypeVar
 
@@ -9,15 +10,14 @@ import numpy as np
 
 from logitkit.arrays import Floats, Ints
 from logitkit.data.rows import Rows
-from logitkit.data.threads import in_turns
 from logitkit.objective.losses import loss_for
 from logitkit.objective.penalties import Penalty
 from logitkit.objective.problem import Problem
+from logitkit.solvers.concurrency import problems_at_once, solve_jobs
 from logitkit.solvers.path import PathPoint, PathSolver
 from logitkit.solvers.solve import Solution
 from logitkit.solvers.termination import Settings
 from logitkit.tuning.choice import gaining_edges, mean_scores
-from logitkit.tuning.concurrency import folds_at_once, paths_at_once
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -184,29 +184,32 @@ class StrengthSearch(Generic[Key]):
             return []
         return [_Stretch(key, fold, l1_ratio, path, missing) for l1_ratio, path in paths.items()]
 
+    def _unit(self, stretch: _Stretch[Key]) -> Problem:
+        rows = stretch.fold.rows
+        return Problem(rows, loss_for(rows), stretch.fold.penalty(stretch.l1_ratio), self._fit_intercept)
+
     def _folds_at_once(self, like: _Stretch[Key]) -> int:
-        rows = like.fold.rows
-        unit = Problem(rows, loss_for(rows), like.fold.penalty(like.l1_ratio), self._fit_intercept)
-        return folds_at_once(unit, len(like.alphas), len(self._l1_ratios))
+        return problems_at_once(self._unit(like), fits=len(like.alphas) * len(self._l1_ratios))
 
     def _fit(self, stretches: list[_Stretch[Key]]) -> None:
         """The judges may be the user's, so they run on this thread, and in order."""
-        if len(stretches) == 1 or self._folds_at_once(stretches[0]) == 1:
-            for stretch in stretches:
-                guide = None if stretch.fold.model is None else dict(self._guide_for(stretch.fold, stretch.l1_ratio))
-                self._record(stretch, self._solve(stretch, stretch.fold.rows, guide))
-            return
-        first = stretches[0].fold.rows
-        at_once = min(paths_at_once(first), len(stretches))
-        jobs = [self._solve(each, each.fold.rows.on_threads(first.threads // at_once), None) for each in stretches]
-        for stretch, solutions in zip(stretches, in_turns(jobs, at_once), strict=True):
+        jobs = [partial(self._solve, stretch) for stretch in stretches]
+        solved = solve_jobs(jobs, self._unit(stretches[-1]), self._folds_at_once(stretches[-1]))
+        for stretch, solutions in zip(stretches, solved, strict=True):
             self._record(stretch, solutions)
 
-    def _solve(self, stretch: _Stretch[Key], rows: Rows, guide: Mapping[float, Floats] | None) -> Iterator[Solution]:
+    def _solve(self, stretch: _Stretch[Key], threads: int) -> Iterator[Solution]:
         """A path goes on from its last coefficients alone: to keep its solver would keep every fold's sample of X."""
-        recent = stretch.path.weakest if stretch.goes_on else []
-        unit = stretch.fold.penalty(stretch.l1_ratio)
-        return PathSolver(rows, unit, self._fit_intercept, self._settings, recent, guide).solve(stretch.alphas)
+        fold = stretch.fold
+        solver = PathSolver(
+            fold.rows.on_threads(threads),
+            fold.penalty(stretch.l1_ratio),
+            self._fit_intercept,
+            self._settings,
+            stretch.path.weakest if stretch.goes_on else [],
+            None if fold.model is None else dict(self._guide_for(fold, stretch.l1_ratio)),
+        )
+        return solver.solve(stretch.alphas)
 
     def _record(self, stretch: _Stretch[Key], solutions: Iterable[Solution]) -> None:
         key, fold, l1_ratio, path, alphas = stretch
