@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -20,6 +20,7 @@ from logitkit.tuning.folds import FoldData, FoldKey, Folds
 from logitkit.tuning.grid import Grid, decades_beyond, grid_from_data
 from logitkit.tuning.held_out import negative_log_loss
 from logitkit.tuning.scorers import Scoring, only_ranks
+from logitkit.tuning.scouting import SCOUTS_SETTINGS, is_worth_scouting, without_hopeless
 from logitkit.tuning.search import Candidate, Fold, Judge, StrengthSearch
 
 _SCORE, _LOG_LOSS = "score", "log-loss"  # the judges' names
@@ -117,15 +118,39 @@ class CrossValidation:
         grid = grid_from_data(self._folds.data, self._terms, self._l1_ratios, self._options.fit_intercept, asked)
         if asked is not None:
             return grid
+        alphas = self._worth_trying(grid.alphas)
         for task in self._tasks:
-            self._search.scores(self._splits(task), grid.alphas)  # this shows which tasks can be tuned
+            self._search.scores(self._splits(task), alphas)  # this shows which tasks can be tuned
         alphas = self._search.grow(
             [self._splits(task) for task in self._tunable_tasks()],
-            grid.alphas,
-            stronger=decades_beyond(grid.alphas[0], stronger=True),
-            weaker=decades_beyond(grid.alphas[-1], stronger=False),
+            alphas,
+            stronger=decades_beyond(alphas[0], stronger=True),
+            weaker=decades_beyond(alphas[-1], stronger=False),
         )
         return Grid.of(alphas)
+
+    def _worth_trying(self, alphas: Floats) -> Floats:
+        """Any other score may be best where the log-loss is hopeless.
+
+        The scout is the last fold, which in a time series has the most rows to learn from.
+        """
+        _, held_out = self._folds.splits[-1]
+        if self._scoring is not None or not is_worth_scouting(self._folds.data.rows_of(task=0), len(held_out)):
+            return alphas
+        fit_intercept = self._options.fit_intercept
+        scout = StrengthSearch(self._quiet_fold, self._l1_ratios, SCOUTS_SETTINGS, fit_intercept=fit_intercept)
+
+        def log_losses(search: StrengthSearch[FoldKey], folds: slice, alphas: Floats) -> Floats:
+            return -np.array([mean_scores(search.scores(self._splits(task)[folds], alphas)) for task in self._tasks])
+
+        return without_hopeless(
+            alphas, partial(log_losses, scout, slice(-1, None)), partial(log_losses, self._search, slice(None))
+        )
+
+    def _quiet_fold(self, key: FoldKey) -> Fold | None:
+        """One that does not warn of a fit that has not converged."""
+        fold = self._build_fold(key)
+        return fold and replace(fold, on_solution=None)
 
     def _choose(self, task: int, scores: Floats, alphas: Floats, rule: str) -> tuple[int, int]:
         log_scores = self._search.scores(self._splits(task, _LOG_LOSS), alphas)
