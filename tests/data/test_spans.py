@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 
 from logitkit.data.spans import equal_shares, weighted_spans
 from logitkit.inputs.training_set import prepare
@@ -18,6 +19,13 @@ def test_shares_hold_every_row_with_weight_in_order(lengths, count):
     assert met[weights[met] > 0].tolist() == np.flatnonzero(weights).tolist()
     assert len(shares) <= count
     assert len({len(own) for own in rows[:-1]}) <= 1
+
+
+@pytest.mark.parametrize(("columns", "spans"), [(10, 2), (4000, 1)])
+def test_a_fold_of_wide_sparse_rows_is_not_cut_up_to_skip_a_few(columns, spans):
+    X = sparse.csr_array((np.ones(5000), np.arange(5000) % columns, np.arange(5001)))
+    rows = prepare(X, np.arange(5000) % 2, n_jobs=1).rows.fold(np.arange(5000) // 1000 != 2)
+    assert rows.reduce(lambda block: 1, seconds=0.01) == spans
 
 
 @pytest.mark.parametrize(("is_fold", "expected"), [(True, 4000), (False, 5000)])

@@ -33,6 +33,10 @@ class Shape(NamedTuple):
     def entries(self) -> float:
         return self.rows * (self.dense_width + self.sparse_width)
 
+    @property
+    def rows_to_meet_each_column(self) -> float:
+        return self.columns / max(self.dense_width + self.sparse_width, 1e-9)
+
     def narrowed(self, share: float) -> "Shape":
         """With this share of the columns."""
         return Shape(self.rows, round(share * self.columns), round(share * self.dense_width), share * self.sparse_width)

@@ -177,7 +177,9 @@ class MemoryRows(Rows):
             threads * math.ceil(seconds / threads / _LONGEST_TASK), math.ceil(self.shape.rows / _FEWEST_ROWS_IN_A_TASK)
         )
         if count not in self._tasks:
-            spans = weighted_spans(self.whole.targets.weights) if self._is_fold else [(0, self.shape.rows)]
+            spans = [(0, self.shape.rows)]
+            if self._is_fold:
+                spans = weighted_spans(self.whole.targets.weights, self.shape.rows_to_meet_each_column)
             self._tasks[count] = [[self.whole.window(*span) for span in share] for share in equal_shares(spans, count)]
 
         def run(blocks: list[Block]) -> Result:

@@ -7,14 +7,18 @@ from logitkit.arrays import Floats
 Span = tuple[int, int]  # the first row, and the one after the last
 
 _WORTH_SKIPPING = 512  # rows
+_ENTRIES_A_COLUMN = 5  # take as long as its share of a span's own work
 
 
-def weighted_spans(weights: Floats) -> list[Span]:
-    """All the rows but the long runs that have no weight, such as those that an unshuffled fold leaves out."""
+def weighted_spans(weights: Floats, rows_to_meet_each_column: float = 1.0) -> list[Span]:
+    """All the rows but the long runs that have no weight, such as those that an unshuffled fold leaves out.
+
+    Each span has a gradient of its own to clear and to add, which for sparse rows costs as much as very many of them.
+    """
     counted = np.flatnonzero(weights > 0)
     if not len(counted):
         return [(0, len(weights))]
-    gaps = np.flatnonzero(np.diff(counted) > _WORTH_SKIPPING)
+    gaps = np.flatnonzero(np.diff(counted) > max(_WORTH_SKIPPING, _ENTRIES_A_COLUMN * rows_to_meet_each_column))
     firsts = counted[np.append(0, gaps + 1)]
     lasts = counted[np.append(gaps, -1)]
     return list(zip(firsts.tolist(), (lasts + 1).tolist(), strict=True))

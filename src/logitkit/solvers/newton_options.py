@@ -36,7 +36,7 @@ def sample_size(problem: Problem) -> int | None:
         return None
     hessian_passes = problem.hessian_seconds(shape) / (problem.pass_seconds + problem.rows.latency)
     # A sparse row tells of only a few of the parameters.
-    rows_to_meet_each = parameters * shape.columns / max(shape.dense_width + shape.sparse_width, 1e-9)
+    rows_to_meet_each = parameters * shape.rows_to_meet_each_column
     almost_free = shape.rows / max(40, 4 * hessian_passes)
     size = max(_ROWS_PER_PARAMETER * rows_to_meet_each, almost_free, _FEWEST_SAMPLE_ROWS)
     size = min(size, problem.rows.largest_sample)
