@@ -6,9 +6,12 @@ import numpy as np
 import pytest
 from reference import objective, violation, word_counts
 from scipy import sparse
+from sklearn.base import clone
+from sklearn.metrics import log_loss
 
 from logitkit import InputError, LogisticRegression, LogisticRegressionCV
 from logitkit.data.sparse import Sparse
+from logitkit.solvers.fewer_columns import SharedAmongCopies
 
 
 def twice(classes=2):
@@ -37,19 +40,67 @@ def test_the_first_copy_takes_the_whole_coefficient(classes):
     assert objective(X, y, model.coef_, model.intercept_, 1) == pytest.approx(best, rel=1e-8)
 
 
+@pytest.mark.parametrize("l1_ratio", [0, 1])
 @pytest.mark.parametrize("bad", [np.nan, np.inf])
-def test_a_bad_cell_is_named_even_in_a_copy_and_a_row_of_no_weight(bad):
-    X, y = twice()
+def test_a_bad_cell_is_named_even_in_a_copy_and_a_row_of_no_weight(bad, l1_ratio):
+    X, y = twice(classes=3)
     X = X.tolil()
     X[5, 700] = bad
     with pytest.raises(InputError, match="column 700, row 5"):
-        LogisticRegression(l1_ratio=1).fit(X.tocsr(), y, np.arange(len(y)) != 5)
+        LogisticRegression(l1_ratio=l1_ratio).fit(X.tocsr(), y, np.arange(len(y)) != 5)
 
 
-def test_an_elastic_net_still_shares_it():
-    model = LogisticRegression(l1_ratio=0.9, tol=1e-13).fit(*twice())
+def with_copies(classes):
+    """Each of 300 words stands from one to nine times, in a random order."""
+    X, y = word_counts(0, 200, 300, classes)
+    generator = np.random.default_rng(0)
+    originals = generator.permutation(np.repeat(np.arange(300), generator.integers(1, 10, 300)))
+    return X[:, originals], y, originals
+
+
+@pytest.fixture
+def widths(monkeypatch):
+    """Of the problems in which copies were merged under a ridge."""
+    seen, widen = [], SharedAmongCopies.widen
+    monkeypatch.setattr(
+        SharedAmongCopies, "widen", lambda self, theta: seen.append(theta.shape[1]) or widen(self, theta)
+    )
+    return seen
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+@pytest.mark.parametrize("l1_ratio", [0, 0.5])
+@pytest.mark.parametrize("options", [{}, {"fit_intercept": False}, {"standardize": True}], ids=str)
+def test_under_a_ridge_copies_get_the_equal_shares_of_a_dense_fit(widths, classes, l1_ratio, options):
+    X, y, _ = with_copies(classes)
+    weights = np.arange(200) % 3
+    model = LogisticRegression(l1_ratio=l1_ratio, tol=1e-14, warm_start=True, **options)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("logitkit.data.compression._FEWEST_CELLS", np.inf)
+        expected = clone(model).fit(X.toarray(), y, weights)
+    assert not widths
+    np.testing.assert_allclose(model.fit(X, y, weights).coef_, expected.coef_, atol=1e-5)
     assert model.coef_.any()
-    np.testing.assert_allclose(model.coef_[:, :400], model.coef_[:, 400:], atol=1e-4)
+    assert widths[0] <= 301
+    assert model.set_params(tol=1e-10).fit(X, y, weights).n_iter_[0] == 0
+
+
+def test_copies_under_unequal_ridges_share_by_their_penalties(widths):
+    X, y, originals = with_copies(3)
+    factors = np.linspace(1, 2, len(originals))
+    weighted = LogisticRegression(penalty_factor=factors, tol=1e-14).fit(X, y).coef_ * factors
+    assert not widths
+    np.testing.assert_allclose(weighted, weighted[:, np.unique(originals, return_index=True)[1][originals]], atol=1e-5)
+
+
+def test_columns_that_are_copies_only_in_a_fold_score_its_held_out_rows_rightly(widths):
+    X, y, _ = with_copies(3)
+    X = sparse.vstack([X, sparse.random_array((50, X.shape[1]), density=0.02, rng=0)], format="csr")
+    y, train, test = np.append(y, y[:50]), np.arange(200), np.arange(200, 250)
+    tuned = LogisticRegressionCV(Cs=[1.0], cv=[(train, test)], tol=1e-13).fit(X, y)
+    assert widths
+    expected = LogisticRegression(tol=1e-13).fit(X[train], y[train]).predict_proba(X[test])
+    assert -tuned.scores_.item() == pytest.approx(log_loss(y[test], expected), rel=1e-6)
 
 
 def test_a_copy_with_a_lighter_penalty_takes_it():

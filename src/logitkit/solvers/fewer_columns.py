@@ -1,40 +1,56 @@
-"""A sparse problem, restated without columns whose coefficients can be left at zero.
+"""A sparse problem, restated without the columns that are empty or are copies of others.
 
 Hashed text fills a few thousand of a million columns. An empty one costs a pass nothing, but has its place in every
-vector.
+vector. So has a copy, and most pairs of words are copies, since they stand in one document alone.
 
-Under a lasso, any way to share a coefficient among copies of a column has the same objective, so the first takes it
-all. Left in, every copy of a column in use is on the edge of entering: they crowd the working set and make its Hessian
-singular.
+The scores see only the sum b of the coefficients of m copies. A ridge on them is least with equal shares, where it is
+l2 / m * b^2 / 2. Under a lasso any way to share has the same objective, so the first takes it all. Left in, every copy
+of a column in use is on the edge of entering: they crowd the working set and make its Hessian singular.
 """
 
 import numpy as np
 
 from logitkit.arrays import Floats
 from logitkit.data.rows import KeptColumns, MemoryRows
-from logitkit.objective.penalties import Lasso, Penalty
+from logitkit.objective.penalties import Lasso, Penalty, Ridge
 from logitkit.objective.problem import Problem
+
+_ENTRIES_A_COEFFICIENT = 8  # with more, a ridge's fit saves less than the search for copies takes
+
+
+def without_empty_columns(problem: Problem) -> "FewerColumns | None":
+    """None unless many are empty."""
+    rows = problem.rows
+    filled = rows.filled_columns if isinstance(rows, MemoryRows) and _is_elastic_net(problem.penalty) else None
+    return filled and FewerColumns(problem, filled)
+
+
+def without_copies(problem: Problem) -> "FewerColumns | None":
+    """None unless many are copies, and the penalty is alike for a column and its copies."""
+    penalty, rows = problem.penalty, problem.rows
+    if not isinstance(rows, MemoryRows) or rows.shape.dense_width or not _is_elastic_net(penalty):
+        return None
+    l2 = penalty.quadratic.diagonal
+    has_ridge = l2.any()
+    if has_ridge and (
+        rows.level_groups or rows.shape.entries > _ENTRIES_A_COEFFICIENT * problem.loss.outputs * len(l2)
+    ):
+        return None
+    if penalty.may_run_away or not (distinct := rows.distinct_columns):
+        return None
+    strengths = [l2, penalty.l1] if isinstance(penalty, Lasso) else [l2]
+    if not all(np.array_equal(each[distinct.firsts], each[:-1]) for each in strengths):
+        return None
+    return SharedAmongCopies(problem, distinct) if has_ridge else FewerColumns(problem, distinct)
+
+
+def _is_elastic_net(penalty: Penalty) -> bool:
+    """Whether it holds each coefficient towards zero on its own."""
+    return type(penalty) in (Penalty, Lasso) and penalty.quadratic.is_diagonal
 
 
 class FewerColumns:
-    @classmethod
-    def without_empty(cls, problem: Problem) -> "FewerColumns | None":
-        """None unless many are empty, and the penalty holds each coefficient towards zero on its own."""
-        penalty, rows = problem.penalty, problem.rows
-        if not isinstance(rows, MemoryRows) or type(penalty) not in (Penalty, Lasso):
-            return None
-        filled = rows.filled_columns if penalty.quadratic.is_diagonal else None
-        return cls(problem, filled) if filled else None
-
-    @classmethod
-    def without_copies(cls, problem: Problem) -> "FewerColumns | None":
-        """None unless the penalty is L1 alone, and alike for a column and its copies."""
-        penalty, rows = problem.penalty, problem.rows
-        if type(penalty) is not Lasso or not isinstance(rows, MemoryRows) or rows.shape.dense_width:
-            return None
-        if penalty.quadratic.diagonal.any() or penalty.may_run_away or not (distinct := rows.distinct_columns):
-            return None
-        return cls(problem, distinct) if np.array_equal(penalty.l1[distinct.firsts], penalty.l1[:-1]) else None
+    """The columns that are left out get zero."""
 
     def __init__(self, problem: Problem, columns: KeptColumns) -> None:
         self._size = problem.rows.shape.columns + 1
@@ -54,3 +70,20 @@ class FewerColumns:
         wide = np.zeros((len(theta), self._size))
         wide[:, self._kept] = theta
         return wide
+
+
+class SharedAmongCopies(FewerColumns):
+    """A column that is kept stands for all its copies, which get equal shares of its coefficient."""
+
+    def __init__(self, problem: Problem, columns: KeptColumns) -> None:
+        super().__init__(problem, columns)
+        places = np.empty(self._size, np.intp)
+        places[self._kept] = np.arange(len(self._kept))
+        self._places = np.append(places[self._firsts], places[-1])
+        self._counts = np.bincount(self._places)
+        penalty = self.problem.penalty
+        ridge = Ridge(penalty.quadratic.diagonal / self._counts)
+        self.problem.penalty = Lasso(ridge, penalty.l1) if isinstance(penalty, Lasso) else Penalty(ridge)
+
+    def widen(self, theta: Floats) -> Floats:
+        return np.asarray(theta / self._counts).take(self._places, axis=1)

@@ -10,7 +10,7 @@ from logitkit.data.threads import serial_blas
 from logitkit.kernels.small.newton import ROUNDING
 from logitkit.objective.problem import Point, Problem, finite
 from logitkit.solvers.compiled import minimise_in_kernel, plan_kernel
-from logitkit.solvers.fewer_columns import FewerColumns
+from logitkit.solvers.fewer_columns import without_copies, without_empty_columns
 from logitkit.solvers.hints import Hints
 from logitkit.solvers.multipliers import minimise_with_far_rows, suits_multipliers
 from logitkit.solvers.newton import Minimum, minimise
@@ -78,10 +78,10 @@ def descend(
     problem: Problem, settings: Settings, start: Floats | None, may_run_away: bool, hints: Hints | None = None
 ) -> Minimum:
     """The quickest way to the minimum, with no search for separation."""
-    fewer = FewerColumns.without_empty(problem)
+    fewer = without_empty_columns(problem)
     if start is None and not fewer and (null := null_if_optimal(problem, settings)):
         return null
-    if fewer := fewer or FewerColumns.without_copies(problem):
+    if fewer := fewer or without_copies(problem):
         # The hints are about the whole problem's columns, so they stay behind.
         minimum = descend(fewer.problem, settings, None if start is None else fewer.narrow(start), may_run_away)
         return minimum._replace(theta=fewer.widen(minimum.theta))
