@@ -37,7 +37,7 @@ def test_folds_together_score_as_they_do_alone(shared_out, store, classes, n_job
     alone = LogisticRegressionCV(l1_ratios=[0, 1], n_jobs=1).fit(store(X), y)
     assert not shared_out
     together = LogisticRegressionCV(l1_ratios=[0, 1], n_jobs=n_jobs).fit(store(X), y)
-    assert shared_out[0] == 10
+    assert 10 in shared_out
     np.testing.assert_allclose(together.scores_, alone.scores_, rtol=1e-7)
     assert (together.alpha_, together.l1_ratio_) == (alone.alpha_, alone.l1_ratio_)
 

@@ -54,9 +54,9 @@ def block_solve_seconds(cells: float) -> float:
     return 6 * cells * _DENSE_ENTRY
 
 
-def dual_epoch_seconds(shape: Shape) -> float:
+def dual_epoch_seconds(shape: Shape, outputs: int) -> float:
     """One epoch of dual ascent, which visits the rows in a random order and takes a logarithm or two for each."""
-    return shape.rows * (1.5 * shape.sparse_width * _SPARSE_ENTRY + 10 * _ROW)
+    return 1.5 * pass_seconds(shape, outputs) + shape.rows * 8.5 * _ROW
 
 
 def product_seconds(multiplications: float) -> float:

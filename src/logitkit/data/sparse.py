@@ -142,7 +142,7 @@ class Sparse(Matrix):
         return firsts
 
     def add_scores(self, coef: Floats, out: Floats) -> None:
-        sparse.add_scores(*self.stored, _turned(coef), out, _room_for_row(len(coef)))
+        sparse.add_scores(*self.stored, by_column_and_output(coef), out, _room_for_row(len(coef)))
 
     def transposed(self, values: Floats) -> Floats:
         out = np.zeros((self.shape.columns, _padded(len(values))))
@@ -154,7 +154,7 @@ class Sparse(Matrix):
         gradient, totals = np.zeros((self.shape.columns + 2, _padded(outputs))), np.zeros((outputs, 2))
         room = np.empty((outputs + SCRATCH_LINES, _TILE_ROWS))
         sparse.fused_pass(
-            *self.stored, _turned(theta), gradient, _room_for_row(outputs),
+            *self.stored, by_column_and_output(theta), gradient, _room_for_row(outputs),
             theta, link, room[:outputs], room[outputs:], totals,
         )  # fmt: skip
         gradient[-2:, :outputs] = totals.T
@@ -193,7 +193,7 @@ def _padded(outputs: int) -> int:
     return outputs if outputs == 1 else round_up(outputs, QUAD)
 
 
-def _turned(coef: Floats) -> Floats:
+def by_column_and_output(coef: Floats) -> Floats:
     """As the kernels lay coefficients out."""
     if _padded(len(coef)) == len(coef):
         return np.ascontiguousarray(coef.T)

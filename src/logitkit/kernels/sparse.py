@@ -49,7 +49,7 @@ def row_dot(values: Values, indices: Ints, entry: Any, end: Any, coef: Floats) -
 
 
 @inlined_part
-def _row_scores(values: Values, indices: Ints, first: Any, end: Any, coef: Floats, row: Floats) -> None:
+def row_scores(values: Values, indices: Ints, first: Any, end: Any, coef: Floats, row: Floats) -> None:
     in_vectors = row.size - row.size % WIDTH
     for k in range(0, in_vectors, WIDTH):
         sums = splat(0.0)
@@ -64,17 +64,18 @@ def _row_scores(values: Values, indices: Ints, first: Any, end: Any, coef: Float
 
 
 @inlined_part
-def _add_row(values: Values, indices: Ints, first: Any, end: Any, row: Floats, out: Floats) -> None:
+def add_row(values: Values, indices: Ints, first: Any, end: Any, row: Floats, out: Floats, scales: Values) -> None:
+    """Each column's part is multiplied by its scale, if there are any."""
     in_vectors = row.size - row.size % WIDTH
     for k in range(0, in_vectors, WIDTH):
         run = load(row, 0, k, k + WIDTH)
         for entry in range(first, end):
-            j, x = indices[entry], entry_value(values, entry)
+            j, x = indices[entry], entry_value(values, entry) * entry_value(scales, indices[entry])
             store(out, j, k, k + WIDTH, multiply_add(splat(x), run, load(out, j, k, k + WIDTH)))
     for k in range(in_vectors, row.size, QUAD):
         quad = load_quad(row, 0, k)
         for entry in range(first, end):
-            j, x = indices[entry], entry_value(values, entry)
+            j, x = indices[entry], entry_value(values, entry) * entry_value(scales, indices[entry])
             store_quad(out, j, k, multiply_add(splat_quad(x), quad, load_quad(out, j, k)))
 
 
@@ -86,7 +87,7 @@ def _scores(values: Values, indices: Ints, starts: Ints, coef: Floats, out: Floa
         if row is None:
             out[0, i] += row_dot(values, indices, starts[i], starts[i + 1], coef)
         else:
-            _row_scores(values, indices, starts[i], starts[i + 1], coef, row)
+            row_scores(values, indices, starts[i], starts[i + 1], coef, row)
             for k in range(outputs):
                 out[k, i] += row[0, k]
 
@@ -106,7 +107,7 @@ def _gradient(values: Values, indices: Ints, starts: Ints, residuals: Floats, ou
         else:
             for k in range(outputs):
                 row[0, k] = residuals[k, i]
-            _add_row(values, indices, starts[i], starts[i + 1], row, out)
+            add_row(values, indices, starts[i], starts[i + 1], row, out, None)
 
 
 @kernel

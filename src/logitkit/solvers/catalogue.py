@@ -11,6 +11,7 @@ from logitkit.data.matrix import Shape
 from logitkit.data.rows import Sample
 from logitkit.objective.penalties.base import Face
 from logitkit.objective.problem import Point, Problem
+from logitkit.solvers.dual_option import dual_option
 from logitkit.solvers.hints import Hints
 from logitkit.solvers.newton_options import NewtonOptions
 from logitkit.solvers.option import AFFORDABLE, StepOption
@@ -20,7 +21,6 @@ from logitkit.solvers.steps.cholesky import LARGEST_HESSIAN
 from logitkit.solvers.steps.class_lassos import ClassLassos, ClassLassoStep
 from logitkit.solvers.steps.conjugate import ConjugateStep
 from logitkit.solvers.steps.coordinate import USUAL_SWEEPS, CoordinateStep, LassoCoordinateStep
-from logitkit.solvers.steps.dual import EPOCHS, DualStep, is_wide_enough, penalty_weakness
 from logitkit.solvers.steps.full_columns import FullColumnBlocks, correlated_full_columns
 from logitkit.solvers.steps.group_lasso import GroupCoordinateStep
 from logitkit.solvers.steps.preconditioners import ClassBlocks, Diagonal, moments_near_separation, shared_variance
@@ -58,7 +58,6 @@ _HESSIANS_FOR_DEAR_LASSOS = 4  # the most room that they take, which is what the
 _DEAR_LASSO_MOVES = 50  # that a change to those commits a fit to
 _TOO_TALL_TO_SWEEP = 12  # rows for each coefficient of a class that wants to move
 _PASSES_A_PRODUCT = 2
-_WEAK_FOR_THE_DUAL = 0.3  # the least `penalty_weakness`
 _DEAR_SWEEPS = 20  # passes a move
 _MOVES_IN_A_CRAWL = 30  # that dear sweeps are priced at: they converge slowly, and each takes several rounds
 _CLASSES_OVERLAP = 0.3  # of the null model's loss
@@ -98,7 +97,7 @@ class StepCatalogue:
         self._newton = NewtonOptions(problem, sample, self._hints, self.pass_seconds)
         self._pairs = CurvaturePairs()
         self._is_whitened = False
-        self._dual_step: DualStep | None = None
+        self._dual = dual_option(problem, self.pass_seconds)
         self._conjugate_step: ConjugateStep | None = None
         self._wants_stiff_pairs = False
         self._wants_dear_lassos = False
@@ -111,14 +110,16 @@ class StepCatalogue:
         """With `follows_working_set`, the costs change from point to point."""
         columns, shape = self._working_set(point, is_first)
         sweeps = self._coordinate_descent(point, columns, shape)
-        newtons, blocks = self._newton.at(point, columns, shape), self._class_blocks()
+        newtons = self._newton.at(point, columns, shape)
+        blocks = [] if self._dual else self._class_blocks()  # on text they cost more than a stiff diagonal, and do less
         lassos = self._class_lassos(point, sweeps, passes_spent, has_newton=bool(newtons))
         if lassos and is_first and self._is_too_tall_to_sweep(point):
             if self._is_nearly_diagonal and self._has_rows_for_own_diagonals:
                 sweeps = sweeps and sweeps._replace(allowance=0)
             else:
                 lassos = lassos._replace(allowance=2 * AFFORDABLE)
-        offered = [self._dual_ascent(), None if newtons or blocks else self._stiff_diagonal(), sweeps, lassos]
+        stiff_diagonal = None if newtons or blocks else self._stiff_diagonal()
+        offered = [self._dual, stiff_diagonal, sweeps, lassos]
         others = [option for option in offered if option] + newtons
         whitening = self._whitening(others if self._is_whitening_affordable else blocks + others)
         stiff = self._stiff_whitening(blocks)
@@ -228,20 +229,6 @@ class StepCatalogue:
         solving = stiff_whitening.solving_seconds(problem) / self.pass_seconds
         option = StepOption("stiff-whitened-l-bfgs", passes, build, move_passes=1 + solving, staleness=STALENESS)
         return [option._replace(allowance=0, drifts=True, builds=2 + _STIFF_MOVES * solving / passes)]
-
-    def _dual_ascent(self) -> StepOption | None:
-        problem, shape = self._problem, self._problem.rows.shape
-        if not is_wide_enough(shape) or not DualStep.can_solve(problem):
-            return None
-        if penalty_weakness(problem) < _WEAK_FOR_THE_DUAL:
-            return None
-
-        def build(point: Point) -> Step:
-            self._dual_step = self._dual_step or DualStep(problem, point)
-            return self._dual_step
-
-        passes = 1 + EPOCHS * costs.dual_epoch_seconds(shape) / self.pass_seconds
-        return StepOption("dual-ascent", passes, build, is_reusable=False, builds=6)
 
     def _class_blocks(self) -> list[StepOption]:
         problem = self._problem

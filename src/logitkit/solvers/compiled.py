@@ -19,10 +19,11 @@ from logitkit.kernels.small.sweeps import COLUMNS_A_ROW, Sweeps
 from logitkit.objective.losses import Binomial, Multinomial
 from logitkit.objective.penalties import Lasso, Penalty
 from logitkit.objective.problem import Problem
+from logitkit.solvers.dual_option import is_wide_enough, penalty_weakness
 from logitkit.solvers.newton import Minimum, relative_gap
 from logitkit.solvers.newton_options import sample_size
 from logitkit.solvers.steps.cholesky import LARGEST_HESSIAN
-from logitkit.solvers.steps.dual import DualStep, is_wide_enough, penalty_weakness
+from logitkit.solvers.steps.dual import BinomialDualStep
 from logitkit.solvers.termination import Settings, Status
 from logitkit.solvers.working_set import SMALLEST_WORKING_SET
 
@@ -82,7 +83,7 @@ def _for_ridge(problem: Problem) -> Method | None:
     if not shape.dense_width:
         size = outputs * (shape.entries + _ENTRIES_A_SPARSE_ROW * rows + columns / 2)
         most = _MOST_SPARSE
-        if size > _MOST_FOR_THE_DUAL and is_wide_enough(shape) and DualStep.can_solve(problem):
+        if size > _MOST_FOR_THE_DUAL and is_wide_enough(problem) and BinomialDualStep.can_solve(problem):
             most = _MOST_IF_STRONG if penalty_weakness(problem) < _STRONG else _MOST_FOR_THE_DUAL
         return _conjugate_gradients(problem) if size <= most else None
     if columns > _WIDE * rows:

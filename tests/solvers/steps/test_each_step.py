@@ -53,6 +53,7 @@ STEPS = [
     ("whitened-l-bfgs", make_data, (2000, 300, 40), 0),
     ("stiff-whitened-l-bfgs", make_data, (800, 600, 20), 0),
     ("dual-ascent", word_counts, (1500, 4600, 2), 0),
+    ("dual-ascent", word_counts, (1500, 4000, 3), 0),
     ("coordinate-descent", word_counts, (1000, 400, 5), 1),
     ("coordinate-descent", make_data, (200, 150, 3), 0.5),
     ("coordinate-descent", make_data, (300, 60, 12), 1),

@@ -14,6 +14,7 @@ from logitkit.objective.penalties import elastic_net
 from logitkit.objective.penalties.base import Face
 from logitkit.objective.problem import Problem
 from logitkit.solvers import catalogue
+from logitkit.solvers.catalogue import StepCatalogue
 from logitkit.solvers.steps import stiff_diagonal
 from logitkit.solvers.steps.stiff_diagonal import StiffDiagonal
 
@@ -61,7 +62,18 @@ def test_it_inverts_the_largest_terms_plus_a_centred_diagonal_of_the_rest(monkey
     np.testing.assert_allclose(found, expected - expected.mean(axis=0), atol=1e-4)
 
 
-def test_it_takes_under_half_the_moves_of_the_diagonal(monkeypatch):
+@pytest.fixture
+def without_dual(monkeypatch):
+    monkeypatch.setattr("logitkit.solvers.dual_option._WEAK_ENOUGH", np.inf)
+
+
+@pytest.fixture
+def with_every_copy(monkeypatch):
+    """Merged, these documents' rare words would leave too few columns for the dual."""
+    monkeypatch.setattr("logitkit.solvers.fewer_columns._ENTRIES_A_COEFFICIENT", 0)
+
+
+def test_it_takes_under_half_the_moves_of_the_diagonal(monkeypatch, without_dual):
     X, y = documents(0, 2000, 4000, 12)
     model = LogisticRegression(C=100).fit(X, y)
     monkeypatch.setattr(stiff_diagonal, "_MOST_ROWS_A_COLUMN", 0)
@@ -86,14 +98,14 @@ def test_the_gap_holds(on_few_columns, classes, options, tol):
     assert breach(model, X.toarray(), y, weights, offset, measure=excess) <= max(2 * model.gap_, 1e-12) <= 2 * tol
 
 
-def test_an_easy_fit_does_without_it():
+def test_an_easy_fit_does_without_it(without_dual):
     X, y = documents(0, 2000, 4000, 12)
     assert (
         LogisticRegression().fit(sparse.csr_array(X / np.sqrt(X.power(2).sum(axis=1))[:, None]), y).solver_ == "l-bfgs"
     )
 
 
-def test_a_few_huge_cells_hide_no_gain():
+def test_a_few_huge_cells_hide_no_gain(without_dual, with_every_copy):
     X, y = documents(0, 600, 4000, 12)
     X.data[np.random.default_rng(0).integers(X.nnz, size=3)] = 999_999_999
     loose, close = (LogisticRegression(C=100, tol=tol).fit(X, y) for tol in (1e-4, 1e-8))
@@ -102,27 +114,28 @@ def test_a_few_huge_cells_hide_no_gain():
     assert found / least - 1 <= loose.gap_
 
 
-def test_it_takes_over_from_a_dual_that_copies_hold_up(monkeypatch):
+def test_it_takes_over_from_a_dual_that_copies_hold_up(monkeypatch, with_every_copy):
     X, y = documents(0, 6000, 200_000)
     X = TfidfTransformer().fit_transform(X)
     model = LogisticRegression(C=10_000).fit(X, y)
     assert model.solver_ == "dual-ascent+stiff-l-bfgs"
-    monkeypatch.setattr(stiff_diagonal, "_MOST_ROWS_A_COLUMN", 0)
+    monkeypatch.setattr(StepCatalogue, "_stiff_diagonal", lambda _: None)
     plain = LogisticRegression(C=10_000).fit(X, y)
+    assert plain.solver_.startswith("dual-ascent")
     assert model.n_iter_[0] < plain.n_iter_[0]
     found, least = (objective(X, y, each.coef_, each.intercept_, l2=1e-4) for each in (model, plain))
     assert found == pytest.approx(least, rel=1e-8)
 
 
-def test_text_goes_to_the_dual_only_if_it_is_very_wide():
+def test_text_goes_to_the_dual_only_if_it_is_very_wide(with_every_copy):
     assert LogisticRegression().fit(*documents(0, 12_000, 20_000)).solver_ == "l-bfgs"
     assert LogisticRegression().fit(*documents(0, 3000, 200_000)).solver_.startswith("dual-ascent")
 
 
-def test_the_dual_revisits_copies_that_have_other_labels(monkeypatch):
+def test_the_dual_revisits_copies_that_have_other_labels(monkeypatch, with_every_copy):
     X, y = documents(0, 6000, 200_000)
     X = TfidfTransformer().fit_transform(X)
-    monkeypatch.setattr(stiff_diagonal, "_MOST_ROWS_A_COLUMN", 0)
+    monkeypatch.setattr(StepCatalogue, "_stiff_diagonal", lambda _: None)
     model = LogisticRegression(C=100).fit(X, y)
     monkeypatch.setattr("logitkit.solvers.steps.dual._SLOW", np.inf)
     plain = LogisticRegression(C=100).fit(X, y)
