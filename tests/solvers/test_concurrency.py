@@ -11,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import KFold
 
 from logitkit import LogisticRegression, LogisticRegressionCV, logistic_path
+from logitkit.data.threads import in_turns
 from logitkit.solvers import concurrency
 
 pytestmark = pytest.mark.filterwarnings("ignore:The best score is at the edge")
@@ -19,13 +20,15 @@ pytestmark = pytest.mark.filterwarnings("ignore:The best score is at the edge")
 @pytest.fixture
 def shared_out(monkeypatch):
     """The number of jobs, each time that some run together."""
-    counts, in_turns = [], concurrency.in_turns
+    counts = []
 
     def counting(jobs, threads):
-        counts.append(len(jobs))
+        if threads > 1:
+            counts.append(len(jobs))
         return in_turns(jobs, threads)
 
-    monkeypatch.setattr(concurrency, "in_turns", counting)
+    monkeypatch.setattr("logitkit.tuning.search.in_turns", counting)
+    monkeypatch.setattr("logitkit.estimators.tasks.in_turns", counting)
     return counts
 
 
@@ -79,9 +82,20 @@ def test_many_folds_are_taken_a_few_at_a_time(shared_out):
     assert shared_out == [32, 32, 6]
 
 
-def test_folds_that_would_take_too_much_memory_are_fitted_one_at_a_time(shared_out, monkeypatch):
+def test_large_fits_are_scored_a_few_strengths_at_a_time(shared_out, monkeypatch, capsys):
     X, y = make_data(5, 1500, 20)
-    monkeypatch.setattr(concurrency, "_NUMBERS_AT_ONCE", 2 * X.size)
+    whole = LogisticRegressionCV(Cs=7, n_jobs=2).fit(X, y)
+    monkeypatch.setattr("logitkit.tuning.search._COEFFICIENTS_AT_ONCE", 3 * 21)
+    batched = LogisticRegressionCV(Cs=7, n_jobs=2, verbose=1).fit(X, y)
+    assert shared_out == [5, 5, 5, 5]
+    np.testing.assert_allclose(batched.scores_, whole.scores_, rtol=1e-13)
+    assert [line[:6] for line in capsys.readouterr().err.splitlines()] == [f"fold {fold}" for fold in range(1, 6)]
+
+
+@pytest.mark.parametrize(("limit", "numbers"), [("_NUMBERS_IN_HAND", 60_000), ("_NUMBERS_AT_WORK", 30_000)])
+def test_folds_that_would_take_too_much_memory_are_fitted_one_at_a_time(shared_out, monkeypatch, limit, numbers):
+    X, y = make_data(5, 1500, 20)
+    monkeypatch.setattr(concurrency, limit, numbers)
     LogisticRegressionCV(Cs=3, l1_ratios=[0, 1], n_jobs=2).fit(X, y)
     assert not shared_out
 

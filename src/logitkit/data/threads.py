@@ -88,6 +88,8 @@ def in_turns(jobs: Sequence[Iterator[Item]], threads: int) -> list[list[Item]]:
     The last few jobs take turns item by item, so that five of them keep two threads busy to the end. The earlier ones
     each run through, so that few hold memory at once.
     """
+    if threads == 1:
+        return [list(job) for job in jobs]
     items: list[list[Item]] = [[] for _ in jobs]
     waiting = deque(zip(jobs, items, strict=True))
     lock, abandoned = threading.Lock(), threading.Event()

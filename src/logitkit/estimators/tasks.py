@@ -1,15 +1,15 @@
 """Solving each task of a training set: one model in all, or one for each class against the rest."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
 
 from logitkit.arrays import Floats
 from logitkit.data.rows import Rows
+from logitkit.data.threads import in_turns
 from logitkit.inputs.training_set import TrainingSet
 from logitkit.objective.losses import loss_for
 from logitkit.objective.penalties import Penalty
 from logitkit.objective.problem import Problem
-from logitkit.solvers.concurrency import problems_at_once, solve_jobs
+from logitkit.solvers.concurrency import Concurrency
 from logitkit.solvers.path import PathSolver
 from logitkit.solvers.solve import Solution, solve
 from logitkit.solvers.termination import Settings
@@ -49,12 +49,16 @@ def _for_each_task(
     settings: Settings,
     fits: int,
 ) -> Iterable[Iterable[Solution]]:
-    if data.n_tasks == 1 or settings.progress:  # reports from several at once could not be told apart
+    """Where the tasks run one at a time, each solution is made when it is asked for."""
+    at_once = threads = 1
+    if data.n_tasks > 1 and not settings.progress:  # reports from several at once could not be told apart
+        rows = data.rows_of(task=0)
+        like = Problem(rows, loss_for(rows), penalty, fit_intercept=True)
+        at_once, threads = Concurrency.of(like, fits).for_jobs(data.n_tasks)
+    if at_once == 1:
         return (solve_task(task, rows) for task, rows in enumerate(data.tasks()))
 
-    def job(task: int, threads: int) -> Iterator[Solution]:
+    def job(task: int) -> Iterator[Solution]:
         yield from solve_task(task, data.rows_of(task).on_threads(threads))
 
-    rows = data.rows_of(0)
-    like = Problem(rows, loss_for(rows), penalty, fit_intercept=True)
-    return solve_jobs([partial(job, task) for task in range(data.n_tasks)], like, problems_at_once(like, fits))
+    return in_turns([job(task) for task in range(data.n_tasks)], at_once)

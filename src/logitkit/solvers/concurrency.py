@@ -4,42 +4,45 @@ Most of a fit of modest size runs on one thread: its kernel, its sweeps or its f
 good on other problems. A large fit keeps them all busy, and has them and the memory to itself.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from logitkit.data.rows import MemoryRows
-from logitkit.data.threads import in_turns
 from logitkit.objective.problem import Problem
 from logitkit.solvers.newton_options import sample_size
-from logitkit.solvers.solve import Solution
 
-Job = Callable[[int], Iterator[Solution]]  # is told how many threads it may use, and does nothing until it is iterated
-
-_NUMBERS_AT_ONCE = 1 << 25  # 256 MB
-_MOST_AT_ONCE = 32
-_NUMBERS_A_ROW = 10  # that a fit holds for each output, as is the next for each column
-_NUMBERS_A_COLUMN = 30
+_NUMBERS_IN_HAND = 1 << 25  # 256 MB
+_NUMBERS_AT_WORK = 1 << 26  # 512 MB
+_MOST_IN_HAND = 32
+_VECTORS_IN_HAND = 6  # of the size of the coefficients: a path's last fits, and those that wait to be scored
+_VECTORS_AT_WORK = 30
+_NUMBERS_A_SCORE = 10  # that a fit holds while it works
 _WORTH_A_THREAD = 1.5e-5  # seconds in one pass for each of a problem's fits
 _WELL_SHARED_PASS = 1e-3  # seconds
 _PASS_FOR_ANOTHER_THREAD = 5e-5  # seconds
 
 
-def problems_at_once(like: Problem, fits: int) -> int:
-    """How many like this one to have in hand, with so many `fits` each. Each counts as if it had a copy of X."""
-    rows, shape = like.rows, like.rows.shape
-    is_tiny = fits * like.pass_seconds < _WORTH_A_THREAD
-    is_mostly_passes = like.pass_seconds > _WELL_SHARED_PASS and sample_size(like) is not None
-    if is_tiny or is_mostly_passes or not isinstance(rows, MemoryRows) or rows.threads == 1:
-        return 1
-    by_output = _NUMBERS_A_ROW * shape.rows + (_NUMBERS_A_COLUMN + fits) * shape.columns
-    return min(max(int(_NUMBERS_AT_ONCE / (shape.entries + like.loss.outputs * by_output)), 1), _MOST_AT_ONCE)
+class Concurrency(NamedTuple):
+    in_hand: int  # problems whose rows and last fits may be held
+    at_work: int  # of those, how many may be in the middle of a fit
+    threads: int  # for them all
 
+    @classmethod
+    def of(cls, like: Problem, fits: int) -> "Concurrency":
+        """For problems like this one, with so many `fits` each. Each counts as if it had a copy of X."""
+        rows, shape, outputs = like.rows, like.rows.shape, like.loss.outputs
+        is_tiny = fits * like.pass_seconds < _WORTH_A_THREAD
+        is_mostly_passes = like.pass_seconds > _WELL_SHARED_PASS and sample_size(like) is not None
+        if is_tiny or is_mostly_passes or not isinstance(rows, MemoryRows):
+            return cls(1, 1, rows.threads)
+        held = shape.entries + shape.rows + _VECTORS_IN_HAND * outputs * shape.columns
+        working = outputs * (_NUMBERS_A_SCORE * shape.rows + _VECTORS_AT_WORK * shape.columns)
+        in_hand = min(int(_NUMBERS_IN_HAND / held), _MOST_IN_HAND)
+        # Only the arithmetic runs without the GIL. More fits than it can keep busy would just contend for that.
+        kept_busy = 2 + int(like.pass_seconds / _PASS_FOR_ANOTHER_THREAD)
+        at_work = min(in_hand, _NUMBERS_AT_WORK // working, rows.threads, kept_busy)
+        return cls(in_hand, at_work, rows.threads) if at_work > 1 else cls(1, 1, rows.threads)
 
-def solve_jobs(jobs: Sequence[Job], like: Problem, most_at_once: int) -> Iterable[Iterable[Solution]]:
-    """Each job's solutions, in order. Where the jobs run one at a time, each solution is made when it is asked for."""
-    threads = like.rows.threads
-    # Only the arithmetic runs without the GIL. More jobs than it can keep busy would just contend for that.
-    kept_busy = 2 + int(like.pass_seconds / _PASS_FOR_ANOTHER_THREAD)
-    at_once = min(len(jobs), most_at_once, threads, kept_busy)
-    if at_once == 1:
-        return (job(threads) for job in jobs)
-    return in_turns([job(threads // at_once) for job in jobs], at_once)
+    def for_jobs(self, count: int) -> tuple[int, int]:
+        """How many of them run at once, and the threads of each."""
+        at_once = min(count, self.at_work)
+        return at_once, self.threads // at_once

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import islice
 from typing import Generic, NamedTuple, TypeVar
 
@@ -10,10 +9,11 @@ import numpy as np
 
 from logitkit.arrays import Floats, Ints
 from logitkit.data.rows import Rows
+from logitkit.data.threads import in_turns
 from logitkit.objective.losses import loss_for
 from logitkit.objective.penalties import Penalty
 from logitkit.objective.problem import Problem
-from logitkit.solvers.concurrency import problems_at_once, solve_jobs
+from logitkit.solvers.concurrency import Concurrency
 from logitkit.solvers.path import PathPoint, PathSolver
 from logitkit.solvers.solve import Solution
 from logitkit.solvers.termination import Settings
@@ -69,11 +69,12 @@ class _Stretch(NamedTuple, Generic[Key]):
     l1_ratio: float
     path: _Path
     alphas: list[float]
+    goes_on: bool  # from the path's weak end
 
     @property
-    def goes_on(self) -> bool:
-        """From the path's weak end."""
-        return not self.path.weakest or self.alphas[0] < self.path.weakest[-1].alpha
+    def size(self) -> int:
+        """Of one fit, in coefficients."""
+        return (self.fold.rows.shape.columns + 1) * (len(self.fold.rows.class_weights) - 1)
 
 
 class StrengthSearch(Generic[Key]):
@@ -167,7 +168,7 @@ class StrengthSearch(Generic[Key]):
         stretches: list[_Stretch[Key]] = []
         for key in dict.fromkeys(keys):
             stretches += self._missing_stretches(key, alphas.tolist())
-            if stretches and len({each.key for each in stretches}) >= self._folds_at_once(stretches[-1]):
+            if stretches and len({each.key for each in stretches}) >= self._concurrency(stretches[-1]).in_hand:
                 self._fit(stretches)
                 stretches = []
         if stretches:
@@ -182,21 +183,31 @@ class StrengthSearch(Generic[Key]):
         if fold is None:
             paths.clear()
             return []
-        return [_Stretch(key, fold, l1_ratio, path, missing) for l1_ratio, path in paths.items()]
+        return [
+            _Stretch(key, fold, l1_ratio, path, missing, not path.weakest or missing[0] < path.weakest[-1].alpha)
+            for l1_ratio, path in paths.items()
+        ]
 
-    def _unit(self, stretch: _Stretch[Key]) -> Problem:
-        rows = stretch.fold.rows
-        return Problem(rows, loss_for(rows), stretch.fold.penalty(stretch.l1_ratio), self._fit_intercept)
-
-    def _folds_at_once(self, like: _Stretch[Key]) -> int:
-        return problems_at_once(self._unit(like), fits=len(like.alphas) * len(self._l1_ratios))
+    def _concurrency(self, like: _Stretch[Key]) -> Concurrency:
+        rows = like.fold.rows
+        unit = Problem(rows, loss_for(rows), like.fold.penalty(like.l1_ratio), self._fit_intercept)
+        return Concurrency.of(unit, fits=len(like.alphas))
 
     def _fit(self, stretches: list[_Stretch[Key]]) -> None:
-        """The judges may be the user's, so they run on this thread, and in order."""
-        jobs = [partial(self._solve, stretch) for stretch in stretches]
-        solved = solve_jobs(jobs, self._unit(stretches[-1]), self._folds_at_once(stretches[-1]))
-        for stretch, solutions in zip(stretches, solved, strict=True):
-            self._record(stretch, solutions)
+        concurrency = self._concurrency(stretches[-1])
+        for first in range(0, len(stretches), concurrency.in_hand):
+            self._fit_together(stretches[first : first + concurrency.in_hand], concurrency)
+
+    def _fit_together(self, stretches: list[_Stretch[Key]], concurrency: Concurrency) -> None:
+        """A batch of strengths at a time. The judges may be the user's, so they run on this thread, and in order."""
+        at_once, threads = concurrency.for_jobs(len(stretches))
+        paths = [zip(each.alphas, self._solve(each, threads), strict=True) for each in stretches]
+        length = max(_COEFFICIENTS_AT_ONCE // stretches[-1].size, 1)
+        for _ in range(0, max(len(each.alphas) for each in stretches), length):
+            batches = in_turns([islice(path, length) for path in paths], at_once)
+            for stretch, batch in zip(stretches, batches, strict=True):
+                if batch:
+                    self._record(stretch, batch)
 
     def _solve(self, stretch: _Stretch[Key], threads: int) -> Iterator[Solution]:
         """A path goes on from its last coefficients alone: to keep its solver would keep every fold's sample of X."""
@@ -211,20 +222,16 @@ class StrengthSearch(Generic[Key]):
         )
         return solver.solve(stretch.alphas)
 
-    def _record(self, stretch: _Stretch[Key], solutions: Iterable[Solution]) -> None:
-        key, fold, l1_ratio, path, alphas = stretch
-        size = (fold.rows.shape.columns + 1) * (len(fold.rows.class_weights) - 1)
+    def _record(self, stretch: _Stretch[Key], batch: list[tuple[float, Solution]]) -> None:
+        key, fold, l1_ratio, path, alphas, goes_on = stretch
+        self._judge(path, fold, l1_ratio, batch)
+        points = [PathPoint(alpha, solution.theta) for alpha, solution in batch]
+        if goes_on:
+            path.weakest = [*path.weakest, *points][-2:]
         guide = self._guide_for(fold, l1_ratio)
-        goes_on = stretch.goes_on
-        fits = zip(alphas, solutions, strict=True)
-        while batch := list(islice(fits, max(_COEFFICIENTS_AT_ONCE // size, 1))):
-            self._judge(path, fold, l1_ratio, batch)
-            points = [PathPoint(alpha, solution.theta) for alpha, solution in batch]
-            if goes_on:
-                path.weakest = [*path.weakest, *points][-2:]
-            if fold.model is not None and size * len(alphas) * len(self._l1_ratios) <= _COEFFICIENTS_IN_GUIDES:
-                guide.update(points)
-        if self._on_path:
+        if fold.model is not None and stretch.size * len(alphas) * len(self._l1_ratios) <= _COEFFICIENTS_IN_GUIDES:
+            guide.update(points)
+        if self._on_path and points[-1].alpha == alphas[-1]:
             judge = next(iter(fold.judges))
             self._on_path(key, l1_ratio, alphas, np.array([path.trials[alpha].scores[judge] for alpha in alphas]))
 
