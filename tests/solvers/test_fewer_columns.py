@@ -1,4 +1,4 @@
-"""Text, where many columns are empty or are copies of others."""
+"""Text, where many columns are empty, light, or copies of others."""
 
 import tracemalloc
 
@@ -11,7 +11,7 @@ from sklearn.metrics import log_loss
 
 from logitkit import InputError, LogisticRegression, LogisticRegressionCV
 from logitkit.data.sparse import Sparse
-from logitkit.solvers.fewer_columns import SharedAmongCopies
+from logitkit.solvers.fewer_columns import FewerColumns, SharedAmongCopies
 
 
 def twice(classes=2):
@@ -107,6 +107,35 @@ def test_a_copy_with_a_lighter_penalty_takes_it():
     model = LogisticRegression(l1_ratio=1, penalty_factor=np.repeat([1, 0.5], 400)).fit(*twice())
     assert not model.coef_[:, :400].any()
     assert model.coef_[:, 400:].any()
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+@pytest.mark.parametrize("l1_ratio", [0.7, 1])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_columns_too_light_to_enter_are_left_out(monkeypatch, classes, l1_ratio, sign):
+    X, y = word_counts(0, 600, 4000, classes)
+    X.data[::2] *= sign
+    weights, factors = np.arange(600) % 3 / 2, np.linspace(2, 0.5, 4000)
+    counts, widen = [], FewerColumns.widen
+    monkeypatch.setattr(FewerColumns, "widen", lambda self, theta: counts.append(theta.shape[1]) or widen(self, theta))
+    model = LogisticRegression(l1_ratio=l1_ratio, penalty_factor=factors, tol=1e-13).fit(X, y, weights)
+    assert counts[-1] <= 2 + np.count_nonzero(weights @ abs(X) > l1_ratio * factors) < 2000
+    assert violation(X, y, model.coef_, model.intercept_, l1_ratio * factors, (1 - l1_ratio) * factors, weights) < 1e-5
+
+
+def test_a_column_just_heavy_enough_enters():
+    """Its only row is of a class so rare that the residual is nearly one."""
+    y = np.arange(2000) < 2
+    X = sparse.diags_array(np.where(np.arange(2000) == 1, 1.01, 0.99), format="csr")
+    assert LogisticRegression(l1_ratio=1).fit(X, y).coef_.nonzero()[1].tolist() == [1]
+
+
+def test_a_bad_cell_is_named_in_a_light_column_and_a_row_of_no_weight():
+    X, y = word_counts(0, 600, 4000, 3)
+    X = X.tolil()
+    X[5, 3999] = np.nan
+    with pytest.raises(InputError, match="column 3999, row 5"):
+        LogisticRegression(l1_ratio=1, warm_start=True).fit(X[6:].tocsr(), y[6:]).fit(X.tocsr(), y, np.arange(600) != 5)
 
 
 def hashed(classes, columns=20_000):

@@ -141,6 +141,12 @@ class Sparse(Matrix):
         copies.first_equal(hashes, np.full(2 << len(hashes).bit_length(), -1, np.int32), firsts)
         return firsts
 
+    def absolute_sums(self, weights: Floats) -> Floats:
+        """Of each column's cells, by the rows' `weights` if there are any."""
+        sizes = None if self._values is None else np.abs(self._values)
+        by_row = weights if weights.size else np.ones(self.shape.rows)
+        return np.asarray(Sparse(sizes, self._indices, self._starts, self.centre).transposed(by_row[None])[0])
+
     def add_scores(self, coef: Floats, out: Floats) -> None:
         sparse.add_scores(*self.stored, by_column_and_output(coef), out, _room_for_row(len(coef)))
 

@@ -1,4 +1,4 @@
-"""A sparse problem, restated without the columns that are empty or are copies of others.
+"""A sparse problem, restated without the columns that are empty, too light to enter, or copies of others.
 
 Hashed text fills a few thousand of a million columns. An empty one costs a pass nothing, but has its place in every
 vector. So has a copy, and most pairs of words are copies, since they stand in one document alone.
@@ -12,10 +12,14 @@ import numpy as np
 
 from logitkit.arrays import Floats
 from logitkit.data.rows import KeptColumns, MemoryRows
+from logitkit.data.sparse import Sparse
 from logitkit.objective.penalties import Lasso, Penalty, Ridge
 from logitkit.objective.problem import Problem
 
 _ENTRIES_A_COEFFICIENT = 8  # with more, a ridge's fit saves less than the search for copies takes
+_ENTRIES_A_LASSOS_COEFFICIENT = 20  # the same, for light columns
+_FEWEST_COLUMNS = 1000
+_WORTH_COPYING = 0.5  # the share of the columns that are left
 
 
 def without_empty_columns(problem: Problem) -> "FewerColumns | None":
@@ -23,6 +27,24 @@ def without_empty_columns(problem: Problem) -> "FewerColumns | None":
     rows = problem.rows
     filled = rows.filled_columns if isinstance(rows, MemoryRows) and _is_elastic_net(problem.penalty) else None
     return filled and FewerColumns(problem, filled)
+
+
+def without_light_columns(problem: Problem) -> "FewerColumns | None":
+    """None unless most can never enter. No residual exceeds one, so no slope exceeds its column's absolute sum."""
+    penalty, rows = problem.penalty, problem.rows
+    if not (isinstance(rows, MemoryRows) and isinstance(penalty, Lasso) and _is_elastic_net(penalty)):
+        return None
+    matrix, targets = rows.whole
+    if not isinstance(matrix, Sparse) or rows.shape.columns < _FEWEST_COLUMNS or penalty.may_run_away:
+        return None
+    if rows.shape.entries > _ENTRIES_A_LASSOS_COEFFICIENT * problem.null_theta.size:
+        return None
+    is_light = matrix.absolute_sums(targets.weights) <= penalty.l1[:-1]  # a column with a bad cell stays, to be found
+    is_light[0] = False  # never none
+    kept = np.flatnonzero(~is_light)
+    if len(kept) > _WORTH_COPYING * len(is_light):
+        return None
+    return FewerColumns(problem, KeptColumns(rows.take_columns(kept), kept, None))
 
 
 def without_copies(problem: Problem) -> "FewerColumns | None":

@@ -10,7 +10,7 @@ from logitkit.data.threads import serial_blas
 from logitkit.kernels.small.newton import ROUNDING
 from logitkit.objective.problem import Point, Problem, finite
 from logitkit.solvers.compiled import minimise_in_kernel, plan_kernel
-from logitkit.solvers.fewer_columns import without_copies, without_empty_columns
+from logitkit.solvers.fewer_columns import without_copies, without_empty_columns, without_light_columns
 from logitkit.solvers.hints import Hints
 from logitkit.solvers.multipliers import minimise_with_far_rows, suits_multipliers
 from logitkit.solvers.newton import Minimum, minimise
@@ -81,6 +81,8 @@ def descend(
     fewer = without_empty_columns(problem)
     if start is None and not fewer and (null := null_if_optimal(problem, settings)):
         return null
+    if not fewer and (start is None or problem.loss.outputs > 1):  # a binary path has its own screening
+        fewer = without_light_columns(problem)
     if fewer := fewer or without_copies(problem):
         # The hints are about the whole problem's columns, so they stay behind.
         minimum = descend(fewer.problem, settings, None if start is None else fewer.narrow(start), may_run_away)
