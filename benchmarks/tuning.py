@@ -1,6 +1,7 @@
 """`LogisticRegressionCV` against scikit-learn's, on two cores.
 
     python benchmarks/tuning.py [tall | embeddings] [--tol T] [--peer-tol T] [--defaults] [--repeats 3] [--solver auto]
+    python benchmarks/tuning.py --real SET ...
 
 `tall` is `tall_enet` at 50,000 x 100, with an L1 share of 0.5 and 20 values of C from 1e-4 to 10. `embeddings` is that
 workload at 10,000 x 768 with 100 classes, a ridge, and 10 values of C from 1e-3 to 10. Both have five folds.
@@ -8,6 +9,9 @@ workload at 10,000 x 768 with 100 classes, a ridge, and 10 values of C from 1e-3
 As in the race, each library is timed at the loosest tolerance that brings every fit, of every fold and strength, within
 the workload's target of its optimum. `--tol` and `--peer-tol` say where each starts down the ladder. With `--defaults`
 each keeps its own tolerance instead. Exits with 1 if the lead is under the target. Needs scikit-learn 1.10.
+
+`--real` runs each library once at its defaults, with its own grid, on sets of `real_sets.py`. The work is then not the
+same, so it also gives each one's log-loss on a quarter of the rows that neither saw.
 """
 
 import argparse
@@ -21,9 +25,11 @@ from typing import NamedTuple
 import numpy as np
 from entrants import fitted
 from race import LADDER
+from real_sets import REAL_SETS
 from sklearn import linear_model
 from sklearn.base import clone
-from sklearn.model_selection import StratifiedKFold
+from sklearn.metrics import log_loss
+from sklearn.model_selection import StratifiedKFold, train_test_split
 from workloads import embeddings, tall_enet
 
 from logitkit import LogisticRegressionCV, logistic_path
@@ -81,6 +87,21 @@ class Referee:
         return (self.objectives(fold_fits(model, self.problem)) / self.optima - 1).max()
 
 
+def at_defaults(name):
+    X, y = REAL_SETS[name]()
+    X_train, X_test, y_train, y_test = train_test_split(X, y, stratify=y, random_state=0)
+    print(f"{name:16}", end="")
+    for label, tuner in (("logitkit", LogisticRegressionCV), ("scikit-learn", linear_model.LogisticRegressionCV)):
+        model = tuner(scoring="neg_log_loss", n_jobs=2)
+        with warnings.catch_warnings(action="ignore"):
+            model.fit(X_train, y_train)  # this loads the kernels, or starts the workers
+            start = time.perf_counter()
+            model.fit(X_train, y_train)
+        seconds = time.perf_counter() - start
+        print(f"{label} {seconds:6.2f} s, log-loss {log_loss(y_test, model.predict_proba(X_test)):.4f}", end="    ")
+    print(flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("workload", nargs="?", choices=SETUPS, default="tall")
@@ -90,7 +111,12 @@ def main():
     parser.add_argument("--peer-tol", type=float, default=LADDER[0])
     parser.add_argument("--defaults", action="store_true")
     parser.add_argument("--solver", default="auto", help="scikit-learn's solver")
+    parser.add_argument("--real", nargs="+", choices=REAL_SETS, metavar="SET")
     args = parser.parse_args()
+    if args.real:
+        for name in args.real:
+            at_defaults(name)
+        return 0
     warnings.filterwarnings("ignore", "The best score is at the edge")
     setup = SETUPS[args.workload]
     problem = setup.make(np.random.default_rng(0), args.rows or setup.rows)

@@ -11,7 +11,7 @@ from reference import make_data
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from logitkit import LogisticRegression
-from logitkit.data.threads import fold, in_turns, serial_blas, stop_if_abandoned
+from logitkit.data.threads import fold, in_turns, interruptibly, serial_blas, stop_if_abandoned
 
 
 def blas_threads():
@@ -123,6 +123,25 @@ def test_an_error_in_one_job_reaches_the_caller_and_stops_the_other_within_its_i
         in_turns([job(), job()], threads=2)
     assert has_stopped.wait(60)
     stop_if_abandoned()  # the caller's own later work goes on
+
+
+def test_an_abandoned_job_leaves_a_long_native_call_behind():
+    both_running, has_stopped, may_end = threading.Barrier(2), threading.Event(), threading.Event()
+    caller = threading.current_thread()
+
+    def job():
+        both_running.wait(60)
+        if threading.current_thread() is caller:
+            raise KeyboardInterrupt
+        try:
+            yield interruptibly(lambda: may_end.wait(60))
+        finally:
+            has_stopped.set()
+
+    with pytest.raises(KeyboardInterrupt):
+        in_turns([job(), job()], threads=2)
+    assert has_stopped.wait(30)
+    may_end.set()
 
 
 def test_sixteen_threads_take_the_same_whitened_steps_as_one():

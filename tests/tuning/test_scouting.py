@@ -1,4 +1,4 @@
-"""The default grid ends early only where that cannot change the choice."""
+"""The default grid ends early only where the rest of it is far worse."""
 
 import numpy as np
 import pytest
@@ -6,6 +6,7 @@ from scipy.special import expit
 from sklearn.model_selection import KFold
 
 from logitkit import LogisticRegressionCV
+from logitkit.solvers.termination import Settings
 from logitkit.tuning import scouting
 
 ALPHAS = 10 ** (-np.arange(13) / 3)
@@ -28,7 +29,7 @@ def with_signal_in_small_units(seed):
 
 def searched_whole(monkeypatch, X, y, **options):
     with monkeypatch.context() as patch:
-        patch.setattr(scouting, "_HOPELESS", np.inf)
+        patch.setattr(scouting, "POOR_LOG_LOSS", np.inf)
         return LogisticRegressionCV(**options).fit(X, y)
 
 
@@ -55,12 +56,27 @@ def test_a_loss_that_rises_and_then_falls_is_followed_to_its_lowest(monkeypatch,
     assert model.alpha_ == searched_whole(monkeypatch, X, y, l1_ratios=[l1_ratio]).alpha_
 
 
-@pytest.mark.parametrize("options", [{"scoring": "accuracy"}, {"cv": KFold(10)}], ids=["accuracy", "80 held out"])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_small_column_that_the_last_fold_lacks_is_still_found(seed):
+    generator = np.random.default_rng(seed)
+    X = generator.standard_normal((1000, 150))
+    X[800:, -1] = 0
+    y = generator.random(1000) < expit(4 * X[:, -1])
+    X[:, -1] *= 1e-3
+    assert -LogisticRegressionCV(cv=KFold(5)).fit(X, y).scores_.mean(axis=0).max() < 0.6
+
+
 @pytest.mark.filterwarnings("ignore:scoring judges only")
-def test_the_whole_range_is_searched_where_a_scout_could_mislead(monkeypatch, options):
+def test_another_score_searches_the_whole_range(monkeypatch):
     X, y = noisy(1)
-    whole = searched_whole(monkeypatch, X, y, **options)
-    np.testing.assert_array_equal(LogisticRegressionCV(**options).fit(X, y).alphas_, whole.alphas_)
+    whole = searched_whole(monkeypatch, X, y, scoring="accuracy")
+    np.testing.assert_array_equal(LogisticRegressionCV(scoring="accuracy").fit(X, y).alphas_, whole.alphas_)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_rough_fit_that_runs_out_of_iterations_does_not_warn(monkeypatch):
+    monkeypatch.setattr("logitkit.tuning.cross_validation.SCOUTS_SETTINGS", Settings(tol=1e-12, max_iter=1))
+    assert LogisticRegressionCV().fit(*noisy(2)).converged_
 
 
 def curve(losses):
@@ -69,15 +85,16 @@ def curve(losses):
 
 
 @pytest.mark.parametrize(
-    ("of_scout", "of_all_folds", "count"),
+    ("of_one_fold", "of_all_folds", "count"),
     [
         ([2, 1, 2, 3, 4], [2, 1, 2, 3, 4], 7),
         ([1, 2, 3, 4, 5], [3, 2, 1, 2, 3], 10),
         ([1, 2, 3, 4, 5], [1, 1, 1, 1, 0.5], 13),
         ([1, 2, 2, 1.05, 2], [1, 2, 3, 4, 5], 13),
+        ([1, 2, 3, 4, 5], [1, 2, 2, 1.05, 2], 13),
         ([np.nan] * 5, [1, 2, 3, 4, 5], 13),
     ],
-    ids=["both agree", "the folds go further", "a plateau", "the scout sees a dip", "the scout has no score"],
+    ids=["both agree", "the folds go further", "a plateau", "a dip in one fold", "a dip in the others", "no score"],
 )
-def test_the_scout_and_all_the_folds_must_agree(of_scout, of_all_folds, count):
-    assert len(scouting.without_hopeless(ALPHAS, curve(of_scout), curve(of_all_folds))) == count
+def test_one_fold_and_all_of_them_must_agree(of_one_fold, of_all_folds, count):
+    assert len(scouting.without_hopeless(ALPHAS, curve(of_all_folds), curve(of_all_folds), curve(of_one_fold))) == count

@@ -145,7 +145,7 @@ def interruptibly(function: Callable[[], Result]) -> Result:
 
     threading.Thread(target=run, daemon=True).start()
     while not wait([outcome], timeout=0.1).done:
-        pass
+        stop_if_abandoned()
     return outcome.result()
 
 

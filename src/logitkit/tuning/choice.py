@@ -7,6 +7,7 @@ import numpy as np
 from logitkit.arrays import Bools, Floats
 from logitkit.errors import InputError
 
+POOR_LOG_LOSS = 1.1  # times the best on the grid
 _ROUNDING = 1e-12  # scores that differ by less than this share are the same figure, summed in another order
 _NEGLIGIBLE_GAIN = 1e-4  # as a share of the largest score's size
 

@@ -15,7 +15,7 @@ from logitkit.inputs.options import FitOptions, PenaltyTerms
 from logitkit.inputs.training_set import TrainingSet
 from logitkit.inputs.warning import warn_caller
 from logitkit.solvers.solve import Solution
-from logitkit.tuning.choice import best_points, choose, mean_scores, scored_folds
+from logitkit.tuning.choice import POOR_LOG_LOSS, best_points, choose, mean_scores, scored_folds
 from logitkit.tuning.folds import FoldData, FoldKey, Folds
 from logitkit.tuning.grid import Grid, decades_beyond, grid_from_data
 from logitkit.tuning.held_out import negative_log_loss
@@ -24,7 +24,6 @@ from logitkit.tuning.scouting import SCOUTS_SETTINGS, is_worth_scouting, without
 from logitkit.tuning.search import Candidate, Fold, Judge, StrengthSearch
 
 _SCORE, _LOG_LOSS = "score", "log-loss"  # the judges' names
-_POOR_LOG_LOSS = 1.1  # times the best on the grid
 
 
 @dataclass(frozen=True)
@@ -130,12 +129,8 @@ class CrossValidation:
         return Grid.of(alphas)
 
     def _worth_trying(self, alphas: Floats) -> Floats:
-        """Any other score may be best where the log-loss is hopeless.
-
-        The scout is the last fold, which in a time series has the most rows to learn from.
-        """
-        _, held_out = self._folds.splits[-1]
-        if self._scoring is not None or not is_worth_scouting(self._folds.data.rows_of(task=0), len(held_out)):
+        """Any other score may be best where the log-loss is hopeless."""
+        if self._scoring is not None or not is_worth_scouting(self._folds.data.rows_of(task=0)):
             return alphas
         fit_intercept = self._options.fit_intercept
         scout = StrengthSearch(self._quiet_fold, self._l1_ratios, SCOUTS_SETTINGS, fit_intercept=fit_intercept)
@@ -144,7 +139,10 @@ class CrossValidation:
             return -np.array([mean_scores(search.scores(self._splits(task)[folds], alphas)) for task in self._tasks])
 
         return without_hopeless(
-            alphas, partial(log_losses, scout, slice(-1, None)), partial(log_losses, self._search, slice(None))
+            alphas,
+            exact=partial(log_losses, self._search, slice(None)),
+            rough=partial(log_losses, scout, slice(None)),
+            rough_in_one_fold=partial(log_losses, scout, slice(-1, None)),
         )
 
     def _quiet_fold(self, key: FoldKey) -> Fold | None:
@@ -232,7 +230,7 @@ def _warn_at_edge(alphas: Floats, at_strong_end: bool, at_weak_end: bool) -> Non
 def _warn_of_poor_probabilities(log_losses: Floats, ratio: int, strength: int) -> None:
     """When a score that only ranks has chosen a point whose log-loss is far from the best on the grid."""
     chosen, best = log_losses[ratio, strength], np.fmin.reduce(log_losses, axis=None)
-    if chosen > _POOR_LOG_LOSS * best:
+    if chosen > POOR_LOG_LOSS * best:
         warn_caller(
             "scoring judges only the order of the rows, and has chosen a model whose probabilities are poor: its "
             f"log-loss is {chosen:.3g}, where another strength gives {best:.3g}. "
