@@ -82,6 +82,12 @@ def test_many_folds_are_taken_a_few_at_a_time(shared_out):
     assert shared_out == [32, 32, 6]
 
 
+@pytest.mark.parametrize("shape", [(60_000, 60, 2), (2000, 600, 20)], ids=["tall", "a probe"])
+def test_a_fit_that_keeps_the_threads_busy_has_them_to_itself(shared_out, shape):
+    LogisticRegressionCV(Cs=[1e-4, 1e-3], cv=2, n_jobs=2).fit(*make_data(0, *shape))
+    assert not shared_out
+
+
 def test_large_fits_are_scored_a_few_strengths_at_a_time(shared_out, monkeypatch, capsys):
     X, y = make_data(5, 1500, 20)
     whole = LogisticRegressionCV(Cs=7, n_jobs=2).fit(X, y)

@@ -21,6 +21,15 @@ _WELL_SHARED_PASS = 1e-3  # seconds
 _PASS_FOR_ANOTHER_THREAD = 5e-5  # seconds
 
 
+def _keeps_threads_busy(problem: Problem) -> bool:
+    """A tall problem's fits share their passes, and most of a large dense ridge is products."""
+    shape = problem.rows.shape
+    if problem.pass_seconds > _WELL_SHARED_PASS and sample_size(problem):
+        return True
+    is_dense_ridge = problem.penalty.is_smooth and shape.dense_width == shape.columns
+    return is_dense_ridge and problem.pass_seconds > _WELL_SHARED_PASS * problem.rows.threads
+
+
 class Concurrency(NamedTuple):
     in_hand: int  # problems whose rows and last fits may be held
     at_work: int  # of those, how many may be in the middle of a fit
@@ -31,8 +40,7 @@ class Concurrency(NamedTuple):
         """For problems like this one, with so many `fits` each. Each counts as if it had a copy of X."""
         rows, shape, outputs = like.rows, like.rows.shape, like.loss.outputs
         is_tiny = fits * like.pass_seconds < _WORTH_A_THREAD
-        is_mostly_passes = like.pass_seconds > _WELL_SHARED_PASS and sample_size(like) is not None
-        if is_tiny or is_mostly_passes or not isinstance(rows, MemoryRows):
+        if is_tiny or _keeps_threads_busy(like) or not isinstance(rows, MemoryRows):
             return cls(1, 1, rows.threads)
         held = shape.entries + shape.rows + _VECTORS_IN_HAND * outputs * shape.columns
         working = outputs * (_NUMBERS_A_SCORE * shape.rows + _VECTORS_AT_WORK * shape.columns)
