@@ -159,6 +159,7 @@ class MemoryRows(Rows):
         self.has_soft_labels = block.targets.has_soft_labels
         self._tasks: dict[int, list[list[Block]]] = {}
         self._samples: dict[int, Sample] = {}
+        self._by_threads: dict[int, Self] = {}
 
     @cached_property
     def threads(self) -> int:
@@ -188,18 +189,16 @@ class MemoryRows(Rows):
         total: Result = fold(run, self._tasks[count], combine, threads)
         return total
 
-    @cached_property
-    def on_one_thread(self) -> Self:
-        return self._with_threads(1)
-
     def on_threads(self, count: int) -> Self:
-        return self if count == self.threads else self._with_threads(count)
-
-    def _with_threads(self, count: int) -> Self:
-        rows = copy(self)
-        rows.threads = count
-        rows._samples = {}
-        return rows
+        """Kept, so that its sample serves the next fits too."""
+        if count == self.threads:
+            return self
+        if count not in self._by_threads:
+            rows = copy(self)
+            rows.threads = count
+            rows._samples, rows._by_threads = {}, {}
+            self._by_threads[count] = rows
+        return self._by_threads[count]
 
     def sample(self, size: int) -> Sample:
         sample = self._samples.get(size)  # read once, since a fit on another thread may replace it

@@ -142,10 +142,9 @@ class Sparse(Matrix):
         return firsts
 
     def absolute_sums(self, weights: Floats) -> Floats:
-        """Of each column's cells, by the rows' `weights` if there are any."""
+        """Of each column's cells, with one of the `weights` for each row."""
         sizes = None if self._values is None else np.abs(self._values)
-        by_row = weights if weights.size else np.ones(self.shape.rows)
-        return np.asarray(Sparse(sizes, self._indices, self._starts, self.centre).transposed(by_row[None])[0])
+        return np.asarray(Sparse(sizes, self._indices, self._starts, self.centre).transposed(weights[None])[0])
 
     def add_scores(self, coef: Floats, out: Floats) -> None:
         sparse.add_scores(*self.stored, by_column_and_output(coef), out, _room_for_row(len(coef)))

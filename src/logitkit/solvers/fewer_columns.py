@@ -39,7 +39,8 @@ def without_light_columns(problem: Problem) -> "FewerColumns | None":
         return None
     if rows.shape.entries > _ENTRIES_A_LASSOS_COEFFICIENT * problem.null_theta.size:
         return None
-    is_light = matrix.absolute_sums(targets.weights) <= penalty.l1[:-1]  # a column with a bad cell stays, to be found
+    weights = targets.weighted(np.ones(rows.shape.rows))
+    is_light = matrix.absolute_sums(weights) <= penalty.l1[:-1]  # a column with a bad cell stays, to be found
     is_light[0] = False  # never none
     kept = np.flatnonzero(~is_light)
     if len(kept) > _WORTH_COPYING * len(is_light):
@@ -54,9 +55,8 @@ def without_copies(problem: Problem) -> "FewerColumns | None":
         return None
     l2 = penalty.quadratic.diagonal
     has_ridge = l2.any()
-    if has_ridge and (
-        rows.level_groups or rows.shape.entries > _ENTRIES_A_COEFFICIENT * problem.loss.outputs * len(l2)
-    ):
+    has_long_columns = rows.shape.entries > _ENTRIES_A_COEFFICIENT * problem.null_theta.size
+    if has_ridge and (rows.level_groups or has_long_columns):
         return None
     if penalty.may_run_away or not (distinct := rows.distinct_columns):
         return None

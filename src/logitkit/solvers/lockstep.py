@@ -18,7 +18,7 @@ import numpy as np
 
 from logitkit.arrays import Floats
 from logitkit.data import costs
-from logitkit.data.rows import Block, MemoryRows, Rows
+from logitkit.data.rows import Block, Rows
 from logitkit.data.targets import Targets
 from logitkit.objective.losses import Loss
 from logitkit.objective.problem import Point, Problem
@@ -119,7 +119,7 @@ def solve_in_lockstep(members: Sequence[Member], settings: Settings) -> list[Sol
     first = members[0].problem
     rows, loss = first.rows, first.loss
     # In memory the threads go to the fits, whose own sums between passes are too short to share out well.
-    own_rows = rows.on_one_thread if isinstance(rows, MemoryRows) else rows
+    own_rows = rows.on_threads(1)
     sample = sample_of(first.on(own_rows))  # which the rows then keep for them all
     # Only a fit's sums run without the GIL. More fits at once than those can keep busy would just contend for it.
     summing = first.hessian_seconds((sample.rows if sample else rows).shape)

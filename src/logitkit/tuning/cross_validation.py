@@ -62,7 +62,7 @@ class CrossValidation:
         self._l1_ratios = l1_ratios
         self._options = options
         self._terms = terms
-        self._tasks = range(folds.n_tasks)
+        self._tasks = range(folds.data.n_tasks)
         self._held_out_classes: list[set[int]] = [set() for _ in self._tasks]  # that some fold could score
         self._has_warned = False
         self._search = StrengthSearch(

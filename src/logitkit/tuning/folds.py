@@ -59,7 +59,6 @@ class Folds:
     def __init__(self, data: TrainingSet, targets: Targets, splits: list[RowSplit], class_weight: Any) -> None:
         self.data = data
         self.splits = splits
-        self.n_tasks = data.n_tasks
         self._class_weight = class_weight
         self._scored_rows = data.source.rows
         self._scored_targets = targets

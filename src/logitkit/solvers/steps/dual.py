@@ -19,8 +19,8 @@ from logitkit.solvers.steps.base import Proposal, Step
 
 _MOST_ROUNDS = 10
 _INTERCEPT_GIVE = 0.03  # as a share of the rows' mean squared length
-_USUAL_ROWS = 0.99
-_CAUTION = 10
+_USUAL_ROWS = 0.99  # the share of the rows in that mean
+_CAUTION = 10  # each move that ends early makes the next this much harder to end
 _SLOW = 0.4  # an epoch gains this share of what the last but one did
 _MOST_STRAGGLERS = 1 / 8  # of the rows
 _LEAST_GAIN = 0.3  # for a straggler, as a share of their mean

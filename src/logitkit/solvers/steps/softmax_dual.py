@@ -30,7 +30,6 @@ class SoftmaxDualStep(DualStep):
         logs = np.maximum(np.log(beliefs), LOWEST_EXPONENT)
         self._iterate = softmax_dual.Iterate(beliefs, logs, by_column_and_output(coef), point.theta[:, -1].copy())
         self._gives = self._give + problem.fit_intercept * _ROWS_TO_MOVE_AN_INTERCEPT / problem.rows.class_weights
-        self._offset = targets.offset if targets.offset.size else np.empty((0, 0))
         self._gains = np.zeros(len(beliefs))
         self._room = np.zeros((softmax_dual.ROOM_LINES, self._iterate.coef.shape[1]))
 
@@ -52,6 +51,6 @@ class SoftmaxDualStep(DualStep):
 
     def _visit(self, runs: Ints, run_length: int) -> None:
         softmax_dual.ascend(
-            *self._matrix.stored, runs, run_length, self._weights, self._lengths, self._offset,
+            *self._matrix.stored, runs, run_length, self._weights, self._lengths, self._targets.offset,
             self._inverse_l2, self._gives, self._iterate, self._gains, self._room,
         )  # fmt: skip
