@@ -15,6 +15,7 @@ from logitkit.data.dense import Dense
 from logitkit.data.device_rows import DeviceRows
 from logitkit.data.targets import Targets
 from logitkit.errors import InputError
+from logitkit.estimators import classifier
 from logitkit.inputs import features
 from logitkit.objective.losses import Binomial, Multinomial
 from logitkit.solvers import on_device
@@ -247,14 +248,31 @@ def test_neither_the_whitening_nor_the_log_loss_fetches_scores(upload, probe, mo
 
 def test_predictions_are_made_on_the_callers_thread(upload, monkeypatch):
     X, y = make_data(7, 200_000, 30)
-    model, threads, add_scores = LogisticRegression(n_jobs=2).fit(X, y), [], device.DeviceMatrix.add_scores
-    monkeypatch.setattr(device, "_TILE_CELLS", 1 << 22)
-    monkeypatch.setattr(
-        device.DeviceMatrix, "add_scores", lambda *args: threads.append(threading.get_ident()) or add_scores(*args)
-    )
-    np.testing.assert_array_equal(device.on_host(model.predict(upload(X))), model.predict(X))
+    model, threads, on_host = LogisticRegression(n_jobs=2).fit(X, y), [], classifier.on_host
+    expected = model.predict(X)
+    monkeypatch.setattr(device, "_TILE_CELLS", 1 << 21)
+    monkeypatch.setattr(classifier, "on_host", lambda array: threads.append(threading.get_ident()) or on_host(array))
+    np.testing.assert_array_equal(device.on_host(model.predict(upload(X))), expected)
     assert len(threads) > 2
     assert set(threads) == {threading.get_ident()}
+
+
+@pytest.mark.parametrize(("classes", "multi_class"), [(2, "auto"), (5, "auto"), (5, "ovr")])
+@pytest.mark.parametrize("size", [1, 300])
+def test_predictions_keep_their_digits_and_fetch_one_number_a_row(upload, monkeypatch, classes, multi_class, size):
+    X, y = make_data(8, 700, 6, classes)
+    offset = np.random.default_rng(0).normal(size=(700, classes) if classes > 2 else 700)
+    model = LogisticRegression(multi_class=multi_class).fit(X, y, offset=offset)
+    X *= size
+    fetched, on_host = [], tiled.on_host
+    for method in (model.decision_function, model.predict_proba, model.predict_log_proba, model.predict):
+        with monkeypatch.context() as patch:
+            for module in (tiled, classifier):
+                patch.setattr(module, "on_host", lambda array: fetched.append(np.prod(array.shape)) or on_host(array))
+            found = method(upload(X), offset)
+        assert found.device == upload(X).device
+        np.testing.assert_allclose(on_host(found), method(X, offset), rtol=1e-10, atol=1e-300)
+    assert sum(fetched) == len(X)
 
 
 def test_tiles_are_centred_only_if_some_column_is_far_from_zero(upload):

@@ -4,6 +4,7 @@ The values of X never come to the host, and the loss and its gradient, which is 
 coefficient-sized arrays.
 """
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NoReturn
 
@@ -12,6 +13,7 @@ from array_api_compat import array_namespace, device
 
 from logitkit.arrays import Floats
 from logitkit.data.dense import typical_rows
+from logitkit.data.targets import NO_LABELS, Targets
 from logitkit.data.tiled import TiledMatrix, on_host
 from logitkit.kernels.cuda.binomial import BinomialKernel, binomial_kernel
 from logitkit.kernels.link import BinomialLink, Link
@@ -43,6 +45,11 @@ class DeviceMatrix(TiledMatrix):
         if isinstance(link, BinomialLink) and len(theta) == 1 and self.binomial_kernel:
             return self.binomial_kernel.sums(theta, link)
         return None
+
+    def scores_by_tile(self, theta: Floats, offset: Floats) -> Iterator[Any]:
+        """`scores`, left on the device, for one run of rows after another."""
+        unlabelled = Targets(NO_LABELS, offset=offset)
+        return (scores for _, scores, _ in self._scored_tiles(self.upload(theta), unlabelled))
 
     def to_host(self) -> NoReturn:
         raise TypeError("A device matrix stays on its device.")

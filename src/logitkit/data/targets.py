@@ -7,6 +7,7 @@ import numpy as np
 
 from logitkit.arrays import Bools, Floats, Ints
 
+NO_LABELS: Ints = np.empty(0, np.int32)
 NO_WEIGHTS: Floats = np.empty(0)
 NO_OFFSET: Floats = np.empty((0, 1))
 NO_SHARES: Floats = np.empty((0, 2))

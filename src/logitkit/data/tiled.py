@@ -158,6 +158,10 @@ class TiledMatrix(Matrix):
 
     def _evaluated_tiles(self, theta: Any, targets: Targets, of_scores: RowFunction) -> Iterator[tuple[Any, Any, Any]]:
         """Each tile, with what `of_scores` makes of its scores."""
+        for tile, scores, own in self._scored_tiles(theta, targets):
+            yield tile, *of_scores(scores, own)
+
+    def _scored_tiles(self, theta: Any, targets: Targets) -> Iterator[tuple[Any, Any, Targets]]:
         xp = self._xp
         coef, intercepts = xp.astype(theta[:, :-1], self._dtype), xp.astype(theta[:, -1:], self._dtype)
         all_targets = self._targets(targets)
@@ -167,4 +171,4 @@ class TiledMatrix(Matrix):
             scores += intercepts
             if targets.offset.size:
                 scores += xp.astype(own.offset.T, self._dtype, copy=False)
-            yield tile, *of_scores(scores, own)
+            yield tile, scores, own

@@ -6,12 +6,14 @@ from copy import copy
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from array_api_compat import array_namespace
 from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from logitkit.arrays import Array
 from logitkit.data.threads import thread_count
+from logitkit.data.tiled import on_host
 from logitkit.errors import InputError
 from logitkit.estimators.pickles import Records, plain_state, restored_state
 from logitkit.estimators.prediction import Finish
@@ -155,9 +157,9 @@ class Classifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  # type: ig
         self._fitted_layout()
         classes = self.classes_
         if len(classes) > 2:
-            return lambda scores: classes[scores.argmax(axis=1)]
+            return lambda scores: classes[on_host(array_namespace(scores).argmax(scores, axis=1))]
         threshold = self._decision_threshold()
-        return lambda scores: classes.take(expit(scores[:, 0]) >= threshold)
+        return lambda scores: classes.take(expit(on_host(scores[:, 0])) >= threshold)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """The share of rows, by weight, that `predict` gets right. Against soft labels, the expected share.

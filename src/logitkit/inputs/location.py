@@ -51,9 +51,9 @@ def fetched(values: Any) -> Any:
     return on_host(xp.astype(values, xp.float64) if xp.isdtype(values.dtype, "real floating") else values)
 
 
-def in_type_of(X: Any, results: Array) -> Any:
+def in_type_of(X: Any, results: Any) -> Any:
     """Predictions as an array of X's library, on X's device. Labels that it cannot hold, such as text, stay NumPy's."""
-    if not is_foreign_array(X) or results.dtype.kind not in "biuf":
+    if not is_foreign_array(X) or is_foreign_array(results) or results.dtype.kind not in "biuf":
         return results
     if results.dtype.kind in "iu" and not np.array_equal(results, results.astype(np.int32)):
         return results  # JAX, by default, would silently cut them to 32 bits
