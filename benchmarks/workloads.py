@@ -7,6 +7,7 @@ with a free intercept. In scikit-learn's terms, strength = 1 / (C * n_rows).
 import gzip
 import os
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -232,13 +233,18 @@ def adult(rng):
     return at_C(sparse.csr_matrix(pd.get_dummies(frame, dtype=float).to_numpy()), y, frame=frame)
 
 
-def embeddings(rng, n=50_000, p=768, classes=100, C=1.0):
-    """50,000 x 768 float32 embeddings with a power-law spectrum, 100 classes, L2: a linear probe."""
+def embedded(rng, n, p, classes, normal, upload=np.asarray):
+    """X and y. `normal` draws float32 noise of a given shape, in the place to which `upload` takes an array."""
     spectrum = (4 * np.arange(1, p + 1) ** -0.5).astype(np.float32)
     rotation = np.linalg.qr(rng.standard_normal((p, p)))[0].astype(np.float32)
     y = rng.permutation(np.arange(n) % classes)
     centres = rng.standard_normal((classes, p), dtype=np.float32) * np.float32(3.3 / np.sqrt(p))
-    X = ((rng.standard_normal((n, p), dtype=np.float32) + centres[y]) * spectrum) @ rotation + np.float32(0.3)
+    return ((normal((n, p)) + upload(centres)[upload(y)]) * upload(spectrum)) @ upload(rotation) + 0.3, y
+
+
+def embeddings(rng, n=50_000, p=768, classes=100, C=1.0):
+    """50,000 x 768 float32 embeddings with a power-law spectrum, 100 classes, L2: a linear probe."""
+    X, y = embedded(rng, n, p, classes, partial(rng.standard_normal, dtype=np.float32))
     return at_C(X, y, C, target=1e-4 if classes > 2 else 1e-6)
 
 
