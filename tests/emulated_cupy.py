@@ -10,7 +10,22 @@ from types import SimpleNamespace
 
 import numpy as np
 
-asarray = asnumpy = np.array
+_AS_STRICT_AS_A_GPU = "-fsanitize=alignment", "-fsanitize-undefined-trap-on-error"
+
+asarray = np.array
+
+
+class DeviceArray(np.ndarray):
+    @property
+    def data(self):
+        return SimpleNamespace(ptr=self.ctypes.data)
+
+    def get(self):
+        return np.array(self)
+
+    def set(self, values):
+        assert (values.shape, values.dtype) == (self.shape, self.dtype)
+        self[...] = values
 
 
 class Device(nullcontext):
@@ -21,11 +36,11 @@ cuda = SimpleNamespace(Device=Device)
 
 
 def empty(shape, dtype):
-    return np.full(shape, np.nan, dtype)  # so that a cell that no thread writes is seen
+    return np.full(shape, np.nan, dtype).view(DeviceArray)  # so that a cell that no thread writes is seen
 
 
 def from_dlpack(array):
-    return array
+    return array.view(DeviceArray)
 
 
 @cache
@@ -34,7 +49,20 @@ class RawModule:
         header = Path(__file__).with_name("emulated_cuda.h")
         with tempfile.TemporaryDirectory() as folder:
             library = Path(folder) / "kernels.so"
-            command = ["c++", "-shared", "-fPIC", *options, "-include", header, "-o", library, "-x", "c++", "-"]
+            command = [
+                "c++",
+                "-shared",
+                "-fPIC",
+                *_AS_STRICT_AS_A_GPU,
+                *options,
+                "-include",
+                header,
+                "-o",
+                library,
+                "-x",
+                "c++",
+                "-",
+            ]
             subprocess.run(command, input=code, text=True, check=True)
             self._library = ctypes.CDLL(library)
         self._options = options

@@ -69,12 +69,28 @@ def test_a_pass_equals_the_hosts(upload, rows, columns, dtype):
         assert_sums_equal_the_hosts(matrix, X, size * rng.normal(size=(1, columns + 1)), targets)
 
 
-def test_a_view_is_read_within_its_bounds(upload):
+@pytest.mark.parametrize(
+    ("width", "first", "columns"), [(110, 3, 100), (110, 2, 100), (110, 4, 100), (111, 0, 100), (112, 0, 99)]
+)
+def test_a_view_is_read_within_its_bounds_and_at_its_own_alignment(upload, width, first, columns):
     rng = np.random.default_rng(0)
-    padded = np.full((240, 110), np.nan, np.float32)
-    padded[20:220:2, 3:103] = X = rng.normal(size=(100, 100)).astype(np.float32)
-    matrix = DeviceMatrix(upload(padded)[20:220:2, 3:103], np.zeros(100))
-    assert_sums_equal_the_hosts(matrix, X, rng.normal(size=(1, 101)), Targets(np.arange(100, dtype=np.int32) % 2))
+    view = np.s_[24:224:2, first : first + columns]
+    padded = np.full((240, width), np.nan, np.float32)
+    padded[view] = X = rng.normal(size=(100, columns)).astype(np.float32)
+    matrix = DeviceMatrix(upload(padded)[view], np.zeros(columns))
+    labels = np.arange(100, dtype=np.int32) % 2
+    assert_sums_equal_the_hosts(matrix, X, rng.normal(size=(1, columns + 1)), Targets(labels))
+
+
+@pytest.mark.parametrize("cell_bytes", [2, 4, 8])
+def test_every_width_has_a_tiling_that_the_kernel_can_take(cell_bytes):
+    for columns in range(1, 4097):
+        tiling = binomial.Tiling.of(columns, cell_bytes, alignment=columns * cell_bytes)
+        assert tiling.lanes * tiling.loads * tiling.vector >= columns
+        assert columns % tiling.vector == tiling.threads % tiling.lanes == tiling.threads % 32 == 0
+        assert tiling.rows.bit_count() == tiling.lanes.bit_count() == 1
+        assert tiling.rows <= min(tiling.lanes, 32)
+        assert tiling.blocks >= 1
 
 
 def test_a_tiny_loss_keeps_its_digits(upload):

@@ -4,7 +4,7 @@ import importlib
 import math
 from functools import cache
 from importlib import resources
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from array_api_compat import array_namespace
@@ -15,17 +15,40 @@ from logitkit.kernels.link import BinomialLink
 _DLPACK_CUDA = 2
 _CELL_TYPES = ("float64", "float32", "float16", "bfloat16")
 _WARP = 32
-_THREADS = 256
+_MOST_LANES = 256
 _USUAL_COLUMNS_A_THREAD = 4
 _MOST_COLUMNS_A_THREAD = 16  # beyond these, a thread runs out of registers
-_BLOCKS_A_MULTIPROCESSOR = 2
+_CELLS_A_THREAD = 16
+_WIDEST_LOAD = 16  # bytes
+_THREADS_A_MULTIPROCESSOR = 512  # which leaves each 128 registers
 _WORTH_COMPILING = 1 << 22  # cells
 
 
-def compiler_options(cell_type: str, columns: int) -> tuple[str, ...]:
-    lanes = min(1 << (math.ceil(columns / _USUAL_COLUMNS_A_THREAD) - 1).bit_length(), _THREADS)
-    settings = {"CELL": cell_type, "THREADS": _THREADS, "LANES": lanes, "COLUMNS": math.ceil(columns / lanes)}
-    return tuple(f"-D{name}={value}" for name, value in settings.items())
+class Tiling(NamedTuple):
+    """How the threads share X. The kernel has these names in capitals, and says what they mean."""
+
+    threads: int
+    blocks: int
+    lanes: int
+    rows: int
+    loads: int
+    vector: int
+
+    @classmethod
+    def of(cls, columns: int, cell_bytes: int, alignment: int) -> "Tiling":
+        """Every row starts at a multiple of `alignment` bytes."""
+        lanes = min(_power_of_two(columns / _USUAL_COLUMNS_A_THREAD), _MOST_LANES)
+        room = _power_of_two(columns / lanes)
+        vector = math.gcd(columns, room, max(math.gcd(alignment, _WIDEST_LOAD) // cell_bytes, 1))
+        # A block of one warp never waits for another.
+        threads = max(lanes, _WARP)
+        resident = _THREADS_A_MULTIPROCESSOR if room <= _USUAL_COLUMNS_A_THREAD else _THREADS_A_MULTIPROCESSOR // 2
+        rows = min(_CELLS_A_THREAD // room, lanes)
+        return cls(threads, resident // threads, lanes, rows, math.ceil(columns / lanes / vector), vector)
+
+
+def _power_of_two(least: float) -> int:
+    return 1 << (math.ceil(least) - 1).bit_length()
 
 
 @cache
@@ -40,7 +63,7 @@ def _cell_type(X: Any) -> str:
 def binomial_kernel(X: Any, centre: Floats) -> "BinomialKernel | None":
     """None where the kernel does not suit X, or CuPy cannot build it. X's own library can always do the same work."""
     rows, columns = X.shape
-    has_suitable_size = rows * columns >= _WORTH_COMPILING and columns <= _THREADS * _MOST_COLUMNS_A_THREAD
+    has_suitable_size = rows * columns >= _WORTH_COMPILING and columns <= _MOST_LANES * _MOST_COLUMNS_A_THREAD
     if not has_suitable_size or _cell_type(X) not in _CELL_TYPES:
         return None
     try:
@@ -65,11 +88,16 @@ class BinomialKernel:
         with self._device:
             # CuPy knows bfloat16 only with a further package, and the kernel reads just its bits.
             self._X = cupy.from_dlpack(X.view(array_namespace(X).int16) if cell_type == "bfloat16" else X)
-            module = cupy.RawModule(code=source(), options=compiler_options(cell_type, len(centre)))
+            tiling = Tiling.of(len(centre), self._X.itemsize, math.gcd(self._X.data.ptr, self._X.strides[0]))
+            settings = tiling._asdict() | {"cell": cell_type, "is_centred": int(centre.any())}
+            options = tuple(f"-D{name.upper()}={value}" for name, value in settings.items())
+            module = cupy.RawModule(code=source(), options=options)
+            self._threads = tiling.threads
             self._block_sums = module.get_function("block_sums")
             self._add_lines = module.get_function("add_lines")
             self._centre = self._upload(centre)
-            blocks = _BLOCKS_A_MULTIPROCESSOR * self._device.attributes["MultiProcessorCount"]
+            blocks = tiling.blocks * self._device.attributes["MultiProcessorCount"]
+            self._theta = cupy.empty((1, len(centre) + 1), np.float64)
             self._lines = cupy.empty((blocks, len(centre) + 2), np.float64)
             self._total = cupy.empty((1, len(centre) + 2), np.float64)
         self.is_by_row = self._X.strides[1] == self._X.itemsize or len(centre) == 1
@@ -83,11 +111,12 @@ class BinomialKernel:
         X, (blocks, width) = self._X, self._lines.shape
         sizes = map(np.int64, (*X.shape, X.strides[0] // X.itemsize))
         with self._device:
-            arguments = X, *sizes, *self._uploaded(link), self._centre, self._upload(theta), self._lines
-            self._block_sums((blocks,), (_THREADS,), arguments)
+            self._theta.set(np.ascontiguousarray(theta, np.float64))
+            arguments = X, *sizes, *self._uploaded(link), self._centre, self._theta, self._lines
+            self._block_sums((blocks,), (self._threads,), arguments)
             arguments = self._lines, np.int64(blocks), np.int64(width), self._total
-            self._add_lines((math.ceil(width / _WARP),), (_THREADS,), arguments)
-            return np.asarray(self._cupy.asnumpy(self._total))
+            self._add_lines((width,), (self._threads,), arguments)
+            return np.asarray(self._total.get())
 
     def _uploaded(self, link: BinomialLink) -> list[Any]:
         """Once, since every pass brings the same arrays."""
