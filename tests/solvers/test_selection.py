@@ -2,11 +2,13 @@
 
 import numpy as np
 import pytest
+from optimality import Objective
 from reference import make_data, objective, violation, word_counts
 from scipy import sparse
 from scipy.fft import dct
 
 from logitkit import LogisticRegression
+from logitkit.objective.problem import Problem
 from logitkit.solvers.termination import Float32Limit, Settings
 
 
@@ -155,3 +157,19 @@ def test_a_few_classes_on_correlated_columns_start_whitened():
     """Priced in float32 passes, which save little with so few classes, the whitening seemed too dear."""
     X, y = make_data(0, 5000, 784, 5, correlation=0.9)
     assert LogisticRegression(tol=1e-3).fit(X, y).solver_.startswith("whitened-l-bfgs")
+
+
+@pytest.mark.parametrize("groups", [None, np.arange(600) // 4], ids=["lasso", "groups"])
+def test_a_weak_l1_on_many_dense_rows_keeps_to_newton_and_seldom_sums_a_large_gram(monkeypatch, groups):
+    X, y = make_data(0, 12_000, 600, spread=2, correlation=0.8)
+    X[:, 7] = 0
+    sizes, hessian = [], Problem.hessian
+    monkeypatch.setattr(Problem, "hessian", lambda *args: sizes.append(len(found := hessian(*args))) or found)
+    model = LogisticRegression(l1_ratio=1, penalty_groups=groups).fit(X, y)
+    assert (model.solver_, model.converged_, model.coef_[0, 7]) == ("newton", True, 0)
+    assert [size for size in sizes if size > 0.8 * 600] in ([601], [601, 601])
+    tight = LogisticRegression(l1_ratio=1, penalty_groups=groups, tol=1e-13).fit(X, y)
+    objective = Objective(X, y, l1=1, groups=groups)
+    assert objective.violation(tight.coef_, tight.intercept_) < 1e-3
+    values = [objective.value(fit.coef_, fit.intercept_) for fit in (model, tight)]
+    assert values[0] == pytest.approx(values[1], rel=1e-8)

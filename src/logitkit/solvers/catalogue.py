@@ -61,6 +61,9 @@ _PASSES_A_PRODUCT = 2
 _DEAR_SWEEPS = 20  # passes a move
 _MOVES_IN_A_CRAWL = 30  # that dear sweeps are priced at: they converge slowly, and each takes several rounds
 _CLASSES_OVERLAP = 0.3  # of the null model's loss
+_NEARLY_ALL = 0.8  # of the columns
+_SWEEPING_MOVES_FOR_A_GRAM = 3  # on dense columns, a Gram that costs no more than these is the quicker way
+_ROWS_FOR_A_LASTING_GRAM = 8  # a column: with fewer the classes nearly separate, and the curvature keeps changing
 _CHEAP_GRAM_COLUMNS = 300  # of a sample or of sparse rows: fewer than this need no working set
 _CHEAP_SPARSE_HESSIAN = 900  # coefficients: the same, for a softmax
 
@@ -110,7 +113,7 @@ class StepCatalogue:
         """With `follows_working_set`, the costs change from point to point."""
         columns, shape = self._working_set(point, is_first)
         sweeps = self._coordinate_descent(point, columns, shape)
-        newtons = self._newton.at(point, columns, shape)
+        newtons = self._newtons(point, columns, shape, sweeps)
         blocks = [] if self._dual else self._class_blocks()  # on text they cost more than a stiff diagonal, and do less
         lassos = self._class_lassos(point, sweeps, passes_spent, has_newton=bool(newtons))
         if lassos and is_first and self._is_too_tall_to_sweep(point):
@@ -137,6 +140,8 @@ class StepCatalogue:
             return None, shape
         room = SMALLEST_WORKING_SET if shape.dense_width else max(SMALLEST_WORKING_SET, shape.rows // 8)
         columns = working_set(point, penalty, least_room=room)
+        if self._is_dense_binary and _NEARLY_ALL * shape.columns < len(columns) and shape.columns < LARGEST_HESSIAN:
+            columns = np.arange(shape.columns)  # or each straggler that enters would need a new Gram
         count = len(columns)
         if is_first:  # go by the size that it may grow to
             wanting_in = int(np.count_nonzero(penalty.pull(point.slope[:, :-1]) > 1))
@@ -144,6 +149,22 @@ class StepCatalogue:
         # The columns that matter tend to be the fuller ones.
         sparse_width = shape.sparse_width * (count / shape.columns) ** 0.3
         return columns, Shape(shape.rows, count, min(shape.dense_width, count), sparse_width)
+
+    @property
+    def _is_dense_binary(self) -> bool:
+        shape = self._problem.rows.shape
+        return shape.dense_width == shape.columns and self._problem.loss.outputs == 1
+
+    def _newtons(self, point: Point, columns: Ints | None, shape: Shape, sweeps: StepOption | None) -> list[StepOption]:
+        if not self._is_dense_binary:
+            return self._newton.at(point, columns, shape)
+        is_whole = shape.columns == self._problem.rows.shape.columns
+        options = self._newton.at(point, None if is_whole else columns, shape)
+        if options and sweeps and shape.rows >= _ROWS_FOR_A_LASTING_GRAM * shape.columns:
+            # Sweeps have one thread, and often need a Gram for their proof in any case.
+            allowance = max(options[0].allowance, _SWEEPING_MOVES_FOR_A_GRAM * sweeps.passes)
+            options[0] = options[0]._replace(allowance=allowance)
+        return options
 
     def _diagonal(self) -> StepOption:
         problem = self._problem
@@ -336,6 +357,8 @@ class StepCatalogue:
             per_column = max(np.count_nonzero(point.theta) / max(len(columns), 1), outputs**0.5)
             sweep_seconds = costs.softmax_sweep_seconds(shape, per_column, outputs)
         passes = 1 + USUAL_SWEEPS * sweep_seconds / self.pass_seconds
+        if self._is_dense_binary:
+            passes += costs.copy_seconds(shape.entries) / self.pass_seconds
         # Dense sweeps read a column for each class, on one thread, where a pass is one product. They repay that
         # only near separation, where few rows have curvature and L-BFGS needs thousands of passes.
         is_dear = outputs > 1 and shape.dense_width > 0 and passes > _DEAR_SWEEPS

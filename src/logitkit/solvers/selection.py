@@ -232,7 +232,8 @@ class StepSelector:
         most = _OUTGROWN * self._first_price
         if len(self.names_used) == 1:  # it has not been seen to beat the sweeps
             most = min(most, _SWEEPING_MOVES_A_GRAM * self.options[place - 1].passes)
-        return self.options[place].passes > max(AFFORDABLE, most)
+        gram = self.options[place]
+        return gram.passes > max(AFFORDABLE, gram.allowance, most)
 
     @property
     def _passes_a_move(self) -> float:
