@@ -94,7 +94,7 @@ def torch_lbfgs(X, y, note):
     layer = torch.nn.Linear(X.shape[1], int(y.max()) + 1, device=X.device)
     for values in layer.parameters():
         torch.nn.init.zeros_(values)
-    options = {"tolerance_grad": 0, "tolerance_change": 0, "history_size": 10, "line_search_fn": "strong_wolfe"}
+    options = {"tolerance_grad": 0, "tolerance_change": 0, "line_search_fn": "strong_wolfe"}
     optimiser = torch.optim.LBFGS(layer.parameters(), max_iter=10_000, **options)
     least = np.inf
 
@@ -143,6 +143,7 @@ def race(X, y, rivals, target):
     ours = best_time(partial(logitkit, X, y, tol))
     print(f"  logitkit       {ours:8.4f} s   gap {gap:8.1e}   tol {tol:g}", flush=True)
     for rival in rivals:
+        trail(rival, X, y, patience=0)  # to warm it up
         runs = []
         for _ in range(5 if ours < LEAST_PATIENCE else 1):
             points = trail(rival, X, y, max(LEAD_ENOUGH * ours, LEAST_PATIENCE))
@@ -150,7 +151,7 @@ def race(X, y, rivals, target):
             seconds, theta = points[min(first, len(points) - 1)]
             runs.append((first == len(points), seconds, objective(theta) / optimum - 1))
         is_unsolved, seconds, gap = min(runs)
-        verdict = "   NOT SOLVED" if is_unsolved else ""
+        verdict = "   NOT SOLVED by then" if is_unsolved else ""
         print(f"  {rival.__name__:14} {seconds:8.4f} s   gap {gap:8.1e}   {seconds / ours:.1f}x{verdict}", flush=True)
 
 
@@ -186,10 +187,12 @@ def tall(upload, scale):
         race(X, y, [scikit_learn], problem.target)
 
 
-def probe(upload, normal, scale, rivals):
+def probe(upload, normal, scale, rivals, is_centred):
     shape = int(1_280_000 * scale**1.5), int(1024 * scale**0.5), max(int(1000 * scale), 3)
     X, y = workloads.embedded(np.random.default_rng(0), *shape, normal, upload)
     y = upload(y)
+    if is_centred:
+        X -= array_namespace(X).mean(X, axis=0)
     print("{:,} x {:,}, {:,} classes".format(*shape))
     race(X, y, rivals, target=1e-4)
 
@@ -210,6 +213,7 @@ if __name__ == "__main__":
     parser.add_argument("--device", default="cuda", help="for torch")
     parser.add_argument("--scale", type=float, default=1.0, help="shrinks the problems")
     parser.add_argument("--tf32", action="store_true")
+    parser.add_argument("--centred", action="store_true", help="centres the probe's columns, which helps the rivals")
     args = parser.parse_args()
     os.environ["CUPY_TF32"] = str(int(args.tf32))
     library = importlib.import_module(args.library)
@@ -221,10 +225,11 @@ if __name__ == "__main__":
             features.is_on_device = library.is_tensor  # or NumPy would view the tensor, and the kernels fit it
     else:
         upload, normal = library.asarray, partial(library.random.RandomState(0).standard_normal, dtype=np.float32)
+    rivals = [scikit_learn, torch_lbfgs] if args.library == "torch" else [scikit_learn]
     parts = {
         "passes": partial(passes, normal, args.scale),
         "tall": partial(tall, upload, args.scale),
-        "probe": partial(probe, upload, normal, args.scale, [scikit_learn, *[torch_lbfgs] * (args.library == "torch")]),
+        "probe": partial(probe, upload, normal, args.scale, rivals, args.centred),
     }
     for name in args.parts:
         parts[name]()

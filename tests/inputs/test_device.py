@@ -275,6 +275,15 @@ def test_predictions_keep_their_digits_and_fetch_one_number_a_row(upload, monkey
     assert sum(fetched) == len(X)
 
 
+def test_a_threshold_that_is_a_predicted_probability_is_met(upload):
+    X, y = make_data(9, 60, 3)
+    model = LogisticRegression().fit(X, y)
+    probabilities = device.on_host(model.predict_proba(upload(X)))[:, 1]
+    for threshold in probabilities:
+        predicted = device.on_host(model.set_params(threshold=threshold).predict(upload(X)))
+        np.testing.assert_array_equal(predicted, probabilities >= threshold)
+
+
 def test_tiles_are_centred_only_if_some_column_is_far_from_zero(upload):
     X = np.random.default_rng(0).normal(1, 1, (200, 2000))
     assert not device.device_centre_of(upload(X), np.empty(0)).any()

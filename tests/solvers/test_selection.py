@@ -173,3 +173,11 @@ def test_a_weak_l1_on_many_dense_rows_keeps_to_newton_and_seldom_sums_a_large_gr
     assert objective.violation(tight.coef_, tight.intercept_) < 1e-3
     values = [objective.value(fit.coef_, fit.intercept_) for fit in (model, tight)]
     assert values[0] == pytest.approx(values[1], rel=1e-8)
+
+
+def test_a_weak_group_lasso_follows_the_valley_between_copies_in_two_groups():
+    X, y = make_data(126, 560, 40, spread=2, correlation=0.95)
+    X[:, 20:30] = X[:, :10]
+    model = LogisticRegression(C=1000, l1_ratio=1, penalty_groups=np.arange(40) // 4).fit(X, y)
+    assert model.converged_
+    assert model.n_iter_[0] < 40

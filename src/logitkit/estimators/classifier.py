@@ -7,7 +7,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from array_api_compat import array_namespace
-from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -17,7 +16,7 @@ from logitkit.data.tiled import on_host
 from logitkit.errors import InputError
 from logitkit.estimators.pickles import Records, plain_state, restored_state
 from logitkit.estimators.prediction import Finish
-from logitkit.estimators.probabilities import log_probabilities, probabilities
+from logitkit.estimators.probabilities import log_probabilities, probabilities, second_class_probability
 from logitkit.inputs import parameters
 from logitkit.inputs.indices import check_row_order
 from logitkit.inputs.layout import Layout
@@ -159,7 +158,7 @@ class Classifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  # type: ig
         if len(classes) > 2:
             return lambda scores: classes[on_host(array_namespace(scores).argmax(scores, axis=1))]
         threshold = self._decision_threshold()
-        return lambda scores: classes.take(expit(on_host(scores[:, 0])) >= threshold)
+        return lambda scores: classes.take(on_host(second_class_probability(scores) >= threshold))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """The share of rows, by weight, that `predict` gets right. Against soft labels, the expected share.

@@ -41,3 +41,8 @@ def probabilities(scores: Scores, one_vs_rest: bool = False) -> Scores:
     logs = _log_sigmoid(scores) if one_vs_rest else scores
     odds = xp.exp(logs - xp.max(logs, axis=1, keepdims=True))
     return cast(Scores, odds / xp.sum(odds, axis=1, keepdims=True))
+
+
+def second_class_probability(scores: Any) -> Any:
+    """Of two classes. It has the very bits that `probabilities` gives, since a threshold may be one of those."""
+    return expit(scores[:, 0]) if isinstance(scores, np.ndarray) else probabilities(scores)[:, 1]

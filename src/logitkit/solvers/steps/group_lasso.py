@@ -15,7 +15,6 @@ from logitkit.solvers.steps.gram import GramStep, LocalMinimum
 _MOST_ROUNDS = 60
 _MOST_HALVINGS = 30
 _SETTLED = 1e-6  # of the gain so far, for one round
-_CRAWL = 1e-2  # the same, for what a round has really gained: along a valley, an edge cuts each step short
 _EXACT = 1e-12
 
 
@@ -86,8 +85,8 @@ class GramGroupStep(GramStep):
             precision = _SETTLED if total > exact_below else _EXACT
             if (promised if gained > 0 else 0) + swept <= precision * total or gained + swept <= 0:
                 break
-            if total > exact_below and gained + swept <= _CRAWL * total:
-                break
+        else:  # it is creeping along a valley, as between copies of a column in two groups, at a factor a round
+            self.has_given_up = True
         # What the last Newton step promised and did not gain may still be there.
         return LocalMinimum(x, max(total, 0.0) + max(promised - gained, 0.0) * (total <= exact_below), hidden_gain)
 
