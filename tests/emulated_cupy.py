@@ -10,7 +10,8 @@ from types import SimpleNamespace
 
 import numpy as np
 
-_AS_STRICT_AS_A_GPU = "-fsanitize=alignment", "-fsanitize-undefined-trap-on-error"
+# A misaligned load stops the kernel, as it does on a GPU.
+_COMPILER = "c++", "-shared", "-fPIC", "-fsanitize=alignment", "-fsanitize-undefined-trap-on-error"
 
 asarray = np.array
 
@@ -49,20 +50,7 @@ class RawModule:
         header = Path(__file__).with_name("emulated_cuda.h")
         with tempfile.TemporaryDirectory() as folder:
             library = Path(folder) / "kernels.so"
-            command = [
-                "c++",
-                "-shared",
-                "-fPIC",
-                *_AS_STRICT_AS_A_GPU,
-                *options,
-                "-include",
-                header,
-                "-o",
-                library,
-                "-x",
-                "c++",
-                "-",
-            ]
+            command = [*_COMPILER, *options, "-include", header, "-o", library, "-x", "c++", "-"]
             subprocess.run(command, input=code, text=True, check=True)
             self._library = ctypes.CDLL(library)
         self._options = options

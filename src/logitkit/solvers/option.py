@@ -18,7 +18,7 @@ class StepOption(NamedTuple):
     move_passes: float = 1  # what each of those costs
     drifts: bool = False  # whether it can go stale while the objective hardly falls
     builds: float = 1  # how many builds a change to it commits the fit to
-    allowance: float = AFFORDABLE  # a fit starts on it if it costs no more
+    allowance: float = AFFORDABLE  # a fit starts on it, and does not outgrow it, if it costs no more
     rebuilding_passes: float | None = None  # where a second build costs less than the first
     staleness: float = 1.1  # a step is stale once the objective has fallen by this factor since it was built
     crosses_kinks: bool = False  # whether it is reusable, and yet lets coefficients enter and leave within a move
